@@ -1,0 +1,43 @@
+cmake_minimum_required(VERSION 3.25)
+project(bulkhead VERSION 0.1.0 LANGUAGES CXX)
+
+option(BULKHEAD_TESTS "Build the tests" ON)
+option(BULKHEAD_UNITY "Compile each folder as one unit: a faster full build, a slower rebuild" ON)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -D_FORTIFY_SOURCE=2")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers -fstack-protector-strong
+                    -ffunction-sections -fdata-sections)
+# GCC 12 reports these inside std::string and std::optional once it has inlined them.
+add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
+add_compile_definitions(_GLIBCXX_ASSERTIONS)
+# Each shared library costs start-up time, which `bulkhead exec` pays on every call.
+add_link_options(-static-libstdc++ -static-libgcc LINKER:--as-needed,--gc-sections,-z,relro,-z,now)
+
+include(deploy/targets.cmake)
+
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(Boost 1.81 CONFIG REQUIRED)
+pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
+
+foreach(folder base policy zones credentials proxy clone runner)
+  add_subdirectory(${folder})
+endforeach()
+
+if(BULKHEAD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

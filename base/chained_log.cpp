@@ -1,0 +1,100 @@
+#include "base/chained_log.h"
+
+#include <fcntl.h>
+
+#include <array>
+#include <stdexcept>
+#include <system_error>
+
+#include "base/crypto.h"
+#include "base/json.h"
+
+namespace bulkhead::base {
+namespace {
+
+std::string link_text(std::uint64_t seq, const std::string& previous) {
+  return "{\"v\":" + std::to_string(kChainedLogVersion) + ",\"seq\":" + std::to_string(seq) + ",\"prev\":\"" +
+         previous + "\"";
+}
+
+}  // namespace
+
+ChainScan scan_chained_log(const Path& path, const LineVisitor& visit) {
+  const Fd file = open_file(path, O_RDONLY | O_NONBLOCK);
+  ChainScan scan{.head = std::string(64, '0')};
+  Hasher whole;
+  std::string pending;
+  std::array<char, 65536> buffer;
+  while (scan.fault.empty()) {
+    const auto count =
+        checked(path.native(), [&] { return ::read(file.get(), buffer.data(), buffer.size()); });
+    if (count == 0) {
+      scan.torn = !pending.empty();
+      if (scan.torn) scan.fault = "it is unfinished";
+      break;
+    }
+    std::size_t start = 0;
+    std::size_t end = pending.size();
+    pending.append(buffer.data(), count);
+    for (; (end = pending.find('\n', end)) != std::string::npos; start = ++end) {
+      const std::string_view line(&pending[start], end - start);
+      if (!line.starts_with(link_text(scan.records + 1, scan.head))) {
+        scan.fault = "it does not follow from the record before it";
+        break;
+      }
+      scan.head = sha256_hex(line);
+      whole.update(line).update("\n");
+      scan.bytes += line.size() + 1;
+      ++scan.records;
+      if (visit) visit(line);
+    }
+    pending.erase(0, start);
+    if (scan.fault.empty() && pending.size() > kChainedLineLimit) scan.fault = "it is too long";
+  }
+  scan.sha256 = whole.hex();
+  return scan;
+}
+
+ChainedLog::ChainedLog(const Path& path, const LineVisitor& visit)
+    : file_(open_file(path, O_WRONLY | O_CREAT | O_APPEND)) {
+  const ChainScan scan = scan_chained_log(path, visit);
+  if (scan.torn) {
+    checked("repair " + path.string(),
+            [&] { return ::ftruncate(file_.get(), static_cast<off_t>(scan.bytes)); });
+  } else if (!scan.fault.empty()) {
+    throw std::runtime_error(path.string() + " is damaged at record " + std::to_string(scan.records + 1) +
+                             ": " + scan.fault);
+  }
+  records_ = scan.records;
+  bytes_ = scan.bytes;
+  head_ = scan.head;
+}
+
+void ChainedLog::append(const Json& object) {
+  append_text(to_text(object));
+}
+
+void ChainedLog::append_text(std::string_view object) {
+  std::string line = link_text(records_ + 1, head_);
+  if (object != "{}") line += ',';
+  line += object.substr(1);
+  if (line.size() > kChainedLineLimit) throw std::length_error("a log record is too long");
+  std::string head = sha256_hex(line);
+  line += '\n';
+  try {
+    write_all(file_.get(), line);
+  } catch (const std::system_error&) {
+    // Part of a line would make every later record unreadable.
+    if (::ftruncate(file_.get(), static_cast<off_t>(bytes_)) != 0) file_.reset();
+    throw;
+  }
+  head_ = std::move(head);
+  bytes_ += line.size();
+  ++records_;
+}
+
+void ChainedLog::sync() {
+  checked("sync a log", [&] { return ::fdatasync(file_.get()); });
+}
+
+}  // namespace bulkhead::base

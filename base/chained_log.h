@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "base/files.h"
+#include "base/json_fwd.h"
+
+namespace bulkhead::base {
+
+// An append-only file of JSON lines. Each starts {"v":1,"seq":N,"prev":"<SHA-256 of the line before>", so
+// that a line which was changed, dropped or moved breaks the chain at a known place.
+inline constexpr int kChainedLogVersion = 1;
+inline constexpr std::size_t kChainedLineLimit = 16 << 20;
+
+struct ChainScan {
+  std::uint64_t records = 0;  // intact ones, from the start
+  std::uint64_t bytes = 0;    // their size
+  std::string sha256;         // of those bytes
+  std::string head;           // the hash that the next record must name
+  std::string fault;          // why the record after them is bad; empty when the file ends there
+  bool torn = false;          // the fault is only an unfinished last line, as a crash leaves it
+};
+
+using LineVisitor = std::function<void(std::string_view line)>;
+
+// Checks the chain in constant memory and shows each intact line to `visit`.
+ChainScan scan_chained_log(const Path& path, const LineVisitor& visit = {});
+
+class ChainedLog {
+ public:
+  // Creates the log or continues it, showing existing lines to `visit`. A torn last line is cut off; any
+  // other fault throws.
+  explicit ChainedLog(const Path& path, const LineVisitor& visit = {});
+
+  // Adds an object's members as one record. When this throws, the file is as it was.
+  void append(const Json& object);
+  // The same for an object that is already one line of JSON text.
+  void append_text(std::string_view object);
+  // Records survive this process as soon as they are appended, and a power cut once this returns.
+  void sync();
+
+  std::uint64_t records() const { return records_; }
+  std::uint64_t bytes() const { return bytes_; }
+
+ private:
+  Fd file_;
+  std::uint64_t records_ = 0;
+  std::uint64_t bytes_ = 0;
+  std::string head_;
+};
+
+}  // namespace bulkhead::base

@@ -1,0 +1,1 @@
+bulkhead_library(clone USES base policy zones)

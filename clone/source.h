@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+
+#include "base/files.h"
+
+namespace bulkhead::clone {
+
+struct SourceRequest {
+  base::Path start;    // any folder of the repository
+  std::string branch;  // empty: HEAD
+  std::string dirty;   // "include", "ignore", or empty to refuse uncommitted work
+  base::Path exempt;   // a file that may be uncommitted: the loop file
+};
+
+// The user's repository, as found.
+struct Source {
+  base::Path top;      // of its work tree
+  std::string subdir;  // where `start` is, relative to `top`
+  std::string commit;
+};
+
+// The top of the work tree around `start`, or an empty path. Starts no program.
+base::Path find_top(const base::Path& start);
+
+// Writes nothing. Throws policy::Halt (workspace_invalid) with the cause and the remedy.
+Source inspect_source(const SourceRequest& request);
+
+}  // namespace bulkhead::clone

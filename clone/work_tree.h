@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "clone/repository.h"
+#include "zones/runtime.h"
+
+namespace bulkhead::clone {
+
+struct Snapshot {
+  std::string commit;  // the previous one when nothing changed
+  std::vector<Change> changes;
+  base::Strings skipped;  // what git can't hold, such as a FIFO: one sentence each, for the journal
+};
+
+// What zones see as /work. Call its members only while no zone is running on it.
+class WorkTree {
+ public:
+  // Checks `commit` out into the new folder `dir`, with a .git for the agent that bulkhead never reads.
+  WorkTree(Repository& repository, const base::Path& dir, const std::string& commit,
+           std::optional<base::Owner> owner);
+  ~WorkTree();
+
+  const base::Path& dir() const;
+  const std::string& commit() const;
+  // What a zone needs besides /work for git to work there.
+  std::vector<zones::Mount> mounts() const;
+
+  // After an editing step: commits what it changed. Throws policy::Halt for work that can't be recorded.
+  Snapshot record(const std::string& message);
+  // After set-up: all that it wrote stays, and stays out of the result.
+  void keep_unrecorded();
+  // After a check: undoes its changes to tracked files, and returns their paths. Its new files stay, out
+  // of the result.
+  base::Strings undo_tracked_changes();
+  // Makes the tracked files those of `commit`, which later snapshots build on.
+  void restore(const std::string& commit);
+};
+
+}  // namespace bulkhead::clone

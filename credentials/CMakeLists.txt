@@ -1,0 +1,1 @@
+bulkhead_library(credentials USES base policy)

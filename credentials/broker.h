@@ -1,0 +1,90 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "base/files.h"
+#include "base/json_fwd.h"
+#include "credentials/spend.h"
+#include "policy/model.h"
+
+namespace bulkhead::credentials {
+
+// Names are in lower case.
+using Headers = std::vector<std::pair<std::string, std::string>>;
+
+// A whole request to the model host, less its framing and hop-by-hop headers.
+struct ModelRequest {
+  std::string method;
+  std::string target;  // path and query
+  Headers headers;
+  std::string body;
+};
+
+// What the proxy answers in the provider's place.
+struct Refusal {
+  int status = 403;
+  std::string reason;  // for the log
+  Headers headers;
+  std::string body;
+};
+
+// The request may fit once another has been settled: ask again then.
+struct Wait {};
+
+// One admitted request, holding its reservation. Dropped unsettled, it is charged in full.
+class Meter {
+ public:
+  virtual ~Meter() = default;
+
+  // The request never reached the provider, so it costs nothing.
+  virtual void never_sent() = 0;
+  // May edit the headers that the zone will see.
+  virtual void response(int status, Headers& headers) = 0;
+  // Takes each piece of the reply's body, and returns what to pass on now. `last` flushes.
+  virtual std::string body(std::string_view piece, bool last) = 0;
+  // Charges the ledger, and returns the members that the request's log record gains.
+  virtual base::Json settle() = 0;
+};
+
+// What the run's driver needs to know of one turn's model calls.
+struct TurnReport {
+  Spend spend;
+  bool budget_exceeded = false;
+  bool provider_unavailable = false;  // the last call met an outage or a rate limit
+  bool key_rejected = false;
+  base::Strings models;  // as the provider's replies named them
+};
+
+struct BrokerConfig {
+  policy::ModelSettings model;
+  policy::BudgetPolicy budget;
+  std::string token;  // what the zone holds
+  std::string key;    // what the provider gets
+  base::Path ledger;  // continued if it exists; when empty, spend is kept in memory
+};
+
+// Stands between the agent and its provider, in the proxy's process. Does no network I/O; one thread.
+class Broker {
+ public:
+  // Opens all the files that it will need, so the process may be confined afterwards.
+  explicit Broker(const BrokerConfig& config);
+  ~Broker();
+
+  // The URL origin that the agent calls, and the one that admitted requests are sent to.
+  const std::string& usual_origin() const;
+  const std::string& upstream_origin() const;
+
+  // On admission `request` has become what to send upstream: its key, path prefix and output limit.
+  std::variant<Refusal, Wait, std::unique_ptr<Meter>> admit(ModelRequest& request);
+
+  Spend spent() const;
+  // Once the turn's meters are gone. The next request starts a new turn.
+  TurnReport end_turn();
+};
+
+}  // namespace bulkhead::credentials

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/system.h"
+#include "policy/model.h"
+
+namespace bulkhead::credentials {
+
+struct AgentCall {
+  std::string harness;  // "claude-code", "codex", ...
+  std::string prompt;
+  std::string model_id;                        // empty: the harness's own choice
+  std::optional<base::Strings> allowed_tools;  // nothing: all of them
+};
+
+// How to start an agent program, unattended, in the agent zone.
+struct Launch {
+  base::Strings argv;
+  base::Environment env;
+  std::string input;
+};
+
+struct AgentReply {
+  std::string text;
+  std::string error;  // why the call failed, even though the program may have exited 0
+};
+
+// All of these throw policy::UsageError for an unknown harness, naming the known ones.
+std::string default_provider(std::string_view harness);
+// The program that must be on the operator's PATH; empty when there is none.
+std::string harness_program(std::string_view harness);
+Launch plan_launch(const AgentCall& call, const policy::ModelSettings& model);
+// `output` may have lost its middle.
+AgentReply read_reply(std::string_view harness, std::string_view output);
+
+}  // namespace bulkhead::credentials

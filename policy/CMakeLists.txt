@@ -1,0 +1,1 @@
+bulkhead_library(policy USES base)

@@ -1,0 +1,1 @@
+bulkhead_library(proxy USES base policy credentials)

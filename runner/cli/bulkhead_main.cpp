@@ -1,0 +1,103 @@
+#include <algorithm>
+#include <csignal>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "base/helper_program.h"
+#include "base/json.h"
+#include "base/system.h"
+#include "policy/halt.h"
+#include "runner/cli/commands.h"
+
+namespace bulkhead::runner {
+namespace {
+
+struct Command {
+  std::string_view name;
+  int (*run)(Invocation&);
+  std::string_view summary;
+};
+
+const std::vector<Command> kCommands{
+    // Running
+
+    // Looking at runs
+
+    // Reviewing
+
+    // This host
+};
+
+std::string overview() {
+  std::string text =
+      "bulkhead runs an untrusted coding agent in a bounded, audited loop.\n\n"
+      "Usage: bulkhead COMMAND [OPTIONS]\n\n";
+  for (const auto& command : kCommands) text += fmt::format("  {:<14} {}\n", command.name, command.summary);
+  return text +
+         "\nExamples:\n"
+         "  bulkhead demo\n"
+         "  bulkhead run --agent claude-code --prompt \"Fix the failing test\" --check \"npm test\"\n"
+         "  bulkhead run --help\n";
+}
+
+int dispatch(Invocation& call, const std::string& name, const Command* command) {
+  if (command != nullptr) return command->run(call);
+  if (name == "--help" || name == "-h" || name == "help") {
+    call.print(overview());
+  } else if (name == "--version") {
+    call.print(fmt::format("bulkhead {}\n", base::version()));
+  } else if (name.empty()) {
+    throw policy::UsageError("name a command\n\n" + overview());
+  } else {
+    throw policy::UsageError("there is no command `" + name + "`; `bulkhead --help` lists them");
+  }
+  return 0;
+}
+
+int halted(Invocation& call, policy::HaltReason reason, const std::string& message) {
+  call.error(message);
+  call.result()["halt_reason"] = policy::name(reason);
+  return policy::exit_status(reason);
+}
+
+int run_command_line(base::Strings words) {
+  // --json may come before the command, as it may after it.
+  if (words.size() > 1 && words[0] == "--json") std::swap(words[0], words[1]);
+  const std::string name = words.empty() ? "" : words[0];
+  if (!words.empty() && name != "--json") words.erase(words.begin());
+  const auto found = std::ranges::find(kCommands, name, &Command::name);
+  const Command* command = found == kCommands.end() ? nullptr : &*found;
+
+  Invocation call(name, command == nullptr ? "" : command->summary, std::move(words));
+  int status = 0;
+  try {
+    status = dispatch(call, name, command);
+  } catch (const Invocation::HelpShown&) {
+    return 0;
+  } catch (const policy::UsageError& error) {
+    call.error(error.what());
+    status = policy::UsageError::kExitStatus;
+  } catch (const policy::Halt& halt) {
+    status = halted(call, halt.reason(), halt.what());
+  } catch (const std::exception& error) {
+    status = halted(call, policy::HaltReason::internal_error, error.what());
+  }
+  call.finish(status);
+  return status;
+}
+
+}  // namespace
+}  // namespace bulkhead::runner
+
+int main(int argc, char** argv) {
+  try {
+    // The provider's key is in this process's environment.
+    bulkhead::base::make_undumpable();
+    std::signal(SIGPIPE, SIG_IGN);
+    return bulkhead::runner::run_command_line({argv + 1, argv + argc});
+  } catch (const std::exception& error) {
+    bulkhead::runner::tell(std::string("bulkhead: ") + error.what());
+    return bulkhead::policy::exit_status(bulkhead::policy::HaltReason::internal_error);
+  }
+}

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "base/json_fwd.h"
+#include "base/text.h"
+
+namespace bulkhead::runner {
+
+// One call of one command: its arguments, and what it has to say. A command declares its flags, calls
+// parse(), does its work and returns the exit status. It may throw policy::Halt or policy::UsageError.
+class Invocation {
+ public:
+  // Throws policy::UsageError for a bad value; the flag's name is added to the message.
+  using Setter = std::function<void(const std::string&)>;
+
+  // Thrown by parse() once it has printed the help.
+  struct HelpShown {};
+
+  Invocation(std::string_view command, std::string_view summary, base::Strings arguments);
+  ~Invocation();
+
+  // The heading in the help for the flags that follow.
+  void group(const std::string& heading);
+  void flag(const std::string& name, bool& target, const std::string& help);
+  void option(const std::string& name, const std::string& value, std::string& target,
+              const std::string& help);
+  void option(const std::string& name, const std::string& value, const Setter& set, const std::string& help);
+  // Repeatable.
+  void list(const std::string& name, const std::string& value, base::Strings& target,
+            const std::string& help);
+  void list(const std::string& name, const std::string& value, const Setter& add, const std::string& help);
+  void positional(const std::string& name, std::string& target, const std::string& help);
+  void positionals(const std::string& name, base::Strings& target, const std::string& help);
+  void examples(const std::string& text);
+  void parse();
+
+  const base::Strings& arguments() const;
+  bool json() const;
+  // The command's own members of the --json object.
+  base::Json& result();
+  // Standard output, except under --json. Untrusted text must have been through base::printable.
+  void print(std::string_view text) const;
+  // Goes to standard error, and into "errors".
+  void error(const std::string& message);
+  // Under --json, prints the object.
+  void finish(int exit_status);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+// A line on standard error, made safe for a terminal.
+void tell(std::string_view message);
+
+}  // namespace bulkhead::runner

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/files.h"
+#include "base/json_fwd.h"
+#include "credentials/broker.h"
+#include "policy/egress.h"
+#include "policy/model.h"
+#include "zones/runtime.h"
+
+namespace bulkhead::runner {
+
+// What a step may reach.
+enum class Grant {
+  setup,  // the set-up allowlist
+  hosts,  // the allowlist
+  agent,  // the allowlist, the model and the secrets
+};
+
+struct RefusedHost {
+  std::string host;
+  std::uint16_t port = 0;
+  std::uint64_t count = 0;
+  std::string remedy;  // the flag that would allow it, where one would
+};
+
+struct Traffic {
+  credentials::Spend spend;          // of the whole run, across resumes
+  std::vector<RefusedHost> refused;  // likewise; bounded
+};
+
+struct StepTraffic {
+  credentials::TurnReport turn;
+  std::uint64_t refusals = 0;
+};
+
+struct GatewayOptions {
+  policy::EgressSettings egress;
+  policy::ModelSettings model;
+  policy::BudgetPolicy budget;
+  // Holds proxy.jsonl and the spend ledger, which are continued if they exist.
+  base::Path run_dir;
+};
+
+// Throws policy::UsageError or policy::Halt for options that no run could start with. Starts nothing.
+void check_gateway_options(const GatewayOptions& options);
+
+// The controller's end of the proxy: its confined process, and the run's credential.
+class Gateway {
+ public:
+  explicit Gateway(const GatewayOptions& options);
+  ~Gateway();
+
+  // Gives the step its way out: variables, the run's CA, and sockets for the proxy to serve.
+  void connect(zones::Step& step, Grant grant, int iteration);
+  // Once the step's zone is dead: ends its connections, and waits until all are settled and logged.
+  // Throws policy::Halt if the proxy has stopped.
+  StepTraffic disconnect();
+  // The latest figures, without waiting. Any thread may ask.
+  Traffic traffic() const;
+  // Readable once the proxy has stopped.
+  int stopped_fd() const;
+  // Stops the proxy, syncs its log and revokes the credential. Returns, for the receipt,
+  // {"credential": ..., "layers": [the proxy's own confinement]}.
+  base::Json close();
+};
+
+}  // namespace bulkhead::runner

@@ -1,0 +1,6 @@
+add_library(test_support STATIC)
+bulkhead_sources(test_support)
+target_include_directories(test_support PUBLIC ${PROJECT_BINARY_DIR}/include/tests)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/include/tests)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/tests ${PROJECT_BINARY_DIR}/include/tests/tests SYMBOLIC)
+target_link_libraries(test_support PUBLIC base GTest::gtest GTest::gmock)

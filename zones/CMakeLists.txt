@@ -1,0 +1,1 @@
+bulkhead_library(zones USES base policy)

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/files.h"
+#include "base/system.h"
+#include "policy/zone.h"
+
+namespace bulkhead::zones {
+
+inline constexpr std::string_view kWorkDir = "/work";
+// The parent of every Mount::inside.
+inline constexpr std::string_view kSupportDir = "/run/bulkhead";
+
+// One of the run's own folders, shown read-only.
+struct Mount {
+  base::Path host;
+  std::string inside;
+};
+
+// A socket that the runtime binds inside the zone, on every IPv4 address, for someone outside to serve.
+struct Port {
+  std::uint16_t number = 0;
+  bool udp = false;
+};
+
+// A zone's only way out. With one, its resolver is 127.0.0.1.
+struct Egress {
+  std::vector<Port> ports;
+  // Gets the sockets, in the order of `ports`, before the command starts.
+  std::function<void(std::vector<base::Fd>)> serve;
+};
+
+enum class Stream { out, err };
+
+// One command in one fresh zone.
+struct Step {
+  policy::Zone zone = policy::Zone::exec;
+  base::Strings argv;
+  base::Environment env;  // on top of the zone's own
+  std::string input;      // standard input, which then ends
+  base::Path work;        // shown at /work; when empty, a scratch folder is
+  std::string cwd;        // relative to /work
+  // $HOME starts with this folder's content. Only a set-up step's writes reach it.
+  base::Path home;
+  base::Strings read_only;  // files and folders, relative to /work; missing ones are passed over
+  std::vector<Mount> mounts;
+  std::optional<Egress> egress;
+  std::optional<policy::Duration> timeout;               // in place of the policy's
+  std::function<void(Stream, std::string_view)> output;  // gets each piece as it comes
+  int cancel_fd = -1;                                    // the step ends once this is readable
+};
+
+enum class Ending { exited, timed_out, cancelled, out_of_memory, out_of_pids, out_of_disk, service_failed };
+
+struct StepResult {
+  Ending ending = Ending::exited;
+  int status = 0;           // the exit status, or 128 plus the signal; 127 for a missing program
+  std::string explanation;  // unless it simply exited: what ended it, and the flag that changes that
+  std::uint64_t network_attempts = 0;  // packets that found no route
+};
+
+// One layer of isolation, as it really is on this host.
+struct Layer {
+  std::string name;
+  bool enforced = false;
+  std::string detail;  // how it is enforced, or why not and the remedy
+};
+
+class Runtime {
+ public:
+  virtual ~Runtime() = default;
+
+  // Returns once every process of the zone is dead. Throws policy::Halt if the zone can't be had.
+  virtual StepResult run(const Step& step) = 0;
+  virtual std::vector<Layer> layers() const = 0;
+  // Who must own a step's `work` and `home` on the host, where that is not the caller.
+  virtual std::optional<base::Owner> owner() const = 0;
+};
+
+struct RuntimeOptions {
+  policy::ZonePolicy policy;
+  // Programs that steps will call, such as the agent, wherever the operator's PATH finds them.
+  base::Strings programs;
+  // Folders that no mount may expose: the source repository, bulkhead's state.
+  std::vector<base::Path> hidden;
+};
+
+// Prepares all that a run's zones share. Throws policy::Halt, with the remedy, when the host can't isolate
+// or a mount would expose credentials.
+std::unique_ptr<Runtime> make_runtime(const RuntimeOptions& options);
+
+}  // namespace bulkhead::zones
