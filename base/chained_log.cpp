@@ -1,6 +1,7 @@
 #include "base/chained_log.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 
 #include <array>
 #include <stdexcept>
@@ -57,6 +58,7 @@ ChainScan scan_chained_log(const Path& path, const LineVisitor& visit) {
 
 ChainedLog::ChainedLog(const Path& path, const LineVisitor& visit)
     : file_(open_file(path, O_WRONLY | O_CREAT | O_APPEND)) {
+  checked("lock " + path.string(), [&] { return ::flock(file_.get(), LOCK_EX); });
   const ChainScan scan = scan_chained_log(path, visit);
   if (scan.torn) {
     checked("repair " + path.string(),

@@ -32,7 +32,7 @@ ChainScan scan_chained_log(const Path& path, const LineVisitor& visit = {});
 class ChainedLog {
  public:
   // Creates the log or continues it, showing existing lines to `visit`. A torn last line is cut off; any
-  // other fault throws.
+  // other fault throws. Waits for an earlier writer to go, such as the proxy of a controller just killed.
   explicit ChainedLog(const Path& path, const LineVisitor& visit = {});
 
   // Adds an object's members as one record. When this throws, the file is as it was.

@@ -13,6 +13,8 @@
 #include <stdexcept>
 #include <system_error>
 
+#include "base/interrupts.h"
+
 namespace bulkhead::base {
 namespace {
 
@@ -170,8 +172,10 @@ Completed run(Command command, const RunOptions& options) {
 
   Completed result;
   const auto started = Clock::now();
-  std::array<pollfd, 3> watched{
-      {{out.read.get(), POLLIN}, {err.read.get(), POLLIN}, {child.pidfd(), POLLIN}}};
+  std::array<pollfd, 4> watched{{{out.read.get(), POLLIN},
+                                 {err.read.get(), POLLIN},
+                                 {child.pidfd(), POLLIN},
+                                 {interrupt_fd(), POLLIN}}};
   // Once the program has ended, only what is already written is read: a daemon may hold the pipes open.
   for (bool ended = false;;) {
     int wait_ms = ended ? 0 : -1;
@@ -186,6 +190,7 @@ Completed run(Command command, const RunOptions& options) {
       }
     }
     if (checked("poll", [&] { return ::poll(watched.data(), watched.size(), wait_ms); }) == 0 && ended) break;
+    if (watched[3].revents != 0) throw_if_interrupted();
     drain(watched[0], result.out, options.output_limit);
     drain(watched[1], result.err, options.output_limit);
     if (watched[2].revents != 0) {

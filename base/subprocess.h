@@ -69,7 +69,7 @@ struct RunOptions {
   std::size_t output_limit = 1 << 30;  // beyond it, std::length_error
 };
 
-// Runs to the end, capturing each stream that `command` leaves at -1.
+// Runs to the end, capturing each stream that `command` leaves at -1. May throw Interrupted.
 Completed run(Command command, const RunOptions& options = {});
 
 }  // namespace bulkhead::base

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "base/helper_program.h"
+#include "base/interrupts.h"
 #include "base/json.h"
 #include "base/system.h"
 #include "policy/halt.h"
@@ -80,6 +81,9 @@ int run_command_line(base::Strings words) {
     status = policy::UsageError::kExitStatus;
   } catch (const policy::Halt& halt) {
     status = halted(call, halt.reason(), halt.what());
+  } catch (const base::Interrupted& signal) {
+    halted(call, policy::HaltReason::interrupted, signal.what());
+    status = signal.exit_status();
   } catch (const std::exception& error) {
     status = halted(call, policy::HaltReason::internal_error, error.what());
   }

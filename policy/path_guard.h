@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string_view>
+
+#include "base/text.h"
+
+namespace bulkhead::policy {
+
+// Patterns are read as in .gitignore: one with a slash before its end starts at the top of the repository,
+// any other matches at any depth, and one that matches a folder covers all within it.
+struct BlockedPaths {
+  base::Strings blocked;
+  base::Strings unblocked;
+  base::Strings allow_new;  // blocked files that may be added, though existing ones may not change
+
+  // Tests, and what deploys or configures the project.
+  static base::Strings defaults();
+
+  bool blocks(std::string_view file) const;
+  bool forbids(std::string_view file, bool added) const;
+  // The outermost folders around `files` in which nothing at all may change.
+  base::Strings sealed_folders(const base::Strings& files) const;
+};
+
+// Whether a change to this file means that dependencies must be installed again.
+bool is_manifest(std::string_view file);
+// Whether this file has a say in what a check builds or runs.
+bool steers_the_check(std::string_view file);
+
+}  // namespace bulkhead::policy

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/json_fwd.h"
+#include "policy/egress.h"
+#include "policy/model.h"
+#include "policy/path_guard.h"
+#include "policy/zone.h"
+
+namespace bulkhead::policy {
+
+struct LoopSettings {
+  // The agent is a shell command or a named harness.
+  std::string exec;
+  std::string agent;
+  std::string prompt;
+  std::string setup;
+  int max_iterations = 10;
+  int no_progress_k = 3;
+  std::optional<Duration> max_duration;
+  std::string on_halt;  // runs on the host
+};
+
+struct CheckSettings {
+  std::string command;
+  bool expect_red = false;
+  // Each prints one identity a line.
+  std::string failures_command;
+  std::string integrity_command;
+};
+
+// All that a run was told, frozen when it starts. It never holds a key.
+struct RunSettings {
+  LoopSettings loop;
+  CheckSettings check;
+  BlockedPaths paths;
+  ZonePolicy zones;
+  EgressSettings egress;
+  ModelSettings model;
+  BudgetPolicy budget;
+  int success_exit_code = 0;
+};
+
+// A member that the JSON lacks keeps its default, so that runs stored by an earlier release still open.
+base::Json settings_to_json(const RunSettings& settings);
+RunSettings settings_from_json(const base::Json& object);
+// For the journal and the receipt, which others read: without variables' values and URLs' passwords.
+base::Json public_settings(RunSettings settings);
+
+}  // namespace bulkhead::policy

@@ -1,0 +1,151 @@
+// One list of members for each settings value, serving both writing and reading.
+
+#include "base/json.h"
+#include "policy/settings.h"
+
+namespace bulkhead::policy {
+namespace {
+
+using base::Json;
+
+void members(LoopSettings& s, auto member) {
+  member("exec", s.exec);
+  member("agent", s.agent);
+  member("prompt", s.prompt);
+  member("setup", s.setup);
+  member("max_iterations", s.max_iterations);
+  member("no_progress_k", s.no_progress_k);
+  member("max_duration_ms", s.max_duration);
+  member("on_halt", s.on_halt);
+}
+
+void members(CheckSettings& s, auto member) {
+  member("command", s.command);
+  member("expect_red", s.expect_red);
+  member("failures_command", s.failures_command);
+  member("integrity_command", s.integrity_command);
+}
+
+void members(BlockedPaths& s, auto member) {
+  member("blocked", s.blocked);
+  member("unblocked", s.unblocked);
+  member("allow_new", s.allow_new);
+}
+
+void members(Limits& s, auto member) {
+  member("memory_bytes", s.memory_bytes);
+  member("cpus", s.cpus);
+  member("pids", s.pids);
+  member("disk_bytes", s.disk_bytes);
+  member("step_timeout_ms", s.step_timeout);
+}
+
+void members(ZonePolicy& s, auto member) {
+  member("mounts_ro", s.mounts_ro);
+  member("env", s.env);
+  member("services", s.services);
+  member("limits", s.limits);
+}
+
+void members(EgressSettings& s, auto member) {
+  member("allow", s.allow);
+  member("tunnel", s.tunnel);
+  member("resolve", s.resolve);
+  member("setup_allow", s.setup_allow);
+  member("upstream_cas", s.upstream_cas);
+  member("secrets", s.secrets);
+  member("upstream_proxy", s.upstream_proxy);
+}
+
+void members(ModelSettings& s, auto member) {
+  member("provider", s.provider);
+  member("model_id", s.model_id);
+  member("endpoint", s.endpoint);
+  member("key_env", s.key_env);
+  member("mint_command", s.mint_command);
+  member("revoke_command", s.revoke_command);
+  member("prices", s.prices);
+}
+
+void members(BudgetPolicy& s, auto member) {
+  member("usd", s.usd);
+  member("tokens", s.tokens);
+  member("turn_usd", s.turn_usd);
+  member("turn_tokens", s.turn_tokens);
+}
+
+void members(RunSettings& s, auto member) {
+  member("loop", s.loop);
+  member("check", s.check);
+  member("paths", s.paths);
+  member("zones", s.zones);
+  member("egress", s.egress);
+  member("model", s.model);
+  member("budget", s.budget);
+  member("success_exit_code", s.success_exit_code);
+}
+
+template <typename T>
+concept Optional = std::same_as<T, std::optional<typename T::value_type>>;
+template <typename T>
+concept Record = std::is_class_v<T> && std::is_aggregate_v<T>;
+
+template <typename T>
+Json write_setting(T& value) {
+  if constexpr (Optional<T>) {
+    return value ? write_setting(*value) : Json();
+  } else if constexpr (std::same_as<T, Duration>) {
+    return value.count();
+  } else if constexpr (Record<T>) {
+    Json object = Json::object();
+    members(value, [&](const char* key, auto& member) { object[key] = write_setting(member); });
+    return object;
+  } else {
+    return value;
+  }
+}
+
+template <typename T>
+void read_setting(const Json& json, T& value) {
+  if constexpr (Optional<T>) {
+    value.reset();
+    if (!json.is_null()) read_setting(json, value.emplace());
+  } else if constexpr (std::same_as<T, Duration>) {
+    value = Duration(json.get<Duration::rep>());
+  } else if constexpr (Record<T>) {
+    members(value, [&](const char* key, auto& member) {
+      if (json.contains(key)) read_setting(json[key], member);
+    });
+  } else {
+    json.get_to(value);
+  }
+}
+
+void drop_password(std::string& url) {
+  const auto scheme = url.find("://");
+  const auto start = scheme == std::string::npos ? 0 : scheme + 3;
+  if (const auto at = url.rfind('@'); at != std::string::npos && at >= start)
+    url.erase(start, at + 1 - start);
+}
+
+}  // namespace
+
+Json settings_to_json(const RunSettings& settings) {
+  RunSettings copy = settings;
+  return write_setting(copy);
+}
+
+RunSettings settings_from_json(const Json& object) {
+  RunSettings settings;
+  read_setting(object, settings);
+  return settings;
+}
+
+Json public_settings(RunSettings settings) {
+  for (auto& variable : settings.zones.env) variable = variable.substr(0, variable.find('='));
+  drop_password(settings.egress.upstream_proxy);
+  drop_password(settings.model.endpoint);
+  return write_setting(settings);
+}
+
+}  // namespace bulkhead::policy

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/files.h"
+#include "base/json_fwd.h"
+
+namespace bulkhead::runner {
+
+// This user's state folder and the history cache within it. Neither call creates anything.
+base::Path state_dir();
+base::Path cache_dir();
+
+// The layout of one run's folder.
+struct RunDir {
+  base::Path path;
+
+  std::string id() const { return path.filename(); }
+  base::Path journal() const { return path / "events.jsonl"; }
+  base::Path proxy_log() const { return path / "proxy.jsonl"; }
+  base::Path receipt() const { return path / "receipt.json"; }
+  base::Path settings() const { return path / "settings.json"; }
+  // A digest of the journal. A run counts as recorded once it has one.
+  base::Path summary() const { return path / "summary.json"; }
+  base::Path console() const { return path / "console.log"; }
+  base::Path outputs() const { return path / "outputs"; }
+  base::Path repository() const { return path / "git"; }
+  // Work trees and homes, which last only while the run is being driven.
+  base::Path scratch() const { return path / "scratch"; }
+  base::Path promoted() const { return path / "promoted"; }
+
+  bool recorded() const;
+};
+
+// The sole right to write a run. The kernel takes it back however its holder ends.
+class RunLock {
+ public:
+  // Throws policy::Halt when another process has it.
+  explicit RunLock(const RunDir& run);
+  // Not for the holder to call: closing any descriptor of the file would release its lock.
+  static std::optional<pid_t> holder(const RunDir& run);
+
+ private:
+  base::Fd file_;
+};
+
+// Where the run with this id is or would be; a new id for an empty one. Throws policy::UsageError for an
+// id that is not a plain name.
+RunDir run_dir_for(const std::string& id);
+// Every folder of the store, recorded or not.
+std::vector<RunDir> all_run_dirs();
+
+// A small JSON file with a format version. Reading one from a later release throws.
+void store_json(const base::Path& path, const base::Json& object);
+base::Json load_json(const base::Path& path);
+
+// The summaries of the recorded runs, oldest first; given a `source`, of that repository's runs alone.
+std::vector<base::Json> run_summaries(const base::Path& source = {});
+
+// The run with that id or, for an empty one, the latest of the repository around the working folder.
+// A command that changes the run passes `candidate`, and must find exactly one. Throws policy::UsageError.
+using RunFilter = std::function<bool(const base::Json& summary)>;
+RunDir choose_run(const std::string& id, const RunFilter& candidate = {});
+
+}  // namespace bulkhead::runner
