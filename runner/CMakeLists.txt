@@ -1,5 +1,9 @@
 bulkhead_library(runner USES base policy zones credentials proxy clone)
 target_link_libraries(runner PRIVATE CLI11::CLI11)
+find_library(PUGIXML_ARCHIVE libpugixml.a REQUIRED)
+target_link_libraries(runner PRIVATE ${PUGIXML_ARCHIVE})
+
+bulkhead_helper(bulkhead-scripted-model demo/scripted_model_main.cpp base PkgConfig::httplib)
 
 add_executable(bulkhead cli/bulkhead_main.cpp)
 target_link_libraries(bulkhead PRIVATE runner)
