@@ -46,6 +46,12 @@ std::optional<Path> find_program(std::string_view name) {
   return std::nullopt;
 }
 
+Path config_dir() {
+  // A relative path would be looked up in the untrusted repository.
+  const Path xdg = env("XDG_CONFIG_HOME").value_or("");
+  return (xdg.is_absolute() ? xdg : "/" / Path(env("HOME").value_or("")) / ".config") / "bulkhead";
+}
+
 std::string random_bytes(std::size_t count) {
   std::string bytes(count, '\0');
   for (std::size_t done = 0; done < count;) {

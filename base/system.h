@@ -19,6 +19,9 @@ Environment own_environment();
 // folder is an untrusted repository.
 std::optional<Path> find_program(std::string_view name);
 
+// The operator's settings: bulkhead's folder beneath $XDG_CONFIG_HOME or ~/.config. It may not exist.
+Path config_dir();
+
 // From the kernel's generator.
 std::string random_bytes(std::size_t count);
 

@@ -43,7 +43,7 @@ class Meter {
 
   // The request never reached the provider, so it costs nothing.
   virtual void never_sent() = 0;
-  // May edit the headers that the zone will see.
+  // May edit the headers that the zone will see. The body's length may change too.
   virtual void response(int status, Headers& headers) = 0;
   // Takes each piece of the reply's body, and returns what to pass on now. `last` flushes.
   virtual std::string body(std::string_view piece, bool last) = 0;
@@ -80,11 +80,17 @@ class Broker {
   const std::string& upstream_origin() const;
 
   // On admission `request` has become what to send upstream: its key, path prefix and output limit.
+  // Otherwise it is untouched. Throws when the ledger can't be written. The meter must not outlive this.
   std::variant<Refusal, Wait, std::unique_ptr<Meter>> admit(ModelRequest& request);
 
   Spend spent() const;
   // Once the turn's meters are gone. The next request starts a new turn.
   TurnReport end_turn();
+
+ private:
+  struct State;
+  class Call;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace bulkhead::credentials

@@ -10,22 +10,38 @@
 
 namespace bulkhead::credentials {
 
-// Throws policy::UsageError or policy::Halt unless a run could get a key with these settings. Mints nothing.
+class Keeper;
+
+// Throws policy::UsageError unless a run could get a key with these settings. Mints nothing.
 void check_model_settings(const policy::ModelSettings& model);
+
+// The variable of bulkhead's own that holds the key, or in which --revoke-cmd gets it, or that holds the
+// minting service's management key. Empty for a run with no model.
+std::string key_variable(const policy::ModelSettings& model);
+
+// What a history file says of the keys that a run minted: {"minted", "revoked", "events"}, with an "error"
+// member while one of them is not known to be revoked. A missing file has no events.
+base::Json credential_history(const base::Path& history);
 
 // The real key and the zone's token for one run, in the controller's process.
 class Credential {
  public:
-  // Reads or mints the key. A minted one is revoked however this process ends.
-  Credential(const policy::ModelSettings& model, const policy::BudgetPolicy& budget);
+  // Reads or mints the key; throws policy::Halt if minting fails. A minted key is revoked however this
+  // process ends, and both are recorded in `history`, unless that is empty.
+  Credential(const policy::ModelSettings& model, const policy::BudgetPolicy& budget,
+             const base::Path& history = {});
   ~Credential();
 
   BrokerConfig broker_config(const base::Path& ledger) const;
   // The token, under the names that the provider's clients read.
   base::Environment zone_environment() const;
   // Revokes a minted key, and returns the credential's history for the receipt. It has an "error" member
-  // when revocation failed.
+  // when revocation failed, now or earlier in the run.
   base::Json close();
+
+ private:
+  BrokerConfig config_;
+  std::unique_ptr<Keeper> keeper_;
 };
 
 }  // namespace bulkhead::credentials

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/text.h"
+#include "policy/units.h"
 
 namespace bulkhead::policy {
 
@@ -16,7 +17,10 @@ struct ModelSettings {
   std::string key_env;
   std::string mint_command;
   std::string revoke_command;
-  base::Strings prices;  // MODEL=IN,OUT
+  std::string mint_service;  // "openrouter" or "litellm"
+  base::Strings prices;      // MODEL=IN,OUT[,CACHE_READ[,CACHE_WRITE]]; the last for a model wins
+  // Of the zone's token and of a key that a service mints. A resumed run gets fresh ones.
+  Duration token_lifetime = std::chrono::days(7);
 };
 
 // A turn is one agent step.

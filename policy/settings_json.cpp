@@ -64,7 +64,9 @@ void members(ModelSettings& s, auto member) {
   member("key_env", s.key_env);
   member("mint_command", s.mint_command);
   member("revoke_command", s.revoke_command);
+  member("mint_service", s.mint_service);
   member("prices", s.prices);
+  member("token_lifetime_ms", s.token_lifetime);
 }
 
 void members(BudgetPolicy& s, auto member) {

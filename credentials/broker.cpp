@@ -1,0 +1,257 @@
+#include "credentials/broker.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include "credentials/allowance.h"
+#include "credentials/dialects/reply_reader.h"
+#include "credentials/dialects/vetting.h"
+#include "credentials/ledger.h"
+#include "credentials/reply_filter.h"
+#include "credentials/vetted_request.h"
+
+namespace bulkhead::credentials {
+namespace {
+
+// A lower limit would pay for the whole prompt and buy no answer.
+constexpr std::uint64_t kLeastUsefulOutput = 32;
+constexpr std::size_t kMostModelsReported = 16;
+
+// An error that the clients of every dialect can parse.
+Refusal refusal(int status, const std::string& reason) {
+  const char* kind = status == 400 ? "invalid_request_error" : "permission_error";
+  const base::Json body{{"type", "error"}, {"error", {{"type", kind}, {"code", kind}, {"message", reason}}}};
+  return {status,
+          reason,
+          {{"content-type", "application/json"}, {"x-should-retry", "false"}},
+          base::to_text(body)};
+}
+
+// Only a 400 stops every agent at its first attempt, and opencode retries even that if it sees "500" in it.
+Refusal budget_refusal() {
+  return refusal(400, "budget exceeded");
+}
+
+// Two probes, whose senders carry on at once after one particular status.
+int refusal_status(const ModelRequest& request) {
+  if (request.method != "GET") return 403;
+  if (request.target.ends_with("/responses")) return 426;  // Codex, trying a WebSocket
+  return request.target.starts_with("/api/claude_code/") ? 404 : 403;
+}
+
+void add_key(const BrokerConfig& config, const Provider& provider, Headers& headers) {
+  if (config.key.empty()) return;
+  const bool subscription =
+      config.model.key_env == kSubscriptionVariable || config.key.starts_with("sk-ant-oat");
+  if (subscription || config.model.key_env == "ANTHROPIC_AUTH_TOKEN" ||
+      provider.key_header == "authorization") {
+    headers.emplace_back("authorization", "Bearer " + config.key);
+  } else {
+    headers.emplace_back(provider.key_header, config.key);
+  }
+  if (!subscription) return;
+  const std::string beta = "oauth-2025-04-20";
+  const auto betas = std::ranges::find(headers, "anthropic-beta", &Headers::value_type::first);
+  if (betas == headers.end()) {
+    headers.emplace_back("anthropic-beta", beta);
+  } else if (betas->second.find(beta) == std::string::npos) {
+    betas->second += "," + beta;
+  }
+}
+
+Spend sum(Spend a, const Spend& b) {
+  return a += b;
+}
+
+}  // namespace
+
+struct Broker::State {
+  explicit State(const BrokerConfig& given)
+      : config(given),
+        provider(find_provider(given.model.provider)),
+        usual_origin(provider.origin),
+        endpoint(find_endpoint(given.model)),
+        prices(provider, given.model.prices),
+        ledger(given.ledger),
+        expiry(std::chrono::system_clock::now() + given.model.token_lifetime) {}
+
+  // Output tokens that the request may still have, with `held` set aside for others.
+  std::uint64_t room(const Quote& quote, const Spend& held) const {
+    return affordable_output(quote, config.budget, sum(ledger.balance().settled, held),
+                             sum(turn.spend, held));
+  }
+
+  BrokerConfig config;
+  const Provider& provider;
+  std::string usual_origin;
+  Endpoint endpoint;
+  Prices prices;
+  Ledger ledger;
+  std::chrono::system_clock::time_point expiry;
+  TurnReport turn;
+};
+
+class Broker::Call final : public Meter {
+ public:
+  // A request that the provider doesn't bill has no reservation.
+  Call(State& broker, const VettedRequest& request, std::optional<Spend> reservation, bool lowered)
+      : broker_(broker),
+        model_(request.model),
+        sampling_(request.sampling()),
+        price_(broker.prices.of(request.model)),
+        reader_(*request.route->dialect),
+        reservation_(reservation),
+        id_(reservation ? broker.ledger.reserve(*reservation) : 0),
+        lowered_(lowered) {}
+
+  ~Call() override {
+    try {
+      if (!record_) settle();
+    } catch (const std::exception&) {
+      // The reservation stays open in the ledger, which charges it in full.
+      broker_.turn.spend += reservation_.value_or(Spend{});
+    }
+  }
+
+  void never_sent() override { sent_ = false; }
+
+  void response(int status, Headers& headers) override {
+    status_ = status;
+    filter_.emplace(broker_.config.key, status, headers);
+  }
+
+  std::string body(std::string_view piece, bool last) override {
+    std::string text = filter_.value().feed(piece, last);
+    reader_.feed(text);
+    return text;
+  }
+
+  base::Json settle() override {
+    if (record_) return *record_;
+    base::Json record{{"model", {{"asked", model_}}}};
+    if (reservation_) charge(reader_.finish(), record);
+    record_ = record;
+    return record;
+  }
+
+ private:
+  // A provider bills nothing for an error, but a gateway that timed out may have left it working.
+  bool may_be_billed() const { return sent_ && (status_ < 300 || status_ == 504 || status_ == 524); }
+
+  Spend cost(const Usage& usage) const {
+    const bool use_billed = usage.billed_usd && price_.source != Price::Source::user;
+    return sum({}, {use_billed ? *usage.billed_usd : price_.usd(usage), usage.input(), usage.output});
+  }
+
+  void charge(const Reading& reading, base::Json& record) {
+    const bool estimated = !reading.final && may_be_billed();
+    const Usage usage = reading.final ? reading.usage : Usage{};
+    const Spend spend = estimated ? *reservation_ : cost(usage);
+    broker_.ledger.settle(id_, spend);
+    report(reading, spend);
+
+    if (!reading.model.empty()) record["model"]["answered"] = reading.model;
+    record["usage"] = {{"input_tokens", spend.input_tokens},
+                       {"output_tokens", spend.output_tokens},
+                       {"cache_read_tokens", usage.cache_read},
+                       {"cache_write_tokens", usage.cache_write + usage.cache_write_1h}};
+    record["usd"] = spend.usd;
+    record["estimated"] = estimated;
+    record["default_price"] = price_.source == Price::Source::dearest && !usage.billed_usd;
+    record["sampling"] = sampling_;
+    if (lowered_) record["limit_lowered"] = true;
+  }
+
+  void report(const Reading& reading, const Spend& spend) {
+    TurnReport& turn = broker_.turn;
+    turn.spend += spend;
+    // An answer that ran into a lowered limit was cut short by the budget.
+    if (lowered_ && reading.final && spend.output_tokens >= reservation_->output_tokens) {
+      turn.budget_exceeded = true;
+    }
+    // A call that the zone abandoned before any reply says nothing about the provider.
+    if (!sent_ || status_ != 0) {
+      turn.provider_unavailable = !sent_ || is_outage(status_) || reading.outage;
+      turn.key_rejected = status_ == 401 || status_ == 402 || status_ == 403;
+    }
+    if (!reading.model.empty() && turn.models.size() < kMostModelsReported &&
+        std::ranges::count(turn.models, reading.model) == 0) {
+      turn.models.push_back(reading.model);
+    }
+  }
+
+  State& broker_;
+  std::string model_;
+  base::Json sampling_;
+  const Price& price_;
+  ReplyReader reader_;
+  std::optional<Spend> reservation_;
+  std::uint64_t id_;
+  bool lowered_;
+  bool sent_ = true;
+  int status_ = 0;
+  std::optional<ReplyFilter> filter_;
+  std::optional<base::Json> record_;  // once settled
+};
+
+Broker::Broker(const BrokerConfig& config) : state_(std::make_unique<State>(config)) {}
+Broker::~Broker() = default;
+
+const std::string& Broker::usual_origin() const {
+  return state_->usual_origin;
+}
+
+const std::string& Broker::upstream_origin() const {
+  return state_->endpoint.origin;
+}
+
+std::variant<Refusal, Wait, std::unique_ptr<Meter>> Broker::admit(ModelRequest& request) {
+  State& state = *state_;
+  if (!carries_only(request, state.config.token)) {
+    return refusal(403, "the model host takes this run's token and no other key");
+  }
+  if (std::chrono::system_clock::now() >= state.expiry) {
+    state.turn.key_rejected = true;
+    return refusal(403, "this run's token has expired; resume the run for a new one");
+  }
+  VettedRequest vetted;
+  try {
+    vetted = vet_request(request, state.provider);
+  } catch (const Unacceptable& why) {
+    return refusal(refusal_status(request), why.what());
+  }
+
+  std::optional<Spend> reservation;
+  bool lowered = false;
+  if (vetted.route->billed) {
+    const Price& price = state.prices.of(vetted.model);
+    const Quote quote(price, vetted.most_input_tokens(), vetted.demand.hour_cache);
+    const std::uint64_t wanted = vetted.demand.output_limit.value_or(price.max_output);
+    const Balance& balance = state.ledger.balance();
+    const std::uint64_t room = state.room(quote, balance.reserved());
+    lowered = room < wanted;
+    if (lowered && !balance.reservations.empty()) return Wait{};
+    if (lowered && room < kLeastUsefulOutput) {
+      state.turn.budget_exceeded = true;
+      return budget_refusal();
+    }
+    if (lowered) vetted.limit_output(room);
+    reservation = quote.with_output(std::min(wanted, room));
+  }
+
+  std::unique_ptr<Meter> meter = std::make_unique<Call>(state, vetted, reservation, lowered);
+  add_key(state.config, state.provider, vetted.headers);
+  request = {"POST", state.endpoint.prefix + vetted.target, std::move(vetted.headers),
+             std::move(vetted.text)};
+  return meter;
+}
+
+Spend Broker::spent() const {
+  return state_->ledger.balance().settled;
+}
+
+TurnReport Broker::end_turn() {
+  return std::exchange(state_->turn, {});
+}
+
+}  // namespace bulkhead::credentials

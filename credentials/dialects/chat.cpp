@@ -1,0 +1,131 @@
+// Chat Completions, as OpenAI, OpenRouter, Ollama and most gateways speak it.
+
+#include <algorithm>
+
+#include "base/json.h"
+#include "credentials/dialects/vetting.h"
+
+namespace bulkhead::credentials {
+namespace {
+
+using base::Json;
+
+void vet_chat_part(const Json& part, Demand& demand) {
+  const std::string_view type = type_of(part);
+  if (text_of(member(part, "cache_control"), "ttl") == "1h") demand.hour_cache = true;
+  if (type == "image_url") {
+    const Json& image = member(part, "image_url");
+    type_of(image);
+    count_image(inline_url(image, "url"), demand);
+  } else if (type == "file") {
+    const Json& file = member(part, "file");
+    type_of(file);
+    require_off(file, "file_id");
+    inline_url(file, "file_data");
+    demand.extra_tokens += kDocumentTokens;
+  } else if (!is_one_of(type, {"text", "refusal"})) {
+    refuse("content type", type);
+  } else if (part.contains("image_url") || part.contains("file")) {
+    refuse("link in", type);
+  }
+}
+
+Demand vet_chat(Json& body) {
+  allow_fields(body, "field",
+               {"model",
+                "messages",
+                "max_tokens",
+                "max_completion_tokens",
+                "stream",
+                "stream_options",
+                "tools",
+                "tool_choice",
+                "parallel_tool_calls",
+                "functions",
+                "function_call",
+                "response_format",
+                "reasoning_effort",
+                "reasoning",
+                "include_reasoning",
+                "verbosity",
+                "temperature",
+                "top_p",
+                "top_k",
+                "min_p",
+                "seed",
+                "stop",
+                "frequency_penalty",
+                "presence_penalty",
+                "repetition_penalty",
+                "logit_bias",
+                "logprobs",
+                "top_logprobs",
+                "n",
+                "user",
+                "safety_identifier",
+                "prompt_cache_key",
+                "prompt_cache_retention",
+                "prompt_cache_options",
+                "service_tier",
+                "store",
+                "usage",
+                "provider"});
+  allow_values(body, "service_tier", {"auto", "default", "flex"});
+  require_off(body, "store");
+  require_single(body, "n");
+  const Json& stream = member(body, "stream");
+  if (!stream.is_null() && !stream.is_boolean()) throw Unacceptable("'stream' must be true or false");
+  if (stream == true) body["stream_options"] = {{"include_usage", true}};
+
+  // With both names, which one a server obeys is its own affair.
+  Demand demand{.output_limit =
+                    std::max(output_limit(body, "max_tokens"), output_limit(body, "max_completion_tokens"))};
+  for (const Json& tool : elements(body, "tools")) {
+    if (!is_one_of(type_of(tool), {"function", "custom"})) refuse("tool type", type_of(tool));
+  }
+  if (body.contains("tools") || body.contains("functions")) demand.extra_tokens += kToolPreambleTokens;
+  for (const Json& message : elements(body, "messages")) {
+    type_of(message);
+    for (const char* stored_or_linked : {"audio", "images"}) require_off(message, stored_or_linked);
+    for (const Json& part : elements(message, "content")) vet_chat_part(part, demand);
+  }
+  return demand;
+}
+
+void limit_chat(Json& body, std::uint64_t tokens, const char* usual_name) {
+  bool named = false;
+  for (const char* name : {"max_tokens", "max_completion_tokens"}) {
+    if (const auto asked = count_of(body, name)) {
+      body[name] = std::min(*asked, tokens);
+      named = true;
+    }
+  }
+  if (!named) body[usual_name] = tokens;
+  // OpenRouter's thinking budget must stay below the limit.
+  if (count_of(member(body, "reasoning"), "max_tokens") >= tokens)
+    body["reasoning"]["max_tokens"] = tokens / 2;
+}
+
+void read_chat(const Json& event, Reading& reading) {
+  read_model(event, "model", reading);
+  read_error(event, reading);
+  const Json& choices = member(event, "choices");
+  const bool under_way = choices.is_array() && !choices.empty() && choices[0].contains("delta") &&
+                         member(choices[0], "finish_reason").is_null();
+  if (!under_way && choices.is_array() && !choices.empty()) reading.stopped = true;
+  const Json& usage = member(event, "usage");
+  if (!usage.is_object()) return;
+  read_inclusive_usage(usage, "prompt_tokens", "completion_tokens", reading);
+  // Some servers put running totals in every chunk.
+  reading.final = reading.counted && (reading.stopped || !under_way);
+}
+
+}  // namespace
+
+const Dialect kOpenAiChat{
+    vet_chat, [](Json& body, std::uint64_t tokens) { limit_chat(body, tokens, "max_completion_tokens"); },
+    read_chat};
+const Dialect kCompatibleChat{
+    vet_chat, [](Json& body, std::uint64_t tokens) { limit_chat(body, tokens, "max_tokens"); }, read_chat};
+
+}  // namespace bulkhead::credentials

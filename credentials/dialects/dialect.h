@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <stdexcept>
+#include <string>
+
+#include "base/json_fwd.h"
+#include "credentials/usage.h"
+
+namespace bulkhead::credentials {
+
+// A request that must not reach the provider. The message is for the agent and the log.
+class Unacceptable : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// What a request's cost depends on, besides its size and its model.
+struct Demand {
+  std::optional<std::uint64_t> output_limit;
+  // Input that the provider adds or derives: tool preambles, images, documents.
+  std::uint64_t extra_tokens = 0;
+  // Bytes of the body, such as an image's base64, that `extra_tokens` stands in for.
+  std::uint64_t encoded_bytes = 0;
+  bool hour_cache = false;
+};
+
+// What a reply has said so far.
+struct Reading {
+  Usage usage;
+  bool counted = false;  // `usage` holds valid figures
+  bool final = false;    // and no later event should change them
+  bool stopped = false;  // the model has finished its answer
+  bool outage = false;   // the provider gave up in mid-stream
+  std::string model;
+};
+
+// One provider API's wire format.
+struct Dialect {
+  // Throws Unacceptable unless every field, tool and content part is known to make the provider neither
+  // fetch nor store. Edits the body so that it stores nothing and the reply reports usage.
+  Demand (*vet)(base::Json& body);
+  // Lowers a vetted body's output limit, keeping it valid.
+  void (*limit_output)(base::Json& body, std::uint64_t tokens);
+  // Takes one event of a stream, or a whole reply. Accepts any JSON.
+  void (*read)(const base::Json& event, Reading& reading);
+};
+
+extern const Dialect kMessages;
+extern const Dialect kResponses;
+// OpenAI has renamed Chat Completions' output limit; other servers know the old name.
+extern const Dialect kOpenAiChat;
+extern const Dialect kCompatibleChat;
+extern const Dialect kGemini;
+
+}  // namespace bulkhead::credentials

@@ -1,0 +1,61 @@
+#include "credentials/dialects/reply_reader.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/json.h"
+#include "credentials/dialects/strict_json.h"
+
+namespace bulkhead::credentials {
+
+void ReplyReader::feed(std::string_view piece) {
+  // The content decides, because servers mislabel streams, and pad whole replies with leading blanks.
+  if (form_ == Form::undecided) {
+    piece.remove_prefix(std::min(piece.find_first_not_of(" \t\r\n\xEF\xBB\xBF"), piece.size()));
+    if (piece.empty()) return;
+    form_ = piece[0] == '{' || piece[0] == '[' ? Form::whole : Form::events;
+  }
+  if (form_ == Form::whole) data_ += piece;
+  if (form_ == Form::events) feed_events(piece);
+  if (line_.size() + data_.size() > kSizeLimit) {
+    *this = ReplyReader(*dialect_);
+    form_ = Form::too_large;
+  }
+}
+
+void ReplyReader::feed_events(std::string_view piece) {
+  for (const char c : piece) {
+    const bool ends_crlf = std::exchange(after_cr_, c == '\r') && c == '\n';
+    if (c != '\r' && c != '\n') {
+      line_ += c;
+    } else if (!ends_crlf) {
+      end_line();
+    }
+  }
+}
+
+void ReplyReader::end_line() {
+  constexpr std::string_view kData = "data:";
+  if (line_.empty()) read_data();
+  if (line_.starts_with(kData)) data_.append(line_, kData.size()).push_back('\n');
+  line_.clear();
+}
+
+void ReplyReader::read_data() {
+  const auto value = parse_strictly(std::exchange(data_, {}));
+  if (!value) return;
+  if (!value->is_array()) {
+    dialect_->read(*value, reading_);
+    return;
+  }
+  // Gemini streams one array when it is not asked for events.
+  for (const base::Json& event : *value) dialect_->read(event, reading_);
+}
+
+const Reading& ReplyReader::finish() {
+  end_line();
+  read_data();
+  return reading_;
+}
+
+}  // namespace bulkhead::credentials

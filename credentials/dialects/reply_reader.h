@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "credentials/dialects/dialect.h"
+
+namespace bulkhead::credentials {
+
+// Finds the usage in a reply's body, whether that is JSON or server-sent events, however it is cut up.
+class ReplyReader {
+ public:
+  // Of one event or one whole reply. A larger one ends the reading with no usage.
+  static constexpr std::size_t kSizeLimit = 32 << 20;
+
+  explicit ReplyReader(const Dialect& dialect) : dialect_(&dialect) {}
+
+  void feed(std::string_view piece);
+  // Reads what is still buffered.
+  const Reading& finish();
+
+ private:
+  enum class Form { undecided, whole, events, too_large };
+
+  void feed_events(std::string_view piece);
+  void end_line();
+  void read_data();
+
+  const Dialect* dialect_;
+  Form form_ = Form::undecided;
+  std::string line_;
+  std::string data_;
+  bool after_cr_ = false;
+  Reading reading_;
+};
+
+}  // namespace bulkhead::credentials

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "base/json_fwd.h"
+
+namespace bulkhead::credentials {
+
+inline constexpr std::size_t kJsonValueLimit = 1'000'000;
+
+// Nothing for malformed text, a repeated key (which parsers resolve differently), or text beyond the limits
+// on depth and on values. Unlike base::parse_json, it stays quick on an object with very many keys.
+std::optional<base::Json> parse_strictly(std::string_view text);
+
+// These accept any value, and give null, "" or nothing when the member is absent or of another type.
+const base::Json& member(const base::Json& object, std::string_view name);
+std::string_view text_of(const base::Json& object, std::string_view name);
+// A believable number of tokens.
+std::optional<std::uint64_t> count_of(const base::Json& object, std::string_view name);
+
+}  // namespace bulkhead::credentials

@@ -1,0 +1,151 @@
+#include "credentials/dialects/vetting.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "base/json.h"
+
+namespace bulkhead::credentials {
+namespace {
+
+constexpr std::size_t kLongestModelName = 200;
+constexpr std::size_t kLongestQuotedName = 48;
+
+bool is_lower_or_digit(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9');
+}
+
+void require_object(const base::Json& value) {
+  if (!value.is_object()) throw Unacceptable("the request has another value where an object belongs");
+}
+
+}  // namespace
+
+bool is_one_of(std::string_view name, Names names) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+bool is_model_name(std::string_view name) {
+  const auto fits = [](char c) {
+    return is_lower_or_digit(c) || (c >= 'A' && c <= 'Z') ||
+           std::string_view("._-:/@~[]").find(c) != std::string_view::npos;
+  };
+  return !name.empty() && name.size() <= kLongestModelName && std::ranges::all_of(name, fits);
+}
+
+bool is_outage(int status) {
+  return status == 408 || status == 429 || status >= 500;
+}
+
+void refuse(std::string_view what, std::string_view name) {
+  // The reason goes into the log, which holds no bodies.
+  if (name.size() > kLongestQuotedName || !is_model_name(name)) name = "?";
+  throw Unacceptable(fmt::format(
+      "the {} '{}' is refused: it may make the provider fetch, store or charge what can't be audited", what,
+      name));
+}
+
+void allow_fields(base::Json& object, std::string_view what, Names names) {
+  require_object(object);
+  base::Json::object_t kept;
+  kept.reserve(names.size());
+  for (auto& [name, value] : object.get_ref<base::Json::object_t&>()) {
+    if (is_one_of(name, names)) {
+      kept.emplace_back(name, std::move(value));
+    } else if (!value.is_null()) {
+      refuse(what, name);
+    }
+  }
+  object = std::move(kept);
+}
+
+std::string_view type_of(const base::Json& object, std::string_view absent) {
+  require_object(object);
+  for (const auto& [name, value] : object.get_ref<const base::Json::object_t&>()) {
+    if (!std::ranges::all_of(name, [](char c) { return is_lower_or_digit(c) || c == '_'; })) {
+      refuse("field", name);
+    }
+  }
+  return member(object, "type").is_null() ? absent : text_of(object, "type");
+}
+
+void allow_values(const base::Json& object, std::string_view name, Names values) {
+  if (!member(object, name).is_null() && !is_one_of(text_of(object, name), values)) {
+    refuse(name, text_of(object, name));
+  }
+}
+
+void require_off(const base::Json& object, std::string_view name) {
+  const base::Json& value = member(object, name);
+  if (!value.is_null() && value != false) refuse("field", name);
+}
+
+void require_single(const base::Json& object, std::string_view name) {
+  const base::Json& value = member(object, name);
+  if (!value.is_null() && value != 1)
+    throw Unacceptable(fmt::format("'{}' must be 1: ask once for each answer", name));
+}
+
+std::span<const base::Json> elements(const base::Json& object, std::string_view name) {
+  const base::Json& value = member(object, name);
+  if (value.is_null() || value.is_string()) return {};
+  if (!value.is_array()) throw Unacceptable(fmt::format("'{}' must be an array", name));
+  return value.get_ref<const base::Json::array_t&>();
+}
+
+std::optional<std::uint64_t> output_limit(const base::Json& object, std::string_view name) {
+  if (member(object, name).is_null()) return std::nullopt;
+  const auto limit = count_of(object, name);
+  // Some servers read 0 and -1 as "no limit".
+  if (limit.value_or(0) == 0) throw Unacceptable(fmt::format("'{}' must be a positive whole number", name));
+  return limit;
+}
+
+void count_image(std::string_view encoded, Demand& demand) {
+  demand.extra_tokens += kImageTokens;
+  demand.encoded_bytes += encoded.size();
+}
+
+std::string_view inline_url(const base::Json& object, std::string_view name) {
+  const std::string_view url = text_of(object, name);
+  if (!url.starts_with("data:")) refuse("link in", name);
+  return url;
+}
+
+void read_inclusive_usage(const base::Json& usage, const std::string& input, const std::string& output,
+                          Reading& reading) {
+  const auto read = count_of(usage, input);
+  const auto written = count_of(usage, output);
+  if (!read || !written) return;
+  const base::Json& details = member(usage, input + "_details");
+  Usage counts;
+  counts.cache_write = std::min(*read, count_of(details, "cache_write_tokens").value_or(0));
+  counts.cache_read = std::min(*read - counts.cache_write, count_of(details, "cached_tokens").value_or(0));
+  counts.uncached = *read - counts.cache_write - counts.cache_read;
+  // Some compatible servers count thinking in the total alone.
+  counts.output = std::max(*read + *written, count_of(usage, "total_tokens").value_or(0)) - *read;
+  // With the user's own key behind it, OpenRouter's figure is only its fee.
+  if (const base::Json& cost = member(usage, "cost");
+      cost.is_number() && cost >= 0 && cost <= 1e6 && member(usage, "is_byok") != true) {
+    counts.billed_usd = cost.get<double>();
+  }
+  reading.usage = counts;
+  reading.counted = true;
+}
+
+void read_model(const base::Json& object, std::string_view name, Reading& reading) {
+  if (is_model_name(text_of(object, name))) reading.model = text_of(object, name);
+}
+
+void read_error(const base::Json& object, Reading& reading) {
+  const base::Json& error = member(object, "error");
+  const Names faults = {"overloaded_error", "api_error",           "rate_limit_error",
+                        "server_error",     "rate_limit_exceeded", "server_is_overloaded"};
+  if (is_one_of(text_of(error, "type"), faults) || is_one_of(text_of(error, "code"), faults) ||
+      is_outage(static_cast<int>(count_of(error, "code").value_or(0)))) {
+    reading.outage = true;
+  }
+}
+
+}  // namespace bulkhead::credentials

@@ -1,0 +1,58 @@
+#pragma once
+
+// What the dialects share. Each check throws Unacceptable.
+
+#include <initializer_list>
+#include <span>
+#include <string_view>
+
+#include "base/json_fwd.h"
+#include "credentials/dialects/dialect.h"
+#include "credentials/dialects/strict_json.h"
+
+namespace bulkhead::credentials {
+
+using Names = std::initializer_list<std::string_view>;
+
+// Allowances, in tokens, for input whose size in the request says little about its cost.
+inline constexpr std::uint64_t kToolPreambleTokens = 1'000;
+inline constexpr std::uint64_t kBuiltInToolTokens = 5'000;
+inline constexpr std::uint64_t kImageTokens = 10'000;
+inline constexpr std::uint64_t kDocumentTokens = 100'000;
+
+bool is_one_of(std::string_view name, Names names);
+
+// `what` is the kind of thing, such as "tool type"; `name` is the request's own, untrusted, word for it.
+[[noreturn]] void refuse(std::string_view what, std::string_view name);
+
+// An object with these members at most. Others that are null are removed.
+void allow_fields(base::Json& object, std::string_view what, Names names);
+// The `type` of an object, or `absent`. All its keys must be lower-case ASCII, because some parsers read
+// "TYPE" as "type".
+std::string_view type_of(const base::Json& object, std::string_view absent = "");
+// A member that must be absent, null or one of these strings.
+void allow_values(const base::Json& object, std::string_view name, Names values);
+// A member that must be absent, null or false.
+void require_off(const base::Json& object, std::string_view name);
+// A member that must be absent, null or 1.
+void require_single(const base::Json& object, std::string_view name);
+// The elements of a member that must be absent, null, a string (which has none) or an array.
+std::span<const base::Json> elements(const base::Json& object, std::string_view name);
+// A member that must be absent, null or a positive whole number.
+std::optional<std::uint64_t> output_limit(const base::Json& object, std::string_view name);
+
+void count_image(std::string_view encoded, Demand& demand);
+// A member that must be a data: URL, so that the provider has nothing to fetch.
+std::string_view inline_url(const base::Json& object, std::string_view name);
+
+// Usage as both OpenAI APIs give it, where the input count includes the cached parts.
+void read_inclusive_usage(const base::Json& usage, const std::string& input, const std::string& output,
+                          Reading& reading);
+void read_model(const base::Json& object, std::string_view name, Reading& reading);
+// Notes an `error` member that is the provider's own fault.
+void read_error(const base::Json& object, Reading& reading);
+
+bool is_model_name(std::string_view name);
+bool is_outage(int status);
+
+}  // namespace bulkhead::credentials

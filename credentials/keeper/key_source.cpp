@@ -1,0 +1,161 @@
+#include "credentials/keeper/key_source.h"
+
+#include <httplib.h>
+
+#include <fmt/format.h>
+
+#include "base/crypto.h"
+#include "base/json.h"
+#include "base/subprocess.h"
+#include "credentials/dialects/strict_json.h"
+#include "credentials/redactor.h"
+
+namespace bulkhead::credentials {
+namespace {
+
+using base::Json;
+
+constexpr std::chrono::seconds kCommandTimeout{120};
+constexpr std::chrono::seconds kServiceTimeout{30};
+constexpr std::size_t kLongestExcerpt = 300;
+
+// The operator's own two commands. What they print on standard error is quoted only for a failure.
+class CommandSource final : public KeySource {
+ public:
+  explicit CommandSource(const Json& order)
+      : mint_(order.at("mint_command")),
+        revoke_(order.at("revoke_command")),
+        variable_(order.at("key_env")),
+        env_(order.at("env").get<base::Environment>()) {}
+
+  MintedKey mint() override {
+    const base::Completed done = shell(mint_, env_);
+    const std::string key(base::trim(base::without_bom(done.out)));
+    const std::string fault = failure("--mint-cmd", done, key);
+    if (key.empty()) throw std::runtime_error(fault.empty() ? "--mint-cmd printed no key" : fault);
+    return {key, "sha256:" + base::sha256_hex(key).substr(0, 16), fault};
+  }
+
+  void revoke(const MintedKey& minted) override {
+    base::Environment env = env_;
+    env[variable_] = minted.key;
+    const std::string fault = failure("--revoke-cmd", shell(revoke_, env), minted.key);
+    if (!fault.empty()) throw std::runtime_error(fault);
+  }
+
+ private:
+  static base::Completed shell(const std::string& command, const base::Environment& env) {
+    return base::run({.argv = {"/bin/sh", "-c", command}, .env = env},
+                     {.timeout = kCommandTimeout, .output_limit = 1 << 20});
+  }
+
+  static std::string failure(const char* flag, const base::Completed& done, const std::string& key) {
+    if (done.timed_out) return fmt::format("{} did not finish in {} s", flag, kCommandTimeout.count());
+    if (done.status == 0) return "";
+    std::string said(base::trim(done.err));
+    for (const std::string_view line : base::lines(key)) said = redact(said, std::string(base::trim(line)));
+    said = base::printable(said.substr(said.size() - std::min(said.size(), kLongestExcerpt)));
+    return fmt::format("{} exited {}{}{}", flag, done.status, said.empty() ? "" : ": ", said);
+  }
+
+  std::string mint_;
+  std::string revoke_;
+  std::string variable_;
+  base::Environment env_;
+};
+
+// A service that mints keys with a spending cap and an expiry of their own.
+class ServiceSource : public KeySource {
+ public:
+  explicit ServiceSource(const Json& order)
+      : cap_usd_(order.at("cap_usd")),
+        lifetime_(order.at("lifetime_s").get<std::int64_t>()),
+        origin_(order.at("origin")),
+        prefix_(order.at("prefix")),
+        variable_(order.at("key_env")),
+        management_key_(base::trim(text_of(order.at("env"), variable_))),
+        ca_file_(text_of(order.at("env"), "SSL_CERT_FILE")) {}
+
+ protected:
+  Json call(const std::string& method, const std::string& path, const Json& body = nullptr) const {
+    httplib::Client client(origin_);
+    client.set_connection_timeout(kServiceTimeout);
+    client.set_read_timeout(kServiceTimeout);
+    client.set_bearer_token_auth(management_key_);
+    if (!ca_file_.empty()) client.set_ca_cert_path(ca_file_);
+    const httplib::Result reply = method == "DELETE"
+                                      ? client.Delete(prefix_ + path)
+                                      : client.Post(prefix_ + path, base::to_text(body), "application/json");
+    const std::string what = fmt::format("{} {}{}{}", method, origin_, prefix_, path);
+    if (!reply)
+      throw std::runtime_error(fmt::format("{} failed: {}", what, httplib::to_string(reply.error())));
+    // The body is not quoted, since services repeat keys in their errors.
+    if (reply->status / 100 != 2) {
+      const bool denied = reply->status == 401 || reply->status == 403;
+      throw std::runtime_error(fmt::format("{} answered {}{}", what, reply->status,
+                                           denied ? "; check that " + variable_ + " may manage keys" : ""));
+    }
+    return parse_strictly(reply->body).value_or(nullptr);
+  }
+
+  static std::string key_name() { return "bulkhead-" + base::to_hex(base::random_bytes(6)); }
+
+  double cap_usd_;
+  std::chrono::seconds lifetime_;
+
+ private:
+  std::string origin_;
+  std::string prefix_;
+  std::string variable_;
+  std::string management_key_;
+  std::string ca_file_;
+};
+
+class OpenRouterSource final : public ServiceSource {
+ public:
+  using ServiceSource::ServiceSource;
+
+  MintedKey mint() override {
+    const Json reply = call("POST", "/api/v1/keys",
+                            {{"name", key_name()},
+                             {"limit", cap_usd_},
+                             {"expires_at", base::timestamp(std::chrono::system_clock::now() + lifetime_)}});
+    const std::string hash(text_of(member(reply, "data"), "hash"));
+    const auto plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '_'; };
+    if (hash.empty() || !std::ranges::all_of(hash, plain)) {
+      throw std::runtime_error("OpenRouter's answer names no key");
+    }
+    return {std::string(text_of(reply, "key")), hash};
+  }
+
+  void revoke(const MintedKey& minted) override { call("DELETE", "/api/v1/keys/" + minted.id); }
+};
+
+class LiteLlmSource final : public ServiceSource {
+ public:
+  using ServiceSource::ServiceSource;
+
+  MintedKey mint() override {
+    const std::string alias = key_name();
+    const Json reply = call("POST", "/key/generate",
+                            {{"key_alias", alias},
+                             {"max_budget", cap_usd_},
+                             {"duration", fmt::format("{}s", lifetime_.count())}});
+    if (text_of(reply, "key").empty()) throw std::runtime_error("LiteLLM's answer holds no key");
+    return {std::string(text_of(reply, "key")), alias};
+  }
+
+  void revoke(const MintedKey& minted) override {
+    call("POST", "/key/delete", {{"keys", Json::array({minted.key})}});
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<KeySource> make_key_source(const Json& order) {
+  if (order.at("service") == "openrouter") return std::make_unique<OpenRouterSource>(order);
+  if (order.at("service") == "litellm") return std::make_unique<LiteLlmSource>(order);
+  return std::make_unique<CommandSource>(order);
+}
+
+}  // namespace bulkhead::credentials
