@@ -1,0 +1,40 @@
+#!/bin/bash
+# From a fresh Debian 12 to a working bulkhead in build/. Only installing packages needs root or sudo.
+set -euo pipefail
+cd "$(dirname "$(readlink -f "$0")")/.."
+
+usage() {
+  echo "Usage: deploy/bootstrap.sh demo   install the packages, build, and run the demo"
+  echo "       deploy/bootstrap.sh test   install the packages, build, and run the tests"
+}
+
+# A compiler needs up to 2 GiB for a whole folder, so memory may allow fewer than there are cores.
+jobs_that_fit() {
+  local cores fit
+  cores=$(nproc)
+  fit=$(awk '/^MemAvailable:/ { print int($2 / 2097152) }' /proc/meminfo)
+  echo $((fit < 1 ? 1 : fit < cores ? fit : cores))
+}
+
+build() {
+  cmake -S . -B build -G Ninja --log-level=WARNING "$@"
+  cmake --build build --parallel "$(jobs_that_fit)"
+}
+
+case "$*" in
+  demo)
+    deploy/install-packages.sh build demo
+    build -DBULKHEAD_TESTS=OFF
+    exec build/bulkhead demo
+    ;;
+  test)
+    deploy/install-packages.sh build demo test
+    build -DBULKHEAD_TESTS=ON
+    exec tests/run.sh
+    ;;
+  -h | --help) usage ;;
+  *)
+    usage >&2
+    exit 2
+    ;;
+esac
