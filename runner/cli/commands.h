@@ -3,4 +3,16 @@
 #include "runner/cli/invocation.h"
 
 // Each returns the exit status. The table in bulkhead_main.cpp gives them their names.
-namespace bulkhead::runner {}  // namespace bulkhead::runner
+namespace bulkhead::runner {
+
+int run_command(Invocation& call);
+int resume_command(Invocation& call);
+int stop_command(Invocation& call);
+int list_command(Invocation& call);
+int status_command(Invocation& call);
+int logs_command(Invocation& call);
+int diff_command(Invocation& call);
+int promote_command(Invocation& call);
+int gc_command(Invocation& call);
+
+}  // namespace bulkhead::runner

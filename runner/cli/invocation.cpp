@@ -126,8 +126,12 @@ void Invocation::print(std::string_view text) const {
 }
 
 void Invocation::error(const std::string& message) {
-  state_->errors.push_back(message);
+  note_error(message);
   tell("bulkhead: " + message);
+}
+
+void Invocation::note_error(const std::string& message) {
+  state_->errors.push_back(message);
 }
 
 void Invocation::finish(int exit_status) {

@@ -46,6 +46,8 @@ class Invocation {
   void print(std::string_view text) const;
   // Goes to standard error, and into "errors".
   void error(const std::string& message);
+  // Into "errors" alone, for what has been shown already.
+  void note_error(const std::string& message);
   // Under --json, prints the object.
   void finish(int exit_status);
 

@@ -1,0 +1,49 @@
+#include "runner/cli/detach.h"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+
+#include <csignal>
+
+#include <fmt/format.h>
+
+#include "base/json.h"
+#include "runner/engine/summary.h"
+
+namespace bulkhead::runner {
+
+Detachment::Detachment() {
+  base::Pipe pipe = base::make_pipe();
+  const pid_t child = base::checked("fork", [] { return ::fork(); });
+  if (child == 0) {
+    released_ = std::move(pipe.write);
+    return;
+  }
+  pipe.write.reset();
+  // The child has the terminal's Ctrl-C too, and reports it.
+  std::signal(SIGINT, SIG_IGN);
+  if (!base::read_all(pipe.read.get(), 1, "the background run's signal").empty()) ::_exit(0);
+  int status = 0;
+  base::checked("waitpid", [&] { return ::waitpid(child, &status, 0); });
+  ::_exit(WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
+}
+
+void Detachment::release(Invocation& call, const RunDir& run) {
+  call.result() = current_summary(run);
+  call.result()["phase"] = "running";
+  tell(fmt::format(
+      "It goes on in the background: `bulkhead logs -f {0}` follows it, `bulkhead stop {0}` stops it.",
+      run.id()));
+  call.print(run.id() + "\n");
+  call.finish(0);
+
+  base::checked("setsid", [] { return ::setsid(); });
+  const base::Fd nothing = base::open_file("/dev/null", O_RDWR);
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    base::checked("dup2", [&] { return ::dup2(nothing.get(), stream); });
+  }
+  base::write_all(released_.get(), "1");
+  released_.reset();
+}
+
+}  // namespace bulkhead::runner

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "base/fd.h"
+#include "runner/cli/invocation.h"
+#include "runner/engine/store.h"
+
+namespace bulkhead::runner {
+
+// Moves the rest of a command into the background. Until the run is recorded, errors and Ctrl-C still pass
+// through the terminal, so a run that could not start is never reported as started.
+class Detachment {
+ public:
+  // Returns in the background process alone. The caller must be single-threaded.
+  Detachment();
+  // Reports the run, and lets the foreground process exit.
+  void release(Invocation& call, const RunDir& run);
+
+ private:
+  base::Fd released_;
+};
+
+}  // namespace bulkhead::runner

@@ -1,0 +1,84 @@
+#include "runner/cli/progress_display.h"
+
+#include <cstdio>
+
+#include <fmt/format.h>
+
+#include "runner/cli/run_text.h"
+#include "runner/cli/terminal.h"
+
+namespace bulkhead::runner {
+
+ProgressDisplay::ProgressDisplay(const policy::RunSettings& settings) : settings_(settings) {
+  if (is_terminal(STDERR_FILENO)) animation_ = std::thread([this] { animate(); });
+}
+
+ProgressDisplay::~ProgressDisplay() {
+  {
+    const std::lock_guard lock(mutex_);
+    closed_ = true;
+    clear_live_line();
+  }
+  closing_.notify_one();
+  if (animation_.joinable()) animation_.join();
+}
+
+SessionHooks ProgressDisplay::hooks() {
+  return {.event = [this](const base::Json& event) { take(event); },
+          .gateway =
+              [this](const Gateway* gateway) {
+                const std::lock_guard lock(mutex_);
+                gateway_ = gateway;
+              }};
+}
+
+void ProgressDisplay::take(const base::Json& event) {
+  const std::lock_guard lock(mutex_);
+  if (event["type"] == "step_started") {
+    iteration_ = event["iteration"];
+    phase_ = event["role"];
+    phase_started_ = std::chrono::steady_clock::now();
+  }
+  if (const std::string line = describe_event(event, Palette(STDERR_FILENO)); !line.empty()) {
+    clear_live_line();
+    std::fputs((line + "\n").c_str(), stderr);
+  }
+}
+
+void ProgressDisplay::animate() {
+  std::unique_lock lock(mutex_);
+  while (!closing_.wait_for(lock, std::chrono::milliseconds(250), [this] { return closed_; })) {
+    // A detached run has let go of its terminal.
+    if (!is_terminal(STDERR_FILENO)) return;
+    draw_live_line();
+  }
+}
+
+void ProgressDisplay::draw_live_line() {
+  const auto elapsed =
+      std::chrono::floor<std::chrono::seconds>(std::chrono::steady_clock::now() - phase_started_);
+  std::string line = iteration_ == 0
+                         ? "starting"
+                         : fmt::format("iteration {}/{}", iteration_, settings_.loop.max_iterations);
+  line += " | " + phase_ + (elapsed.count() == 0 ? "" : " " + policy::format_duration(elapsed));
+  if (gateway_ != nullptr) {
+    const Traffic traffic = gateway_->traffic();
+    if (!settings_.model.provider.empty()) {
+      line += fmt::format(" | {} of {}", policy::format_usd(traffic.spend.usd),
+                          policy::format_usd(settings_.budget.usd));
+    }
+    for (const auto& refused : traffic.refused) {
+      line += (&refused == traffic.refused.data() ? " | refused: " : ", ") + refused.host;
+    }
+  }
+  // A line that wrapped could not be drawn over.
+  line = base::printable(line.substr(0, terminal_columns(STDERR_FILENO) - 1));
+  std::fputs(("\r" + Palette(STDERR_FILENO).dim(line) + "\x1b[K").c_str(), stderr);
+  drawn_ = true;
+}
+
+void ProgressDisplay::clear_live_line() {
+  if (std::exchange(drawn_, false)) std::fputs("\r\x1b[K", stderr);
+}
+
+}  // namespace bulkhead::runner

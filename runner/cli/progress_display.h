@@ -1,0 +1,40 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+#include <string>
+#include <thread>
+
+#include "runner/engine/session.h"
+
+namespace bulkhead::runner {
+
+// Follows a session on standard error: a line for each step and, at a terminal, a live one beneath them.
+class ProgressDisplay {
+ public:
+  // `settings` must outlast the display.
+  explicit ProgressDisplay(const policy::RunSettings& settings);
+  ~ProgressDisplay();
+
+  SessionHooks hooks();
+
+ private:
+  void take(const base::Json& event);
+  void animate();
+  void draw_live_line();
+  void clear_live_line();
+
+  const policy::RunSettings& settings_;
+  std::mutex mutex_;
+  std::condition_variable closing_;
+  bool closed_ = false;
+  bool drawn_ = false;
+  const Gateway* gateway_ = nullptr;
+  int iteration_ = 0;
+  std::string phase_ = "cloning";
+  std::chrono::steady_clock::time_point phase_started_ = std::chrono::steady_clock::now();
+  std::thread animation_;
+};
+
+}  // namespace bulkhead::runner

@@ -1,0 +1,82 @@
+// `diff` and `promote`: a run's result, for reading and for keeping.
+
+#include "base/json.h"
+#include "runner/cli/commands.h"
+#include "runner/cli/flag_values.h"
+#include "runner/cli/run_choice.h"
+#include "runner/cli/run_text.h"
+#include "runner/engine/summary.h"
+#include "runner/receipt/verify.h"
+
+namespace bulkhead::runner {
+namespace {
+
+void require_signed_success(const RunDir& run, const base::Json& summary) {
+  if (!succeeded(summary)) {
+    throw policy::Halt(policy::HaltReason::objective_unverified, "run " + run.id() + " did not succeed (" +
+                                                                     run_state(summary) +
+                                                                     "); --force promotes it all the same");
+  }
+  const Verification verification = verify_receipt(run.path, trusted_keys({}, state_dir()));
+  if (!verification.statement || verification.statement->commit != summary["commit"]) {
+    throw policy::Halt(policy::HaltReason::objective_unverified,
+                       "the receipt of run " + run.id() +
+                           " does not vouch for its result; see `bulkhead verify " + run.id() + "`");
+  }
+}
+
+}  // namespace
+
+int diff_command(Invocation& call) {
+  std::string id;
+  bool stat = false;
+  add_run_argument(call, id);
+  call.flag("--stat", stat, "Only the changed files, and by how much");
+  call.examples("  bulkhead diff --stat\n  bulkhead diff | git apply\n");
+  call.parse();
+
+  const RunDir run = choose_run(id);
+  const base::Json summary = current_summary(run);
+  const std::string patch = open_repository(run)->diff(summary["base_commit"], summary["commit"], stat);
+  // Piped, a patch must stay byte for byte applicable.
+  call.print(stat || ::isatty(STDOUT_FILENO) == 1 ? base::printable(patch) : patch);
+  call.result() = {{"run_id", run.id()},
+                   {"base_commit", summary["base_commit"]},
+                   {"commit", summary["commit"]},
+                   {"diff", patch}};
+  return 0;
+}
+
+int promote_command(Invocation& call) {
+  std::string id;
+  std::string branch;
+  bool force = false;
+  add_run_argument(call, id);
+  call.option(
+      "--to", "BRANCH", [&](const auto& text) { branch = text_value(text); },
+      "The new branch (bulkhead/RUN)");
+  call.flag("--force", force, "Admit a run that did not succeed");
+  call.examples("  bulkhead promote --to fix-parser\n");
+  call.parse();
+
+  const RunDir run = choose_run(id, [&](const base::Json& summary) {
+    return (force || succeeded(summary)) && !exists(run_dir_for(summary["run_id"]).promoted());
+  });
+  const base::Json summary = current_summary(run);
+  const std::string source = summary["source"];
+  if (source.empty()) {
+    throw policy::Halt(policy::HaltReason::workspace_invalid,
+                       "run " + run.id() + " has no repository; take its work with `bulkhead diff " +
+                           run.id() + " | git apply`");
+  }
+  if (!force) require_signed_success(run, summary);
+  if (branch.empty()) branch = "bulkhead/" + run.id();
+  open_repository(run)->promote(summary["commit"], source, branch);
+  call.result() = {{"run_id", run.id()}, {"branch", branch}, {"commit", summary["commit"]}};
+  store_json(run.promoted(), call.result());
+  call.print(base::printable("Branch " + branch + " of " + source +
+                             " has the result. To take it: git merge " + base::shell_quote(branch) + "\n"));
+  return 0;
+}
+
+}  // namespace bulkhead::runner

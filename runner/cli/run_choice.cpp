@@ -1,0 +1,36 @@
+#include "runner/cli/run_choice.h"
+
+#include <cstring>
+
+#include "policy/halt.h"
+#include "runner/cli/flag_values.h"
+
+namespace bulkhead::runner {
+
+void add_workdir_flag(Invocation& call) {
+  const auto enter = [](const std::string& dir) {
+    if (::chdir(dir.c_str()) != 0) throw policy::UsageError(std::strerror(errno));
+  };
+  call.option("--workdir", "DIR", enter, "Act as if started there");
+}
+
+void add_run_argument(Invocation& call, std::string& id) {
+  add_workdir_flag(call);
+  const auto choose = [&id](const std::string& text) {
+    if (!id.empty() && id != text) throw policy::UsageError("name one run only");
+    id = text_value(text);
+  };
+  call.option("RUN", "", choose, "A run's id; without one, this repository's latest run");
+  call.option("--run-id", "ID", choose, "The same as RUN");
+}
+
+std::unique_ptr<clone::Repository> open_repository(const RunDir& run) {
+  if (!exists(run.repository())) {
+    throw policy::Halt(
+        policy::HaltReason::workspace_invalid,
+        "`gc` has removed the commits of run " + run.id() + "; only its receipt and logs are left");
+  }
+  return clone::Repository::open(run.repository());
+}
+
+}  // namespace bulkhead::runner

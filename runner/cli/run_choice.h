@@ -1,0 +1,22 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "clone/repository.h"
+#include "runner/cli/invocation.h"
+#include "runner/engine/store.h"
+
+namespace bulkhead::runner {
+
+// Declares --workdir. Flags take effect in the order of their declaration, so those that name files follow
+// it.
+void add_workdir_flag(Invocation& call);
+
+// Declares the RUN argument, its other spelling --run-id, and --workdir. Pass `id` on to choose_run.
+void add_run_argument(Invocation& call, std::string& id);
+
+// Throws policy::Halt if `gc` has removed it.
+std::unique_ptr<clone::Repository> open_repository(const RunDir& run);
+
+}  // namespace bulkhead::runner

@@ -1,0 +1,103 @@
+#include "runner/cli/run_flags.h"
+
+#include "credentials/harness.h"
+#include "policy/halt.h"
+#include "runner/cli/flag_values.h"
+#include "runner/cli/run_choice.h"
+
+namespace bulkhead::runner {
+namespace {
+
+Invocation::Setter set_text(std::string& target) {
+  return [&target](const std::string& text) { target = text_value(text); };
+}
+
+Invocation::Setter add_text(base::Strings& target) {
+  return [&target](const std::string& text) { target.push_back(text_value(text)); };
+}
+
+void add_guard_flags(Invocation& call, policy::RunSettings& settings) {
+  call.group("Guards");
+  call.list("--blocked-path", "GLOB", add_text(settings.paths.blocked),
+            "Block this too, besides tests, infra/ and .env");
+  call.list("--unblock", "GLOB", add_text(settings.paths.unblocked), "Let the agent change this");
+  call.list("--allow-new", "GLOB", add_text(settings.paths.allow_new),
+            "Let the agent add blocked files, but not change them");
+  call.flag("--expect-red", settings.check.expect_red, "Refuse to start if the check is already green");
+  call.option("--failures-cmd", "CMD", set_text(settings.check.failures_command),
+              "Prints failing tests, one a line; an iteration that adds one is reverted");
+  call.option("--integrity-cmd", "CMD", set_text(settings.check.integrity_command),
+              "Prints all tests, one a line; none may disappear");
+}
+
+}  // namespace
+
+void add_source_flags(Invocation& call, SourceFlags& source) {
+  call.group("Source");
+  add_workdir_flag(call);
+  call.option("--repo", "DIR", set_text(source.repo), "The repository (default: the one around here)");
+  call.option("--branch", "B", set_text(source.branch), "Start from this branch (default: HEAD)");
+  call.flag("--no-repo", source.no_repo, "Start from an empty tree");
+  const auto set_dirty = [&source](const std::string& choice) {
+    if (choice != "include" && choice != "ignore") throw policy::UsageError("say include or ignore");
+    source.dirty = choice;
+  };
+  call.option("--dirty", "include|ignore", set_dirty, "What to do with uncommitted changes");
+}
+
+void add_cap_flags(Invocation& call, policy::LoopSettings& loop) {
+  call.option(
+      "--max-iterations", "N", [&loop](const auto& text) { loop.max_iterations = count_value(text); },
+      "Stop after this many iterations (10)");
+  call.option(
+      "--max-duration", "8h", [&loop](const auto& text) { loop.max_duration = duration_value(text); },
+      "Stop after this much running time");
+  call.option(
+      "--no-progress-k", "N", [&loop](const auto& text) { loop.no_progress_k = count_value(text); },
+      "Stop after this many iterations without progress (3)");
+}
+
+void add_loop_flags(Invocation& call, policy::RunSettings& settings) {
+  policy::LoopSettings& loop = settings.loop;
+  call.group("Loop");
+  call.option("--agent", "NAME", set_text(loop.agent),
+              "The agent program, such as claude-code, codex or opencode");
+  call.option("--prompt", "TEXT", set_text(loop.prompt), "The agent's goal");
+  call.option("--exec", "CMD", set_text(loop.exec),
+              "A shell command as the agent; it reads its prompt from standard input");
+  call.option("--check", "CMD", set_text(settings.check.command),
+              "The shell command that exits 0 once the work is done");
+  call.option("--setup", "CMD", set_text(loop.setup),
+              "Installs dependencies: at the start, and when a manifest changes");
+  call.list("--setup-allow", "HOST[:PORT]|PRESET", add_text(settings.egress.setup_allow),
+            "What set-up may reach; the presets are npm, pypi, crates, go and maven");
+  add_cap_flags(call, loop);
+  call.option("--on-halt", "CMD", set_text(loop.on_halt),
+              "Runs on the host at the end, reading the result as JSON");
+  call.option(
+      "--success-exit-code", "N",
+      [&settings](const auto& text) { settings.success_exit_code = count_value(text, 0, 255); },
+      "The exit status for success (0)");
+  add_guard_flags(call, settings);
+}
+
+void complete_settings(policy::RunSettings& settings) {
+  const policy::LoopSettings& loop = settings.loop;
+  if (settings.check.command.empty()) {
+    throw policy::UsageError(
+        "a loop needs a check to tell it when to stop: add --check, as in --check \"npm test\"");
+  }
+  if (loop.exec.empty() == loop.agent.empty()) {
+    throw policy::UsageError("name one agent: either --agent NAME with --prompt TEXT, or --exec CMD");
+  }
+  if (loop.setup.empty() && !settings.egress.setup_allow.empty()) {
+    throw policy::UsageError(
+        "--setup-allow is for the --setup command; give one, or use --egress-allow for the agent");
+  }
+  if (loop.agent.empty()) return;
+  if (settings.model.provider.empty()) settings.model.provider = credentials::default_provider(loop.agent);
+  // Finds what the harness can't do while nothing has been spent.
+  credentials::plan_launch({.harness = loop.agent, .model_id = settings.model.model_id}, settings.model);
+}
+
+}  // namespace bulkhead::runner

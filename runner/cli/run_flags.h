@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+
+#include "policy/settings.h"
+#include "runner/cli/invocation.h"
+
+namespace bulkhead::runner {
+
+// Where a run's code comes from.
+struct SourceFlags {
+  std::string workdir;
+  std::string repo;
+  std::string branch;
+  std::string dirty;
+  bool no_repo = false;
+};
+
+// Each flag sets its member only when it is given.
+void add_source_flags(Invocation& call, SourceFlags& source);
+void add_loop_flags(Invocation& call, policy::RunSettings& settings);
+// The ones that `resume` takes too.
+void add_cap_flags(Invocation& call, policy::LoopSettings& loop);
+
+// Fills in what follows from the rest, and throws policy::UsageError if no run can be made of them.
+void complete_settings(policy::RunSettings& settings);
+
+}  // namespace bulkhead::runner

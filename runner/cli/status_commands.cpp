@@ -1,0 +1,153 @@
+// `list`, `status`, `logs` and `stop`: runs as they are now.
+
+#include <fcntl.h>
+#include <sys/syscall.h>
+
+#include <array>
+#include <csignal>
+
+#include <fmt/format.h>
+
+#include "base/json.h"
+#include "clone/source.h"
+#include "policy/units.h"
+#include "runner/cli/commands.h"
+#include "runner/cli/run_choice.h"
+#include "runner/cli/run_text.h"
+#include "runner/engine/summary.h"
+
+namespace bulkhead::runner {
+namespace {
+
+// A descriptor of the process that drives the run; empty when there is none.
+base::Fd open_controller(const RunDir& run) {
+  const auto pid = RunLock::holder(run);
+  base::Fd process(pid && *pid > 0 ? static_cast<int>(::syscall(SYS_pidfd_open, *pid, 0)) : -1);
+  // The pid may have passed to another process in between.
+  if (RunLock::holder(run) != pid) process.reset();
+  return process;
+}
+
+std::string list_row(const base::Json& summary, std::size_t id_width, bool with_source) {
+  std::string started = summary["started"].get<std::string>().substr(0, 16);
+  started[10] = ' ';
+  return fmt::format("{:<{}}  {}  {:<27} {:>5}  {:>8}{}\n", summary["run_id"].get<std::string>(), id_width,
+                     started, run_state(summary), summary["iteration"].dump(),
+                     policy::format_usd(summary["cost"]["usd"]),
+                     with_source ? "  " + summary["source"].get<std::string>() : "");
+}
+
+// Passes on whole lines, so that no character or escape sequence is judged in halves.
+class ConsoleReader {
+ public:
+  explicit ConsoleReader(base::Path path) : path_(std::move(path)) {}
+
+  std::string more(bool last) {
+    if (!file_) file_.reset(::open(path_.c_str(), O_RDONLY | O_CLOEXEC));
+    std::array<char, 65536> buffer;
+    const auto count =
+        file_
+            ? base::checked("read the log", [&] { return ::read(file_.get(), buffer.data(), buffer.size()); })
+            : 0;
+    drained_ = count == 0;
+    pending_.append(buffer.data(), count);
+    const std::size_t whole = (last && drained_) || pending_.size() > 2 * buffer.size()
+                                  ? pending_.size()
+                                  : pending_.rfind('\n') + 1;
+    std::string text = base::printable(std::string_view(pending_).substr(0, whole));
+    pending_.erase(0, whole);
+    return text;
+  }
+
+  bool drained() const { return drained_; }
+
+ private:
+  base::Path path_;
+  base::Fd file_;
+  std::string pending_;
+  bool drained_ = false;
+};
+
+}  // namespace
+
+int list_command(Invocation& call) {
+  bool all = false;
+  add_workdir_flag(call);
+  call.flag("--all", all, "Those of every repository");
+  call.parse();
+
+  const base::Path source = all ? base::Path() : clone::find_top(std::filesystem::current_path());
+  base::Json& runs = call.result()["runs"] = base::Json::array();
+  std::size_t id_width = 3;
+  for (auto& stored : run_summaries(source)) {
+    const RunDir run = run_dir_for(stored["run_id"]);
+    id_width = std::max(id_width, run.id().size());
+    runs.push_back(current_summary(run, std::move(stored)));
+  }
+  std::string table = fmt::format("{:<{}}  {:<16}  {:<27} {:>5}  {:>8}{}\n", "RUN", id_width, "STARTED (UTC)",
+                                  "STATE", "ITER", "SPEND", source.empty() ? "  REPOSITORY" : "");
+  for (const auto& summary : runs) table += list_row(summary, id_width, source.empty());
+  call.print(runs.empty() ? "No runs yet.\n" : base::printable(table));
+  return 0;
+}
+
+int status_command(Invocation& call) {
+  std::string id;
+  add_run_argument(call, id);
+  call.parse();
+  const RunDir run = choose_run(id);
+  call.result() = current_summary(run);
+  call.print("Run " + run.id() + ": " + describe_run(call.result(), Palette(STDOUT_FILENO)));
+  return 0;
+}
+
+int logs_command(Invocation& call) {
+  std::string id;
+  bool follow = false;
+  add_run_argument(call, id);
+  call.flag("-f,--follow", follow, "Keep printing until the run halts");
+  call.parse();
+
+  const RunDir run = choose_run(id);
+  base::Fd controller = follow ? open_controller(run) : base::Fd();
+  ConsoleReader reader(run.console());
+  std::string whole;
+  for (;;) {
+    const std::string text = reader.more(!controller);
+    call.print(text);
+    if (call.json()) whole += text;
+    if (!reader.drained()) continue;
+    if (!controller) break;
+    if (base::readable(controller.get(), 100)) controller.reset();
+  }
+  if (follow) tell("Run " + run.id() + ": " + run_state(current_summary(run)));
+  call.result() = {{"run_id", run.id()}, {"log", whole}};
+  return 0;
+}
+
+int stop_command(Invocation& call) {
+  std::string id;
+  add_run_argument(call, id);
+  call.parse();
+
+  const RunDir run = choose_run(id, [](const base::Json& summary) {
+    return RunLock::holder(run_dir_for(summary["run_id"])).has_value();
+  });
+  const base::Fd controller = open_controller(run);
+  // A controller that does not answer is killed: its zones and keys end with it, and the run can be resumed.
+  for (const int signal : {SIGTERM, SIGKILL}) {
+    if (!controller) break;
+    ::syscall(SYS_pidfd_send_signal, controller.get(), signal, nullptr, 0);
+    if (base::readable(controller.get(), 60'000)) break;
+  }
+  call.result() = current_summary(run);
+  if (call.result()["phase"] == "running") {
+    throw policy::Halt(
+        policy::HaltReason::internal_error,
+        "run " + run.id() + " is driven by a process out of reach; stop it where it was started");
+  }
+  call.print("Run " + run.id() + ": " + describe_run(call.result(), Palette(STDOUT_FILENO)));
+  return 0;
+}
+
+}  // namespace bulkhead::runner

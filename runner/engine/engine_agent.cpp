@@ -1,0 +1,78 @@
+// The engine's agent turn: how the agent is started, and what its failure means.
+
+#include <fmt/format.h>
+
+#include "runner/engine/engine.h"
+
+namespace bulkhead::runner {
+namespace {
+
+constexpr std::size_t kAgentOutputLimit = 16 << 20;
+
+StepRequest agent_step(const credentials::AgentCall& call, const policy::RunSettings& settings) {
+  StepRequest request = shell_step("agent", settings.loop.exec);
+  request.input = call.prompt;
+  if (!call.harness.empty()) {
+    credentials::Launch launch = credentials::plan_launch(call, settings.model);
+    request.argv = std::move(launch.argv);
+    request.env = std::move(launch.env);
+    request.input = std::move(launch.input);
+    request.output_limit = kAgentOutputLimit;
+  }
+  request.zone = policy::Zone::agent;
+  request.network = Grant::agent;
+  return request;
+}
+
+std::optional<policy::Halt> provider_trouble(const credentials::TurnReport& turn) {
+  using policy::Halt;
+  using enum policy::HaltReason;
+  if (turn.budget_exceeded) {
+    return Halt(budget_exceeded,
+                "the budget can't pay for another model call; `resume` with a higher --budget-usd or "
+                "--budget-tokens goes on");
+  }
+  if (turn.key_rejected)
+    return Halt(execution_failure, "the provider rejected the key; set a valid one and `resume`");
+  if (turn.provider_unavailable) {
+    return Halt(provider_unavailable, "the provider is down or is limiting this key; `resume` later");
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Outcome Engine::agent(Workspace& where, AgentTurn turn) {
+  credentials::AgentCall& call = turn.call;
+  if (call.harness.empty()) call.harness = settings().loop.agent;
+  if (!settings().loop.exec.empty()) call.harness.clear();
+  if (call.model_id.empty()) call.model_id = settings().model.model_id;
+  if (!parts_.note.empty()) call.prompt += "\n## Note from the operator\n\n" + parts_.note + "\n";
+  if (pending_halt_) enforce_caps();
+
+  StepRequest request = agent_step(call, settings());
+  request.edits = turn.edits;
+  request.env["BULKHEAD_ITERATION"] = std::to_string(iteration_);
+  Outcome outcome =
+      step(where, request, [&](const FinishedStep& done) { return judge_agent(done, call.harness); });
+  if (!replayed()) parts_.note.clear();
+  if (!call.harness.empty()) outcome.out = credentials::read_reply(call.harness, outcome.out).text;
+  return outcome;
+}
+
+std::optional<policy::Halt> Engine::judge_agent(const FinishedStep& step, const std::string& harness) {
+  const Outcome outcome = outcome_of(step.record);
+  const std::string reported = harness.empty() ? "" : credentials::read_reply(harness, outcome.out).error;
+  auto trouble = provider_trouble(step.traffic.turn);
+  if ((outcome.succeeded() && reported.empty()) || step.traffic.turn.budget_exceeded) {
+    pending_halt_ = std::move(trouble);
+    return std::nullopt;
+  }
+  if (trouble) return trouble;
+  const bool told_why = !reported.empty() && outcome.explanation.empty() && base::trim(outcome.err).empty();
+  return policy::Halt(
+      policy::HaltReason::execution_failure,
+      "the agent " + (told_why || outcome.succeeded() ? "failed: " + reported : outcome.failure()));
+}
+
+}  // namespace bulkhead::runner

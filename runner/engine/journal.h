@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/chained_log.h"
+
+namespace bulkhead::runner {
+
+using EventVisitor = std::function<void(const base::Json& event)>;
+
+// Shows each intact record to `visit`. Safe while the run is writing.
+void read_journal(const base::Path& path, const EventVisitor& visit);
+
+// A run's record of events. Some are effects: numbered results that a driver's control flow depends on.
+// A resumed driver starts from the top and is given those results again, in order, until they run out.
+class Journal {
+ public:
+  // `observer` sees each new record.
+  explicit Journal(const base::Path& path, EventVisitor observer = {});
+
+  // Both return the record as it was written.
+  base::Json record(std::string_view type, const base::Json& members);
+  base::Json record_effect(std::string_view type, const base::Json& members);
+
+  // The next effect, if an earlier session finished it. Throws if it is of another type.
+  std::optional<base::Json> replay(std::string_view type);
+  // Whether the latest effect was an earlier session's.
+  bool replayed() const { return replayed_; }
+
+  void sync() { log_.sync(); }
+
+ private:
+  std::deque<std::string> unreplayed_;
+  std::uint64_t effects_ = 0;
+  bool replayed_ = false;
+  EventVisitor observer_;
+  base::ChainedLog log_;
+};
+
+}  // namespace bulkhead::runner

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "clone/source.h"
+#include "runner/engine/engine.h"
+
+namespace bulkhead::runner {
+
+// How whoever started a session follows it. Any member may be empty.
+struct SessionHooks {
+  std::function<void(const RunDir&)> recorded;  // from now on the run can be resumed
+  EventVisitor event;
+  std::function<void(const Gateway*)> gateway;  // null just before it goes
+};
+
+struct NewRun {
+  std::string id;  // empty: a new one
+  policy::RunSettings settings;
+  std::optional<clone::Source> source;  // nothing: an empty tree
+};
+
+struct Resumption {
+  RunDir run;
+  std::function<void(policy::RunSettings&)> amend;  // raises caps
+  std::string note;
+};
+
+// A session drives a run until it halts, and signs the receipt; current_summary then has the result.
+// These throw only when the session could not begin, or its end could not be recorded. A new run that
+// could not begin leaves nothing behind.
+RunDir start_run(const NewRun& plan, const Driver& driver, const SessionHooks& hooks);
+void resume_run(const Resumption& plan, const Driver& driver, const SessionHooks& hooks);
+
+policy::RunSettings stored_settings(const RunDir& run);
+// Signs the journal as it now stands and stores its summary. The caller holds the run's lock.
+void seal_run(const RunDir& run);
+
+}  // namespace bulkhead::runner

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/json.h"
+#include "runner/egress/gateway.h"
+#include "runner/engine/journal.h"
+#include "runner/engine/outputs.h"
+#include "zones/runtime.h"
+
+namespace bulkhead::runner {
+
+// One command for one zone.
+struct StepRequest {
+  std::string role;  // what the step is for: "agent", "check", ...
+  base::Strings argv;
+  base::Environment env;
+  std::string input;
+  policy::Zone zone = policy::Zone::exec;
+  std::optional<Grant> network;
+  bool edits = false;              // whether its changes become part of the result
+  std::optional<std::string> cwd;  // relative to /work; without it, the folder where the run was started
+  std::vector<zones::Mount> mounts;
+  std::optional<policy::Duration> timeout;
+  std::size_t output_limit = 4 << 20;  // of each stream
+};
+
+StepRequest shell_step(std::string role, const std::string& command);
+
+base::Json cost_json(const credentials::Spend& spend);
+
+// A step that has just run.
+struct FinishedStep {
+  zones::StepResult result;
+  StepTraffic traffic;
+  base::Json record;  // for the journal
+
+  bool succeeded() const { return result.ending == zones::Ending::exited && result.status == 0; }
+};
+
+// Runs steps in their zones, connects them to the proxy and keeps what they print.
+class StepRunner {
+ public:
+  // With no `gateway`, no step may ask for the network.
+  StepRunner(zones::Runtime& runtime, Gateway* gateway, Journal& journal, Outputs& outputs,
+             const RunDir& run);
+
+  // `place` has the members of zones::Step that say which tree the step works on. An interrupt cancels the
+  // step and is left for the caller to take.
+  FinishedStep run(const StepRequest& request, zones::Step place, int iteration);
+
+  zones::Runtime& runtime() const { return runtime_; }
+
+ private:
+  zones::Runtime& runtime_;
+  Gateway* gateway_;
+  Journal& journal_;
+  Outputs& outputs_;
+  Console console_;
+  base::Fd cancel_;
+};
+
+}  // namespace bulkhead::runner

@@ -1,0 +1,103 @@
+#include "runner/engine/summary.h"
+
+#include "base/json.h"
+#include "runner/engine/journal.h"
+#include "runner/engine/step_runner.h"
+
+namespace bulkhead::runner {
+namespace {
+
+using base::Json;
+
+void copy_members(Json& into, const Json& from, std::initializer_list<const char*> keys) {
+  for (const char* key : keys) {
+    if (from.contains(key)) into[key] = from[key];
+  }
+}
+
+void add_step(Json& summary, const Json& step) {
+  summary["duration_ms"] =
+      summary["duration_ms"].get<std::int64_t>() + step["duration_ms"].get<std::int64_t>();
+  copy_members(summary, step, {"commit"});
+  if (!step.contains("cost")) return;
+  Json& cost = summary["cost"];
+  cost["usd"] = cost["usd"].get<double>() + step["cost"]["usd"].get<double>();
+  for (const char* key : {"input_tokens", "output_tokens"}) {
+    cost[key] = cost[key].get<std::uint64_t>() + step["cost"][key].get<std::uint64_t>();
+  }
+}
+
+void take_event(Json& summary, const Json& event) {
+  const auto& type = event["type"].get_ref<const std::string&>();
+  summary["updated"] = event["time"];
+  if (type == "run_started") {
+    summary["started"] = event["time"];
+    summary["source"] = event["source"].value("path", "");
+    summary["subdir"] = event["source"].value("subdir", "");
+    summary["base_commit"] = summary["commit"] = event["base_commit"];
+  } else if (type == "session_started") {
+    summary["halt_reason"] = summary["exit_status"] = nullptr;
+    summary["message"] = "";
+  } else if (type == "iteration" || type == "reverted") {
+    copy_members(summary, event, {"iteration", "commit"});
+  } else if (type == "step_started") {
+    summary["step"] = event["role"];
+  } else if (type == "step") {
+    add_step(summary, event);
+  } else if (type == "verdict" && event["kind"] == "baseline") {
+    summary["baseline_green"] = event["green"];
+  } else if (type == "halted") {
+    copy_members(summary, event,
+                 {"halt_reason", "exit_status", "message", "commit", "cost", "refused", "warnings"});
+    summary.update(event["result"]);
+    summary["step"] = nullptr;
+  }
+}
+
+}  // namespace
+
+Json summarise(const RunDir& run) {
+  Json summary{
+      {"run_id", run.id()},       {"halt_reason", nullptr},   {"exit_status", nullptr}, {"message", ""},
+      {"iteration", 0},           {"step", nullptr},          {"cost", cost_json({})},  {"duration_ms", 0},
+      {"refused", Json::array()}, {"warnings", Json::array()}};
+  read_journal(run.journal(), [&](const Json& event) { take_event(summary, event); });
+  return summary;
+}
+
+Json current_summary(const RunDir& run) {
+  return current_summary(run, load_json(run.summary()));
+}
+
+Json current_summary(const RunDir& run, Json stored) {
+  Json summary = std::move(stored);
+  const bool running = !halt_reason(summary) && RunLock::holder(run).has_value();
+  // A run that ended just now must not be taken for a crashed one.
+  if (!halt_reason(summary) && !running) summary = load_json(run.summary());
+  const bool halted = halt_reason(summary).has_value();
+  if (!halted) {
+    summary = summarise(run);
+    // A halt counts once its receipt is signed, which the stored summary follows.
+    summary["halt_reason"] = summary["exit_status"] = nullptr;
+  }
+  summary["phase"] = halted ? "halted" : running ? "running" : "crashed";
+  summary["run_dir"] = run.path.string();
+  summary["receipt"] = halted ? Json(run.receipt().string()) : Json();
+  return summary;
+}
+
+std::optional<policy::HaltReason> halt_reason(const Json& summary) {
+  const Json& reason = summary.at("halt_reason");
+  return reason.is_string() ? policy::parse_halt_reason(reason.get<std::string>()) : std::nullopt;
+}
+
+bool succeeded(const Json& summary) {
+  return halt_reason(summary) == policy::HaltReason::success_condition_met;
+}
+
+bool can_resume(const Json& summary) {
+  const auto reason = halt_reason(summary);
+  return !reason || (policy::resumable(*reason) && summary["exit_status"] != 0);
+}
+
+}  // namespace bulkhead::runner

@@ -1,0 +1,47 @@
+#include "runner/engine/workspace.h"
+
+#include <algorithm>
+
+#include "policy/path_guard.h"
+
+namespace bulkhead::runner {
+
+Workspace::Workspace(clone::Repository& repository, const base::Path& scratch, std::string commit,
+                     std::optional<base::Owner> owner)
+    : repository_(repository), scratch_(scratch), commit_(std::move(commit)), owner_(owner) {}
+
+void Workspace::move_to(const std::string& commit) {
+  if (tree_ && commit != commit_) {
+    note_changes(repository_.changes(commit_, commit));
+    tree_->restore(commit);
+  }
+  commit_ = commit;
+}
+
+clone::WorkTree& Workspace::tree() {
+  if (tree_) return *tree_;
+  base::make_private_dirs(scratch_);
+  const base::Path& dir = dir_.emplace(scratch_).path();
+  const base::Path home = dir / "home";
+  base::make_private_dirs(home);
+  if (owner_) base::checked("chown a home", [&] { return ::chown(home.c_str(), owner_->uid, owner_->gid); });
+  return tree_.emplace(repository_, dir / "work", commit_, owner_);
+}
+
+zones::Step Workspace::place(const std::string& cwd) {
+  const clone::WorkTree& work = tree();
+  return {.work = work.dir(), .cwd = cwd, .home = dir_->path() / "home", .mounts = work.mounts()};
+}
+
+clone::Snapshot Workspace::record(const std::string& message) {
+  clone::Snapshot snapshot = tree().record(message);
+  note_changes(snapshot.changes);
+  commit_ = snapshot.commit;
+  return snapshot;
+}
+
+void Workspace::note_changes(const std::vector<clone::Change>& changes) {
+  needs_setup_ = needs_setup_ || std::ranges::any_of(changes, policy::is_manifest, &clone::Change::path);
+}
+
+}  // namespace bulkhead::runner

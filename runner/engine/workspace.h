@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "clone/work_tree.h"
+#include "zones/runtime.h"
+
+namespace bulkhead::runner {
+
+// A line of work: a commit, and the work tree and home in which steps see it. Those are made only when a
+// step really runs, so replaying a journal touches no files, and a resumed run starts from a clean tree.
+class Workspace {
+ public:
+  Workspace(clone::Repository& repository, const base::Path& scratch, std::string commit,
+            std::optional<base::Owner> owner);
+  Workspace(const Workspace&) = delete;
+  Workspace& operator=(const Workspace&) = delete;
+
+  const std::string& commit() const { return commit_; }
+  void move_to(const std::string& commit);
+
+  clone::WorkTree& tree();
+  // The members of a step that put it here.
+  zones::Step place(const std::string& cwd);
+  // Commits what an editing step changed.
+  clone::Snapshot record(const std::string& message);
+
+  // Whether set-up has yet to see the present manifests.
+  bool needs_setup() const { return needs_setup_; }
+  void mark_set_up() { needs_setup_ = false; }
+
+ private:
+  void note_changes(const std::vector<clone::Change>& changes);
+
+  clone::Repository& repository_;
+  base::Path scratch_;
+  std::string commit_;
+  std::optional<base::Owner> owner_;
+  bool needs_setup_ = true;
+  std::optional<base::TempDir> dir_;
+  std::optional<clone::WorkTree> tree_;
+};
+
+}  // namespace bulkhead::runner

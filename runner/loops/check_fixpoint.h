@@ -1,0 +1,10 @@
+#pragma once
+
+#include "runner/engine/engine.h"
+
+namespace bulkhead::runner {
+
+// Gives the agent turns until the check is green, a guard trips or the loop is stuck.
+Conclusion drive_check_fixpoint(Engine& engine);
+
+}  // namespace bulkhead::runner
