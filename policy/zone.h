@@ -18,6 +18,9 @@ constexpr std::string_view name(Zone zone) {
 
 // A limit that is set is required. One that isn't has a default, applied wherever the host can.
 struct Limits {
+  static constexpr std::uint64_t kDefaultPids = 4096;
+  static constexpr std::uint64_t kDefaultDiskBytes = 20ULL << 30;
+
   std::optional<std::uint64_t> memory_bytes;
   std::optional<double> cpus;
   std::optional<std::uint64_t> pids;

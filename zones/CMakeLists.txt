@@ -1,1 +1,18 @@
+find_library(LIBCAP libcap.a REQUIRED)
+find_library(LIBSECCOMP seccomp REQUIRED)
+
 bulkhead_library(zones USES base policy)
+target_link_libraries(zones PRIVATE ${LIBCAP})
+
+# libseccomp takes a millisecond to compile the tables, so that is done here and not at each start.
+add_executable(compile_filters kernel/compile_filters_main.cpp)
+target_include_directories(compile_filters PRIVATE ${PROJECT_BINARY_DIR}/include/zones)
+target_link_libraries(compile_filters PRIVATE ${LIBSECCOMP})
+add_custom_command(OUTPUT filters.cpp COMMAND compile_filters filters.cpp DEPENDS compile_filters)
+target_sources(zones PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/filters.cpp)
+
+# The archives are named as files, since their targets would bring shared libraries along.
+bulkhead_helper(bulkhead-launcher native/launcher/launcher_main.cpp
+                -static $<TARGET_FILE:zones> $<TARGET_FILE:base> ${LIBCAP})
+target_include_directories(bulkhead-launcher PRIVATE $<TARGET_PROPERTY:zones,INCLUDE_DIRECTORIES>)
+add_dependencies(bulkhead-launcher zones base)

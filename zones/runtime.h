@@ -15,6 +15,7 @@
 namespace bulkhead::zones {
 
 inline constexpr std::string_view kWorkDir = "/work";
+inline constexpr std::string_view kHomeDir = "/home/zone";
 // The parent of every Mount::inside.
 inline constexpr std::string_view kSupportDir = "/run/bulkhead";
 
@@ -39,6 +40,12 @@ struct Egress {
 
 enum class Stream { out, err };
 
+// A private pty in place of the three streams. All that it shows arrives as Stream::out.
+struct Terminal {
+  int size_fd = -1;     // the operator's terminal, which is only asked for its size
+  int resized_fd = -1;  // a signalfd that is readable when that size has changed
+};
+
 // One command in one fresh zone.
 struct Step {
   policy::Zone zone = policy::Zone::exec;
@@ -55,6 +62,10 @@ struct Step {
   std::optional<policy::Duration> timeout;               // in place of the policy's
   std::function<void(Stream, std::string_view)> output;  // gets each piece as it comes
   int cancel_fd = -1;                                    // the step ends once this is readable
+  int input_fd = -1;  // relayed to standard input after `input`; never itself given to the zone
+  std::optional<Terminal> terminal;
+  bool services = true;        // false for bulkhead's own commands, which need none of the policy's
+  bool borrowed_work = false;  // `work` is the operator's own folder, where no setuid file may be left
 };
 
 enum class Ending { exited, timed_out, cancelled, out_of_memory, out_of_pids, out_of_disk, service_failed };
@@ -90,6 +101,10 @@ struct RuntimeOptions {
   base::Strings programs;
   // Folders that no mount may expose: the source repository, bulkhead's state.
   std::vector<base::Path> hidden;
+  // Variables that hold a key or a secret. `--env` may pass on neither them nor their values.
+  base::Strings secret_variables;
+  // Only one step will run, so no zone is made ahead of time.
+  bool one_step = false;
 };
 
 // Prepares all that a run's zones share. Throws policy::Halt, with the remedy, when the host can't isolate

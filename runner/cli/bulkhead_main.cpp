@@ -28,6 +28,7 @@ const std::vector<Command> kCommands{
     // Reviewing
 
     // This host
+    {"exec", exec_command, "Run one command in one zone"},
 };
 
 std::string overview() {

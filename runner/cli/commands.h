@@ -14,5 +14,6 @@ int logs_command(Invocation& call);
 int diff_command(Invocation& call);
 int promote_command(Invocation& call);
 int gc_command(Invocation& call);
+int exec_command(Invocation& call);
 
 }  // namespace bulkhead::runner

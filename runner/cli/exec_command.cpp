@@ -1,0 +1,136 @@
+#include <poll.h>
+
+#include <csignal>
+
+#include <fmt/format.h>
+
+#include "base/interrupts.h"
+#include "base/json.h"
+#include "policy/halt.h"
+#include "runner/cli/commands.h"
+#include "runner/cli/raw_terminal.h"
+#include "runner/cli/zone_flags.h"
+#include "zones/runtime.h"
+#include "zones/view/secrets.h"
+
+namespace bulkhead::runner {
+namespace {
+
+constexpr int kExecTimedOut = 124;
+constexpr int kExecFailed = 125;
+
+struct ExecRequest {
+  policy::Zone zone = policy::Zone::exec;
+  std::optional<std::string> work;
+  base::Strings argv;
+  policy::ZonePolicy zones;
+};
+
+policy::Zone zone_named(const std::string& text) {
+  for (const auto zone : {policy::Zone::exec, policy::Zone::agent}) {
+    if (text == policy::name(zone)) return zone;
+  }
+  throw policy::UsageError("the zones are `exec` and `agent`");
+}
+
+ExecRequest parse_exec(Invocation& call) {
+  ExecRequest request;
+  call.option(
+      "--zone", "exec|agent", [&](const std::string& text) { request.zone = zone_named(text); },
+      "exec has no network; agent has the proxy (exec)");
+  call.option(
+      "--work", "DIR", [&](const std::string& text) { request.work = text; },
+      "Show this folder at /work, writable but for its .git");
+  call.positionals("CMD", request.argv, "The command and its arguments, after --");
+  add_zone_flags(call, request.zones);
+  call.examples(
+      "  bulkhead exec --work . -- npm test\n"
+      "  bulkhead exec -- bash\n"
+      "  bulkhead exec --zone agent --egress-allow example.com -- curl https://example.com");
+  call.parse();
+  if (request.argv.empty()) throw policy::UsageError("name a command: bulkhead exec [OPTIONS] -- CMD...");
+  return request;
+}
+
+base::Path borrowed_folder(const std::string& given) {
+  const auto real = zones::real_path(given);
+  if (!real || !std::filesystem::is_directory(*real)) {
+    throw policy::UsageError("--work " + base::shell_quote(given) + ": there is no such folder");
+  }
+  zones::require_no_secrets(zones::Secrets(), *real, "--work", zones::Secrets::Place::project);
+  return *real;
+}
+
+void pass_on(int fd, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t sent = ::write(fd, bytes.data(), bytes.size());
+    if (sent >= 0) {
+      bytes.remove_prefix(sent);
+    } else if (errno == EPIPE) {
+      // Whoever read the output has had enough, as in `bulkhead exec -- yes | head`.
+      throw base::Interrupted(SIGPIPE);
+    } else if (pollfd room{fd, POLLOUT}; errno != EAGAIN || ::poll(&room, 1, -1) < 0) {
+      base::throw_errno("write the command's output");
+    }
+  }
+}
+
+zones::Step exec_step(const ExecRequest& request, bool json) {
+  zones::Step step{.zone = request.zone, .argv = request.argv, .cancel_fd = base::interrupt_fd()};
+  if (request.work) {
+    step.work = borrowed_folder(*request.work);
+    step.borrowed_work = true;
+    step.read_only = {".git"};
+  }
+  if (::isatty(STDIN_FILENO) == 0 || RawTerminal::in_foreground()) step.input_fd = STDIN_FILENO;
+  // Under --json, standard output belongs to the result.
+  step.output = [json](zones::Stream stream, std::string_view bytes) {
+    pass_on(stream == zones::Stream::out && !json ? STDOUT_FILENO : STDERR_FILENO, bytes);
+  };
+  return step;
+}
+
+zones::StepResult run_attached(zones::Runtime& runtime, zones::Step step, bool json) {
+  // A pty merges the two output streams, so it is used only when both lead to the terminal anyway.
+  std::optional<RawTerminal> terminal;
+  if (!json && RawTerminal::in_foreground() && ::isatty(STDOUT_FILENO) != 0 && ::isatty(STDERR_FILENO) != 0) {
+    step.terminal = terminal.emplace().for_step();
+    step.env.emplace("TERM", base::env("TERM").value_or("dumb"));
+  }
+  return runtime.run(step);
+}
+
+int exec_in_zone(Invocation& call, const ExecRequest& request) {
+  zones::Step step = exec_step(request, call.json());
+  zones::RuntimeOptions options{.policy = request.zones, .programs = {request.argv[0]}, .one_step = true};
+  if (request.work) options.hidden.push_back(step.work);
+  const auto runtime = zones::make_runtime(options);
+  const zones::StepResult result = run_attached(*runtime, std::move(step), call.json());
+
+  base::throw_if_interrupted();
+  call.result()["exit_status"] = result.status;
+  call.result()["network_attempts"] = result.network_attempts;
+  if (result.ending != zones::Ending::exited) call.error("the command " + result.explanation);
+  if (result.ending == zones::Ending::timed_out) return kExecTimedOut;
+  return result.ending == zones::Ending::service_failed ? kExecFailed : result.status;
+}
+
+}  // namespace
+
+int exec_command(Invocation& call) {
+  const ExecRequest request = parse_exec(call);
+  base::catch_interrupts();
+  try {
+    return exec_in_zone(call, request);
+  } catch (const base::Interrupted& signal) {
+    return signal.exit_status();
+  } catch (const policy::Halt& halt) {
+    call.result()["halt_reason"] = policy::name(halt.reason());
+    call.error(fmt::format("{}: {}", policy::name(halt.reason()), halt.what()));
+  } catch (const std::exception& error) {
+    call.error(error.what());
+  }
+  return kExecFailed;
+}
+
+}  // namespace bulkhead::runner

@@ -1,0 +1,92 @@
+#include "runner/cli/zone_flags.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "policy/halt.h"
+
+namespace bulkhead::runner {
+namespace {
+
+// Below these a zone could not even start a shell.
+constexpr std::uint64_t kLeastMemory = 8 << 20;
+constexpr std::uint64_t kLeastDisk = 1 << 20;
+// The kernel's own bounds.
+constexpr double kLeastCpus = 0.01;
+constexpr double kMostCpus = 8192;
+constexpr std::uint64_t kMostPids = 4'000'000;
+
+std::uint64_t size_of_at_least(std::uint64_t least, const std::string& text) {
+  const auto bytes = policy::parse_size(text);
+  if (!bytes || *bytes < least) {
+    throw policy::UsageError("give a size of at least " + policy::format_size(least) +
+                             ", such as 512m or 4g");
+  }
+  return *bytes;
+}
+
+double core_count(const std::string& text) {
+  const double count = base::parse_number<double>(text).value_or(0);
+  if (count >= kLeastCpus && count <= kMostCpus) return count;
+  throw policy::UsageError("give a number of cores from 0.01 to 8192, such as 2 or 0.5");
+}
+
+std::uint64_t process_count(const std::string& text) {
+  const auto count = base::parse_number<std::uint64_t>(text).value_or(0);
+  if (count == 0 || count > kMostPids) throw policy::UsageError("give a whole number from 1 to 4000000");
+  return count;
+}
+
+policy::Duration positive_duration(const std::string& text) {
+  const auto duration = policy::parse_duration(text);
+  if (!duration || duration->count() <= 0) throw policy::UsageError("give a duration such as 90s, 30m or 2h");
+  return *duration;
+}
+
+const std::string& variable_setting(const std::string& text) {
+  const std::string name = text.substr(0, text.find('='));
+  const auto printing = [](unsigned char letter) { return std::isgraph(letter) != 0; };
+  if (name.empty() || !std::ranges::all_of(name, printing))
+    throw policy::UsageError("write NAME or NAME=VALUE");
+  return text;
+}
+
+const std::string& not_blank(const std::string& text) {
+  if (base::trim(text).empty()) throw policy::UsageError("the value is empty");
+  return text;
+}
+
+}  // namespace
+
+void add_zone_flags(Invocation& call, policy::ZonePolicy& zones) {
+  using Text = const std::string&;
+  policy::Limits& limits = zones.limits;
+  call.group("Zones");
+  call.list(
+      "--mount-ro", "PATH",
+      [&](Text text) { zones.mounts_ro.push_back(std::filesystem::absolute(not_blank(text))); },
+      "Show a host file or folder, read-only and at the same path");
+  call.list(
+      "--env", "NAME[=VALUE]", [&](Text text) { zones.env.push_back(variable_setting(text)); },
+      "Set a variable, or pass on your own");
+  call.list(
+      "--service", "CMD", [&](Text text) { zones.services.push_back(not_blank(text)); },
+      "Start a server inside each zone, and wait until it is ready");
+  call.option(
+      "--memory", "SIZE", [&](Text text) { limits.memory_bytes = size_of_at_least(kLeastMemory, text); },
+      "Memory for a step (half of the host's)");
+  call.option(
+      "--cpus", "N", [&](Text text) { limits.cpus = core_count(text); },
+      "Cores for a step (a fair share of all)");
+  call.option(
+      "--pids", "N", [&](Text text) { limits.pids = process_count(text); },
+      "Processes and threads for a step (4096)");
+  call.option(
+      "--disk", "SIZE", [&](Text text) { limits.disk_bytes = size_of_at_least(kLeastDisk, text); },
+      "Growth of the work tree, and scratch space (20g)");
+  call.option(
+      "--step-timeout", "DURATION", [&](Text text) { limits.step_timeout = positive_duration(text); },
+      "Time for a step (30m)");
+}
+
+}  // namespace bulkhead::runner

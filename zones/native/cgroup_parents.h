@@ -1,0 +1,22 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <string>
+
+#include "base/files.h"
+
+namespace bulkhead::zones {
+
+// Where this process may create cgroups: always beneath the one that it is in, or in a scope of its own.
+struct CgroupParents {
+  bool unified = false;
+  std::map<std::string, base::Path> by_controller;  // those of memory, pids and cpu that can be had
+};
+
+// On cgroup v2 this may move the launcher, and this process too, into a leaf: a group that holds processes
+// can't give its children limits.
+CgroupParents find_cgroup_parents(pid_t launcher);
+
+}  // namespace bulkhead::zones

@@ -1,0 +1,173 @@
+#include "zones/native/launcher/init.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "zones/kernel/landlock.h"
+#include "zones/kernel/privileges.h"
+#include "zones/native/launcher/network.h"
+#include "zones/native/launcher/processes.h"
+#include "zones/native/launcher/root.h"
+#include "zones/native/launcher/services.h"
+#include "zones/native/launcher/zone_files.h"
+
+namespace bulkhead::zones {
+namespace {
+
+constexpr int kKilledStatus = 128 + SIGKILL;
+
+void enter_namespaces(std::vector<base::Fd> cgroup_tasks) {
+  // Naming itself as "0" spares a thread the global lock that moving another one takes.
+  for (const auto& tasks : cgroup_tasks) base::write_all(tasks.get(), "0");
+  cgroup_tasks.clear();
+  base::checked("create the zone's namespaces (see the user.max_*_namespaces sysctls)",
+                [] { return ::unshare(CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP); });
+  base::checked("set the host name", [] { return ::sethostname(kZoneName.data(), kZoneName.size()); });
+}
+
+void announce(const base::Channel& controller, const ZoneFiles& files) {
+  const base::Fd self(
+      static_cast<int>(base::checked("pidfd_open", [] { return ::syscall(SYS_pidfd_open, 1, 0); })));
+  controller.send(encode(Report{Report::Kind::ready}), std::array{self.get(), files.proc(), files.scratch()});
+}
+
+void lower_limit(__rlimit_resource resource, rlim_t value) {
+  rlimit limit{};
+  base::checked("getrlimit", [&] { return ::getrlimit(resource, &limit); });
+  limit.rlim_cur = limit.rlim_max = std::min(limit.rlim_max, value);
+  base::checked("setrlimit", [&] { return ::setrlimit(resource, &limit); });
+}
+
+// Counts from the core that it is on, so that runs side by side don't all take the same ones.
+void keep_to_cores(std::uint64_t count) {
+  cpu_set_t allowed;
+  cpu_set_t kept{};
+  base::checked("sched_getaffinity", [&] { return ::sched_getaffinity(0, sizeof allowed, &allowed); });
+  const int first = std::max(::sched_getcpu(), 0);
+  for (int step = 0; step < CPU_SETSIZE && std::cmp_less(CPU_COUNT(&kept), count); ++step) {
+    if (const int core = (first + step) % CPU_SETSIZE; CPU_ISSET(core, &allowed)) CPU_SET(core, &kept);
+  }
+  base::checked("sched_setaffinity", [&] { return ::sched_setaffinity(0, sizeof kept, &kept); });
+}
+
+void apply_limits(const ProcessLimits& limits) {
+  lower_limit(RLIMIT_CORE, 0);
+  if (limits.data_bytes != 0) lower_limit(RLIMIT_DATA, limits.data_bytes);
+  if (limits.file_bytes != 0) lower_limit(RLIMIT_FSIZE, limits.file_bytes);
+  if (limits.processes != 0) lower_limit(RLIMIT_NPROC, limits.processes);
+  if (limits.cores != 0) keep_to_cores(limits.cores);
+}
+
+Landlock zone_ruleset() {
+  Landlock landlock;
+  landlock.allow("/", Landlock::Access::run);
+  landlock.allow("/dev", Landlock::Access::devices);
+  landlock.allow("/proc", Landlock::Access::devices);
+  for (const auto folder : kScratchDirs) landlock.allow(folder, Landlock::Access::all);
+  return landlock;
+}
+
+// Init confines itself as it does the command, so a zone gains nothing by taking it over.
+void confine(Prepared& prepared, const ProcessLimits& limits, bool forbid_setuid) {
+  Landlock landlock = zone_ruleset();
+  prepared.host_mounts.reset();
+  prepared.identity.assume();
+  apply_limits(limits);
+  drop_capabilities();
+  // A change of user resets both of these.
+  base::make_undumpable();
+  base::checked("tie the zone to the launcher", [] { return ::prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0); });
+  landlock.enforce();
+  if (forbid_setuid) {
+    load_filter(filters::setuid_modes);
+    load_filter(filters::hidden_modes);
+  }
+  if (limits.cores != 0) load_filter(filters::affinity_changes);
+  load_filter(filters::zone_syscalls);
+}
+
+// Returns the master, and fills `streams` with the other end.
+base::Fd open_terminal(std::vector<base::Fd>& streams) {
+  base::Fd master = base::open_file("/dev/ptmx", O_RDWR | O_NOCTTY);
+  base::checked("unlock a pty", [&] { return ::unlockpt(master.get()); });
+  while (streams.size() < 3) {
+    streams.emplace_back(base::checked(
+        "open a pty", [&] { return ::ioctl(master.get(), TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC); }));
+  }
+  return master;
+}
+
+// False if the controller has given up on the step.
+bool hand_over(const base::Channel& controller, const StepPlan& step, std::vector<base::Fd>& streams) {
+  std::vector<base::Fd> owned;
+  owned.reserve(step.ports.size() + 1);
+  for (const Port port : step.ports) owned.push_back(bind_port(port));
+  if (step.terminal) owned.push_back(open_terminal(streams));
+  std::vector<int> loans(owned.size());
+  std::ranges::transform(owned, loans.begin(), &base::Fd::get);
+  controller.send(encode(Report{Report::Kind::confined}), loans);
+  return controller.receive(0).has_value();
+}
+
+Report run_step(const StepPlan& step, std::vector<base::Fd> streams, int stop_fd) {
+  Processes processes(step.env, stop_fd, step.timeout);
+  Report report{.kind = Report::Kind::ended, .status = kKilledStatus};
+  if (::chdir(step.cwd.c_str()) != 0) {
+    // An earlier step may have removed it, which fails this one like any `cd` and not the whole run.
+    base::write_all(streams.at(2).get(), "bulkhead: can't enter " + step.cwd + "\n");
+    return {.kind = Report::Kind::ended, .status = 126};
+  }
+  for (const auto& service : step.services) {
+    const auto failure = start_service(service, processes);
+    if (!failure || step.services_optional) continue;
+    processes.kill_all();
+    return {.kind = Report::Kind::service_failed, .text = *failure, .status = 1};
+  }
+  // What a service tried while it started is not the command's doing.
+  const std::uint64_t earlier_attempts = step.services.empty() ? 0 : count_network_attempts();
+
+  const pid_t command =
+      processes.start(step.argv, {streams.at(0).get(), streams.at(1).get(), streams.at(2).get()});
+  streams.clear();
+  while (!processes.status(command) && processes.wait(step.timeout)) {
+  }
+  if (!processes.status(command) && processes.out_of_time()) report.kind = Report::Kind::timed_out;
+  report.leftovers = processes.kill_all();
+  report.status = processes.status(command).value_or(kKilledStatus);
+  report.network_attempts = count_network_attempts() - earlier_attempts;
+  return report;
+}
+
+}  // namespace
+
+Prepared::Prepared(RootPlan root_plan) : plan(std::move(root_plan)), identity(plan.stand_in) {
+  if (!plan.one_step) identity.prepare_to_lend();
+  host_mounts = enter_prepared_root(plan.entries, identity);
+}
+
+void run_init(Prepared& prepared, const base::Channel& controller, const ProcessLimits& limits,
+              std::vector<base::Fd> cgroup_tasks) {
+  enter_namespaces(std::move(cgroup_tasks));
+  ZoneFiles files(prepared.plan, prepared.identity);
+  bring_up_loopback();
+  announce(controller, files);
+
+  auto request = controller.receive(kPlanLimit);
+  if (!request) return;
+  const auto step = decode<StepPlan>(request->bytes);
+  files.mount_step(step, prepared.host_mounts.get());
+  ::umask(022);
+  confine(prepared, limits, files.writes_as_operator());
+  if (step.hands_over() && !hand_over(controller, step, request->fds)) return;
+  controller.send(encode(run_step(step, std::move(request->fds), controller.fd())));
+}
+
+}  // namespace bulkhead::zones

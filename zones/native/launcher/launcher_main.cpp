@@ -1,0 +1,116 @@
+// bulkhead-launcher prepares a run's root once, and clones each zone from it. It is a program of its own so
+// that it has one thread and has never held a secret. native/protocol.h describes what it is told.
+
+#include <linux/sched.h>
+#include <sched.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <set>
+
+#include "zones/native/launcher/init.h"
+
+namespace bulkhead::zones {
+namespace {
+
+void report_failure(const base::Channel& zone, const std::string& text) noexcept {
+  try {
+    zone.send(encode(Report{Report::Kind::failed, text.substr(0, kReportLimit / 2)}));
+  } catch (const std::exception&) {
+    return;  // nobody is left to tell
+  }
+}
+
+// Like fork. Being born in a cgroup is much faster than moving there, but only clone3 can do that, and
+// container profiles often refuse clone3.
+pid_t fork_init(int unified_cgroup) {
+  constexpr std::uint64_t kFlags = CLONE_NEWNS | CLONE_NEWPID;
+  clone_args arguments{.flags = kFlags | CLONE_INTO_CGROUP,
+                       .exit_signal = SIGCHLD,
+                       .cgroup = static_cast<std::uint64_t>(unified_cgroup)};
+  return static_cast<pid_t>(base::checked("create a zone's mount and pid namespaces", [&] {
+    return unified_cgroup >= 0 ? ::syscall(SYS_clone3, &arguments, sizeof arguments)
+                               : ::syscall(SYS_clone, kFlags | SIGCHLD, nullptr, nullptr, nullptr, nullptr);
+  }));
+}
+
+class Launcher {
+ public:
+  Launcher(base::Channel& controller, const RootPlan& plan)
+      : controller_(controller), cgroups_(plan.cgroups) {
+    try {
+      prepared_.emplace(plan);
+    } catch (const std::exception& error) {
+      failure_ = error.what();
+    }
+  }
+  Launcher(const Launcher&) = delete;
+  Launcher& operator=(const Launcher&) = delete;
+
+  // The death of its init takes a whole zone with it.
+  ~Launcher() {
+    for (const pid_t init : inits_) ::kill(init, SIGKILL);
+    for (const pid_t init : inits_) ::waitpid(init, nullptr, 0);
+    if (prepared_) ::setns(prepared_->host_mounts.get(), CLONE_NEWNS);
+    for (const auto& folder : cgroups_) ::rmdir(folder.c_str());
+  }
+
+  void make_zone(const ZoneRequest& request, std::vector<base::Fd> fds) {
+    const base::Channel zone(std::move(fds.at(0)));
+    fds.erase(fds.begin());
+    std::erase_if(inits_, [](pid_t init) { return ::waitpid(init, nullptr, WNOHANG) == init; });
+    if (!prepared_) return report_failure(zone, failure_);
+    try {
+      const bool unified = request.unified_cgroup;
+      const pid_t init = fork_init(unified ? fds.at(0).get() : -1);
+      if (unified) fds.clear();
+      if (init == 0) be_init(zone, request.limits, std::move(fds));
+      inits_.insert(init);
+    } catch (const std::exception& error) {
+      report_failure(zone, error.what());
+    }
+  }
+
+ private:
+  [[noreturn]] void be_init(const base::Channel& zone, const ProcessLimits& limits,
+                            std::vector<base::Fd> cgroup_tasks) noexcept {
+    try {
+      controller_.close();
+      run_init(*prepared_, zone, limits, std::move(cgroup_tasks));
+    } catch (const std::exception& error) {
+      report_failure(zone, error.what());
+    }
+    ::_exit(0);
+  }
+
+  base::Channel& controller_;
+  base::Strings cgroups_;
+  std::optional<Prepared> prepared_;
+  std::string failure_;
+  std::set<pid_t> inits_;
+};
+
+void serve(base::Channel controller) {
+  const auto plan = controller.receive(kPlanLimit);
+  if (!plan) return;
+  Launcher launcher(controller, decode<RootPlan>(plan->bytes));
+  while (auto request = controller.receive(sizeof(ZoneRequest))) {
+    launcher.make_zone(decode<ZoneRequest>(request->bytes), std::move(request->fds));
+  }
+}
+
+}  // namespace
+}  // namespace bulkhead::zones
+
+int main() {
+  using namespace bulkhead;
+  try {
+    ::umask(0);
+    zones::serve(base::Channel(base::Fd(zones::kLauncherChannelFd)));
+    return 0;
+  } catch (const std::exception&) {
+    return 1;
+  }
+}

@@ -1,0 +1,114 @@
+#include "zones/native/launcher/processes.h"
+
+#include <poll.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <climits>
+#include <csignal>
+#include <cstring>
+#include <memory>
+#include <vector>
+
+namespace bulkhead::zones {
+namespace {
+
+// Prepared in full by the parent, whose memory the child shares until it execs.
+struct Launch {
+  std::vector<char*> argv;
+  Processes::Streams streams;
+  int error = 0;
+};
+
+std::vector<char*> null_terminated(base::Strings& words) {
+  std::vector<char*> list;
+  list.reserve(words.size() + 1);
+  for (auto& word : words) list.push_back(word.data());
+  list.push_back(nullptr);
+  return list;
+}
+
+int become_program(void* argument) noexcept {
+  auto& launch = *static_cast<Launch*>(argument);
+  sigset_t none;
+  ::sigemptyset(&none);
+  bool arranged = ::sigprocmask(SIG_SETMASK, &none, nullptr) == 0 && ::setsid() != -1;
+  for (int slot = 0; slot < 3; ++slot) arranged = arranged && ::dup2(launch.streams[slot], slot) != -1;
+  if (arranged && ::close_range(3, ~0U, 0) == 0) {
+    ::ioctl(STDIN_FILENO, TIOCSCTTY, 0);
+    ::execvp(launch.argv[0], launch.argv.data());
+  }
+  launch.error = errno;
+  ::_exit(errno == ENOENT ? 127 : 126);
+}
+
+}  // namespace
+
+Processes::Processes(base::Strings environment, int stop_fd, policy::Duration timeout)
+    : environment_(std::move(environment)),
+      stop_fd_(stop_fd),
+      deadline_(std::chrono::steady_clock::now() + timeout) {
+  sigset_t signals;
+  ::sigemptyset(&signals);
+  ::sigaddset(&signals, SIGCHLD);
+  base::checked("block SIGCHLD", [&] { return ::sigprocmask(SIG_BLOCK, &signals, nullptr); });
+  child_ended_.reset(base::checked("signalfd", [&] { return ::signalfd(-1, &signals, SFD_CLOEXEC); }));
+}
+
+pid_t Processes::start(base::Strings argv, const Streams& streams) {
+  Launch launch{null_terminated(argv), streams};
+  // execvp copies the argument list onto the stack to run a script that has no #! line.
+  const std::size_t stack_size = (64 << 10) + argv.size() * 16;
+  const auto stack = std::make_unique_for_overwrite<char[]>(stack_size);
+  // It also searches the PATH of the caller's own environment.
+  std::vector<char*> variables = null_terminated(environment_);
+  char** const own = std::exchange(environ, variables.data());
+  const pid_t pid =
+      ::clone(become_program, stack.get() + stack_size, CLONE_VM | CLONE_VFORK | SIGCHLD, &launch);
+  environ = own;
+  if (pid == -1) base::throw_errno("start " + argv[0]);
+  if (launch.error != 0) {
+    const std::string reason =
+        launch.error == ENOENT ? "not found in the zone; put its folder on PATH, or show it with --mount-ro"
+                               : std::strerror(launch.error);
+    base::write_all(streams[2], "bulkhead: " + argv[0].substr(0, 1000) + ": " + reason + "\n");
+  }
+  started_[pid] = std::nullopt;
+  return pid;
+}
+
+bool Processes::wait(policy::Duration longest) {
+  const auto left = std::chrono::ceil<policy::Duration>(deadline_ - std::chrono::steady_clock::now());
+  const auto timeout_ms =
+      static_cast<int>(std::clamp<std::int64_t>(std::min(longest, left).count(), 0, INT_MAX));
+  std::array<pollfd, 2> watched{{{stop_fd_, POLLIN}, {child_ended_.get(), POLLIN}}};
+  base::checked("poll", [&] { return ::poll(watched.data(), watched.size(), timeout_ms); });
+  if (watched[1].revents != 0) {
+    signalfd_siginfo signal{};
+    base::checked("read a signal", [&] { return ::read(child_ended_.get(), &signal, sizeof signal); });
+    reap(WNOHANG);
+  }
+  return watched[0].revents == 0 && !out_of_time();
+}
+
+std::uint64_t Processes::kill_all() {
+  // No fork can slip past this: the kernel signals all under the lock that a fork needs to finish.
+  ::kill(-1, SIGKILL);
+  return reap(0);
+}
+
+std::uint64_t Processes::reap(int flags) {
+  std::uint64_t count = 0;
+  int status = 0;
+  for (pid_t pid = 0; (pid = ::waitpid(-1, &status, flags | __WALL)) > 0; ++count) {
+    const auto found = started_.find(pid);
+    if (found == started_.end() || found->second || WIFSTOPPED(status)) continue;
+    found->second = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+  }
+  return count;
+}
+
+}  // namespace bulkhead::zones

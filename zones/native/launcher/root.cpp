@@ -1,0 +1,120 @@
+#include "zones/native/launcher/root.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/syscall.h>
+
+#include <stdexcept>
+#include <system_error>
+
+#include "zones/kernel/landlock.h"
+#include "zones/native/launcher/mounts.h"
+
+namespace bulkhead::zones {
+namespace {
+
+// Seen through an overlay, a socket or FIFO is another inode, with nobody at its other end. A read-only
+// mount alone would let a zone connect to it.
+void cut_off_sockets(int root, int tree, const std::string& path) {
+  const base::Fd empty = find_place(root, kWorkDir);
+  try {
+    const std::string layers = name_of(tree) + ":" + name_of(empty.get());
+    attach(new_tree("overlay", kReadOnly, {{"lowerdir", layers}}).get(), tree);
+  } catch (const std::system_error& error) {
+    if (Landlock::guards_sockets()) return;
+    throw std::runtime_error("can't keep the sockets in " + path + " from the zones (" + error.what() +
+                             "); give --mount-ro the files, or folders with no other mount beneath them");
+  }
+}
+
+bool holds_other_mounts(const std::string& path) {
+  return base::read_file("/proc/self/mountinfo").find(" " + path + "/") != std::string::npos;
+}
+
+void show_host_path(int root, const Entry& entry, Identity& identity) {
+  const base::Fd tree = copy_tree(AT_FDCWD, entry.path, kReadOnly);
+  const mode_t mode = status_of(tree.get()).st_mode;
+  if (entry.kind != Entry::Kind::system && (mode & S_IROTH) == 0 && !identity.lend(tree.get())) {
+    throw std::runtime_error("zones can't read " + entry.path + "; run `chmod -R o+rX` on it");
+  }
+  const bool seal = entry.kind == Entry::Kind::granted && S_ISDIR(mode);
+  // An overlay would silently leave them out.
+  const bool nested = seal && holds_other_mounts(entry.path);
+  if (nested && !Landlock::guards_sockets()) {
+    throw std::runtime_error(entry.path +
+                             " has other mounts beneath it; give --mount-ro each of them instead");
+  }
+  attach_beneath(tree.get(), root, entry.path);
+  if (seal && !nested) cut_off_sockets(root, tree.get(), entry.path);
+}
+
+void mask(int root, const std::string& path) {
+  const base::Fd place = find_place(root, path);
+  if (!place) {
+    if (errno == ENOENT) return;
+    base::throw_errno("hide " + path);
+  }
+  const base::Fd cover = S_ISDIR(status_of(place.get()).st_mode) ? new_tree("tmpfs", kReadOnly)
+                                                                 : copy_tree(AT_FDCWD, "/dev/null", kDevice);
+  attach(cover.get(), place.get());
+}
+
+void add_entry(int root, const Entry& entry, Identity& identity) {
+  if (entry.from_host()) {
+    show_host_path(root, entry, identity);
+  } else if (entry.kind == Entry::Kind::link) {
+    make_link(root, entry);
+  } else if (entry.kind == Entry::Kind::file) {
+    base::write_file(name_of(make_place(root, entry.path, false).get()), entry.text);
+  } else {
+    mask(root, entry.path);
+  }
+}
+
+void add_devices(int root) {
+  for (const char* device :
+       {"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}) {
+    attach(copy_tree(AT_FDCWD, device, kDevice).get(), make_place(root, device, false).get());
+  }
+  make_place(root, "/dev/pts", true);
+}
+
+void switch_to(int root) {
+  mount_attr read_only{.attr_set = MOUNT_ATTR_RDONLY};
+  base::checked("make the root read-only",
+                [&] { return ::mount_setattr(root, "", AT_EMPTY_PATH, &read_only, sizeof read_only); });
+  base::checked("enter the root", [&] { return ::fchdir(root); });
+  base::checked("pivot_root", [] { return ::syscall(SYS_pivot_root, ".", "."); });
+  base::checked("detach the host's mounts", [] { return ::umount2(".", MNT_DETACH); });
+  base::checked("enter the root", [] { return ::chdir("/"); });
+}
+
+}  // namespace
+
+void make_link(int root, const Entry& link) {
+  const base::Path path = link.path;
+  const base::Fd folder = make_place(root, path.parent_path().native(), true);
+  base::checked("link " + link.path,
+                [&] { return ::symlinkat(link.text.c_str(), folder.get(), path.filename().c_str()); });
+}
+
+base::Fd enter_prepared_root(const std::vector<Entry>& entries, Identity& identity) {
+  base::Fd host = base::open_file("/proc/self/ns/mnt", O_RDONLY);
+  base::checked("create a mount namespace (in a container, run bulkhead as an ordinary user)",
+                [] { return ::unshare(CLONE_NEWNS); });
+  base::checked("make mounts private",
+                [] { return ::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr); });
+
+  // On top of the old root it hides nothing: paths still start beneath it until switch_to.
+  const base::Fd root = new_tree("tmpfs", kWritable, {{"mode", "755"}});
+  attach(root.get(), "/");
+  for (const auto folder : kScratchDirs) make_place(root.get(), folder, true);
+  add_devices(root.get());
+  // The kernel mounts a new procfs only where a whole one is already present. Each zone's own covers this.
+  attach_beneath(copy_tree(AT_FDCWD, "/proc", kWritable).get(), root.get(), "/proc");
+  for (const auto& entry : entries) add_entry(root.get(), entry, identity);
+  switch_to(root.get());
+  return host;
+}
+
+}  // namespace bulkhead::zones

@@ -1,0 +1,178 @@
+#include "zones/native/native_runtime.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include <fmt/format.h>
+
+#include "base/helper_program.h"
+#include "base/subprocess.h"
+#include "policy/halt.h"
+#include "zones/kernel/landlock.h"
+#include "zones/kernel/privileges.h"
+#include "zones/native/zone.h"
+#include "zones/view/view.h"
+
+namespace bulkhead::zones {
+namespace {
+
+[[noreturn]] void unsatisfiable(const std::string& message) {
+  throw policy::Halt(policy::HaltReason::isolation_unsatisfiable, message);
+}
+
+// The launcher's process, which takes every zone and cgroup with it when its channel closes.
+class LauncherProcess {
+ public:
+  explicit LauncherProcess(bool wait_at_end) : wait_at_end_(wait_at_end) {
+    auto [ours, theirs] = base::Channel::pair();
+    child_ = base::Child(
+        {.argv = {base::helper_program("bulkhead-launcher")}, .cwd = "/", .extra = {theirs.fd()}});
+    channel_ = std::move(ours);
+  }
+  LauncherProcess(const LauncherProcess&) = delete;
+  LauncherProcess& operator=(const LauncherProcess&) = delete;
+  ~LauncherProcess() {
+    channel_.close();
+    if (!wait_at_end_ && !base::readable(child_.pidfd())) {
+      child_.detach();
+      return;
+    }
+    if (child_.wait() == 0) return;
+    for (const auto& folder : cgroups_) ::rmdir(folder.c_str());
+  }
+
+  void prepare(const RootPlan& plan) {
+    cgroups_ = plan.cgroups;
+    channel_.send(encode(plan));
+  }
+
+  const base::Channel& channel() const { return channel_; }
+  pid_t pid() const { return child_.pid(); }
+
+ private:
+  bool wait_at_end_;
+  base::Child child_;
+  base::Channel channel_;
+  base::Strings cgroups_;  // left to this process if the launcher is killed
+};
+
+// The kernel lets nobody but root drop them.
+std::string kept_groups() {
+  std::vector<gid_t> groups(std::max(::getgroups(0, nullptr), 0));
+  groups.resize(std::max(::getgroups(static_cast<int>(groups.size()), groups.data()), 0));
+  std::erase(groups, ::getegid());
+  return groups.empty() ? "" : fmt::format(", keeping the host groups {}", fmt::join(groups, ", "));
+}
+
+class NativeRuntime final : public Runtime {
+ public:
+  explicit NativeRuntime(const RuntimeOptions& options)
+      : policy_(options.policy),
+        one_step_(options.one_step),
+        launcher_(!options.one_step),
+        stand_in_(stand_in_for_root()),
+        limits_(policy_.limits, find_cgroup_parents(launcher_.pid())) {
+    if (!stand_in_ && is_host_root()) {
+      unsatisfiable(
+          "zones would be root on the host, as this user namespace maps no other user; run bulkhead "
+          "as an ordinary user, or outside the namespace");
+    }
+    View view = plan_view(options);
+    variables_ = std::move(view.variables);
+    launcher_.prepare({.entries = std::move(view.entries),
+                       .stand_in = stand_in_,
+                       .cgroups = limits_.cgroup_folders(),
+                       .scratch_bytes = limits_.scratch_bytes(),
+                       .one_step = one_step_});
+    limits_.enforce(one_step_ ? 1 : 2);
+    spare_ = take_zone();
+  }
+
+  StepResult run(const Step& step) override {
+    const std::scoped_lock one_at_a_time(mutex_);
+    const StepPlan plan = plan_step(step);
+    const auto zone = take_zone();
+    Watchdog watchdog(limits_, disks_written_by(plan), zone->proc(), zone->scratch());
+    Relay relay(step);
+    zone->start(plan, relay, stand_in_);
+    // Namespaces are the slow part of a zone, so the next one's are made while this step runs.
+    if (!one_step_) spare_ = std::make_unique<NativeZone>(launcher_.channel(), limits_);
+    return zone->finish(step, plan.timeout, relay, watchdog);
+  }
+
+  std::vector<Layer> layers() const override {
+    const std::string user = stand_in_ ? fmt::format("host uid {} and gid {}, which no account has",
+                                                     stand_in_->uid, stand_in_->gid)
+                                       : fmt::format("host uid {}{}", ::geteuid(), kept_groups());
+    std::vector<Layer> all{{"namespaces", true, "user, mount, pid, network, ipc, uts, cgroup"},
+                           {"privileges", true, "no capabilities, no new privileges, " + user},
+                           {"seccomp", true, "allowlist; other calls fail with ENOSYS"},
+                           Landlock::layer()};
+    std::ranges::copy(limits_.layers(), std::back_inserter(all));
+    return all;
+  }
+
+  std::optional<base::Owner> owner() const override { return stand_in_; }
+
+ private:
+  // The spare shares the last step's cgroup, so that step's excess may have cost it its life.
+  std::unique_ptr<NativeZone> take_zone() {
+    if (auto spare = std::move(spare_); spare && !spare->fault()) return spare;
+    auto zone = std::make_unique<NativeZone>(launcher_.channel(), limits_);
+    if (const auto fault = zone->fault()) unsatisfiable("can't start a zone: " + *fault);
+    return zone;
+  }
+
+  StepPlan plan_step(const Step& step) const {
+    if (step.argv.empty()) throw std::invalid_argument("a step needs a command");
+    const auto host_path = [](const base::Path& path) { return path.empty() ? "" : absolute(path).string(); };
+    const bool setup = step.zone == policy::Zone::setup;
+    StepPlan plan{.argv = step.argv,
+                  .cwd = step.cwd.empty() ? std::string(kWorkDir) : fmt::format("{}/{}", kWorkDir, step.cwd),
+                  .work = host_path(step.work),
+                  .borrowed_work = step.borrowed_work,
+                  .keep_home = setup,
+                  .read_only = step.read_only,
+                  .egress = step.egress.has_value(),
+                  .terminal = step.terminal.has_value(),
+                  // A service may need what set-up has yet to install.
+                  .services_optional = setup,
+                  .timeout = step.timeout.value_or(policy_.limits.step_timeout)};
+    if (!step.home.empty() && (setup || !std::filesystem::is_empty(step.home)))
+      plan.home = host_path(step.home);
+    if (step.egress) plan.ports = step.egress->ports;
+    if (step.services) plan.services = policy_.services;
+    for (const auto& mount : step.mounts) plan.mounts.push_back({host_path(mount.host), mount.inside});
+    base::Environment variables = step.env;
+    variables.insert(variables_.begin(), variables_.end());
+    for (const auto& [name, value] : variables) plan.env.push_back(name + "=" + value);
+    return plan;
+  }
+
+  std::vector<DiskMeter*> disks_written_by(const StepPlan& plan) {
+    std::vector<DiskMeter*> disks;
+    for (const std::string& folder : {plan.work, plan.keep_home ? plan.home : ""}) {
+      if (!folder.empty())
+        disks.push_back(&meters_.try_emplace(folder, folder, limits_.disk_bytes()).first->second);
+    }
+    return disks;
+  }
+
+  policy::ZonePolicy policy_;
+  bool one_step_;
+  LauncherProcess launcher_;
+  std::optional<base::Owner> stand_in_;
+  ZoneLimits limits_;
+  base::Environment variables_;
+  std::mutex mutex_;
+  std::map<std::string, DiskMeter> meters_;
+  std::unique_ptr<NativeZone> spare_;
+};
+
+}  // namespace
+
+std::unique_ptr<Runtime> make_native_runtime(const RuntimeOptions& options) {
+  return std::make_unique<NativeRuntime>(options);
+}
+
+}  // namespace bulkhead::zones

@@ -1,0 +1,109 @@
+#include "zones/native/watchdog.h"
+
+#include <sys/vfs.h>
+
+#include <algorithm>
+#include <csignal>
+#include <system_error>
+
+#include <fmt/format.h>
+
+#include "zones/kernel/process_table.h"
+
+namespace bulkhead::zones {
+namespace {
+
+constexpr policy::Duration kShortestInterval(50);
+// Faster than most hosts can fill memory or a disk. The next check is due when the headroom could be gone
+// at this rate, so an idle zone far from its limits costs nothing.
+constexpr std::uint64_t kFastestBytesPerMs = 4 << 20;
+
+struct statfs space_of(int fd) {
+  struct statfs info{};
+  base::checked("statfs", [&] { return ::fstatfs(fd, &info); });
+  return info;
+}
+
+// Counts a page that several processes share once, but is slow and not always allowed.
+std::uint64_t proportional_bytes(int proc, const ProcessInfo& process) {
+  try {
+    const auto table = base::read_beneath(proc, fmt::format("{}/smaps_rollup", process.pid), 1 << 16);
+    const auto kilobytes = keyed_number(table.value_or(""), "Pss:");
+    return kilobytes ? *kilobytes * 1024 : process.resident_bytes;
+  } catch (const std::system_error&) {
+    return 0;  // it has ended
+  }
+}
+
+}  // namespace
+
+Watchdog::Watchdog(const ZoneLimits& limits, std::vector<DiskMeter*> disks, int proc, int scratch)
+    : limits_(limits),
+      disks_(std::move(disks)),
+      proc_(proc),
+      scratch_(scratch),
+      events_before_(limits.events()),
+      next_check_(Clock::now() + kShortestInterval) {}
+
+std::uint64_t Watchdog::disk_headroom() {
+  std::uint64_t least = UINT64_MAX;
+  for (DiskMeter* disk : disks_) least = std::min(least, disk->headroom(proc_));
+  return least;
+}
+
+std::uint64_t Watchdog::memory_headroom() const {
+  if (limits_.has_cgroup("memory")) return UINT64_MAX;
+  const auto scratch = space_of(scratch_);
+  const std::uint64_t files = (scratch.f_blocks - scratch.f_bfree) * scratch.f_frsize;
+  const auto table = list_processes(proc_);
+  std::uint64_t used = files;
+  for (const auto& process : table) used += process.resident_bytes;
+  if (used >= limits_.memory_bytes()) {
+    used = files;
+    for (const auto& process : table) used += proportional_bytes(proc_, process);
+  }
+  return limits_.memory_bytes() - std::min(limits_.memory_bytes(), used);
+}
+
+std::optional<Ending> Watchdog::check() {
+  const auto started = Clock::now();
+  if (started < next_check_) return std::nullopt;
+  const std::uint64_t disk = disk_headroom();
+  const std::uint64_t memory = memory_headroom();
+  const policy::Duration safe(std::min({disk, memory, limits_.disk_bytes()}) / kFastestBytesPerMs);
+  // Close to a limit, measuring takes at most a fifth of the time.
+  const auto now = Clock::now();
+  next_check_ = now + std::max<Clock::duration>({safe, kShortestInterval, (now - started) * 4});
+  if (disk == 0) return Ending::out_of_disk;
+  if (memory == 0) return Ending::out_of_memory;
+  return std::nullopt;
+}
+
+std::optional<Ending> Watchdog::limit_met(const Report& report) {
+  if (disk_headroom() == 0 || report.status == 128 + SIGXFSZ) return Ending::out_of_disk;
+  // A command that succeeded has coped with whatever it was refused.
+  if (report.status == 0) return std::nullopt;
+  const auto events = limits_.events();
+  if (events.memory > events_before_.memory) return Ending::out_of_memory;
+  if (events.pids > events_before_.pids || report.leftovers >= std::max<std::uint64_t>(limits_.pids() - 1, 1))
+    return Ending::out_of_pids;
+  const auto scratch = space_of(scratch_);
+  if (scratch.f_bavail == 0 || scratch.f_ffree == 0) {
+    return limits_.scratch_bytes() < limits_.disk_bytes() ? Ending::out_of_memory : Ending::out_of_disk;
+  }
+  return std::nullopt;
+}
+
+std::string Watchdog::explain(Ending ending) const {
+  if (ending == Ending::out_of_memory) {
+    return fmt::format("ran into the memory limit of {}; --memory raises it",
+                       policy::format_size(limits_.memory_bytes()));
+  }
+  if (ending == Ending::out_of_pids) {
+    return fmt::format("ran into the limit of {} processes and threads; --pids raises it", limits_.pids());
+  }
+  return fmt::format("ran into the disk limit of {}; --disk raises it",
+                     policy::format_size(limits_.disk_bytes()));
+}
+
+}  // namespace bulkhead::zones

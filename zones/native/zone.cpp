@@ -1,0 +1,154 @@
+#include "zones/native/zone.h"
+
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <climits>
+#include <csignal>
+
+#include <fmt/format.h>
+
+#include "policy/halt.h"
+
+namespace bulkhead::zones {
+namespace {
+
+using Clock = Watchdog::Clock;
+
+// Init ends a step itself, so that it can still report. This is how long it has before it is killed.
+constexpr std::chrono::seconds kInitGrace(2);
+
+int milliseconds_until(Clock::time_point time) {
+  const auto left = std::chrono::ceil<std::chrono::milliseconds>(time - Clock::now());
+  return static_cast<int>(std::clamp<std::int64_t>(left.count(), 0, INT_MAX));
+}
+
+std::vector<int> loans_of(const std::vector<base::Fd>& fds) {
+  std::vector<int> loans(fds.size());
+  std::ranges::transform(fds, loans.begin(), &base::Fd::get);
+  return loans;
+}
+
+}  // namespace
+
+NativeZone::NativeZone(const base::Channel& launcher, const ZoneLimits& limits) {
+  auto [ours, theirs] = base::Channel::pair();
+  std::vector<int> fds = limits.cgroup_fds();
+  fds.insert(fds.begin(), theirs.fd());
+  try {
+    launcher.send(encode(limits.request()), fds);
+  } catch (const std::system_error& error) {
+    // A launcher that has gone shows in fault(), as a closed channel.
+    if (error.code() != std::errc::broken_pipe) throw;
+  }
+  channel_ = std::move(ours);
+}
+
+NativeZone::~NativeZone() {
+  kill();
+}
+
+std::optional<std::string> NativeZone::fault() {
+  if (init_) return base::readable(channel_.fd()) ? std::optional("a zone's init was killed") : std::nullopt;
+  auto message = channel_.receive(kReportLimit);
+  if (!message) return "bulkhead-launcher, or the zone that it was making, was killed";
+  const auto report = decode<Report>(message->bytes);
+  if (report.kind != Report::Kind::ready) return report.text;
+  init_ = std::move(message->fds.at(0));
+  proc_ = std::move(message->fds.at(1));
+  scratch_ = std::move(message->fds.at(2));
+  return std::nullopt;
+}
+
+void NativeZone::start(const StepPlan& plan, Relay& relay, std::optional<base::Owner> owner) {
+  running_ = true;
+  channel_.send(encode(plan), loans_of(plan.terminal ? std::vector<base::Fd>() : relay.open_pipes(owner)));
+}
+
+StepResult NativeZone::finish(const Step& step, policy::Duration timeout, Relay& relay, Watchdog& watchdog) {
+  const auto reported = supervise(step, Clock::now() + timeout + kInitGrace, relay, watchdog);
+  // After a report only init is left, and nobody need wait while it takes the namespaces down.
+  if (reported && reported->kind != Report::Kind::failed) running_ = false;
+  kill();
+  relay.drain();
+
+  const Report report = reported.value_or(Report{.kind = Report::Kind::ended, .status = 128 + SIGKILL});
+  auto ending = stopped_for_;
+  if (!ending && report.kind == Report::Kind::timed_out) ending = Ending::timed_out;
+  if (!ending) ending = watchdog.limit_met(report);
+  if (!ending && report.kind == Report::Kind::service_failed) ending = Ending::service_failed;
+  if (!ending && report.kind == Report::Kind::failed) {
+    throw policy::Halt(policy::HaltReason::isolation_unsatisfiable, "can't start a zone: " + report.text);
+  }
+
+  StepResult result{ending.value_or(Ending::exited), report.status, "", report.network_attempts};
+  if (ending == Ending::timed_out) {
+    result.explanation =
+        fmt::format("timed out after {}; --step-timeout allows more", policy::format_duration(timeout));
+  } else if (ending == Ending::cancelled) {
+    result.explanation = "was cancelled";
+  } else if (ending == Ending::service_failed) {
+    result.explanation = "did not start, as " + report.text;
+  } else if (ending) {
+    result.explanation = watchdog.explain(*ending);
+  }
+  // Whoever looks only at the status must not take a step that was cut short for a success.
+  if (ending && result.status == 0) result.status = 128 + SIGKILL;
+  return result;
+}
+
+// Nothing if init died, or has to be killed, without a last report.
+std::optional<Report> NativeZone::supervise(const Step& step, Clock::time_point deadline, Relay& relay,
+                                            Watchdog& watchdog) {
+  for (;;) {
+    std::vector<pollfd> all = relay.watched();
+    all.insert(all.end(), {{channel_.fd(), POLLIN}, {stopped_for_ ? -1 : step.cancel_fd, POLLIN}});
+    const pollfd& init = all[all.size() - 2];
+    const pollfd& cancel = all.back();
+    const int wait_ms =
+        milliseconds_until(stopped_for_ ? deadline : std::min(deadline, watchdog.next_check()));
+    base::checked("poll", [&] { return ::poll(all.data(), all.size(), wait_ms); });
+
+    if (init.revents != 0) {
+      auto message = channel_.receive(kReportLimit);
+      if (!message) return std::nullopt;
+      if (auto report = decode<Report>(message->bytes); report.kind != Report::Kind::confined) return report;
+      if (!stopped_for_) take_over(step, relay, std::move(message->fds));
+    } else if (Clock::now() >= deadline) {
+      stop(Ending::timed_out);
+      return std::nullopt;
+    }
+    if (!stopped_for_) {
+      if (const auto why = cancel.revents != 0 ? Ending::cancelled : watchdog.check()) {
+        stop(*why);
+        deadline = Clock::now() + kInitGrace;
+      }
+    }
+    relay.service(all);
+  }
+}
+
+void NativeZone::take_over(const Step& step, Relay& relay, std::vector<base::Fd> fds) const {
+  if (step.terminal) {
+    relay.adopt_terminal(std::move(fds.at(fds.size() - 1)));
+    fds.pop_back();
+  }
+  if (step.egress) step.egress->serve(std::move(fds));
+  channel_.send("");
+}
+
+void NativeZone::stop(Ending why) {
+  if (!stopped_for_) stopped_for_ = why;
+  ::shutdown(channel_.fd(), SHUT_WR);
+}
+
+// The kernel lets a namespace's init finish dying only after all the others have.
+void NativeZone::kill() noexcept {
+  if (!std::exchange(running_, false)) return;
+  ::syscall(SYS_pidfd_send_signal, init_.get(), SIGKILL, nullptr, 0);
+  for (pollfd dead{init_.get(), POLLIN}; ::poll(&dead, 1, -1) == -1 && errno == EINTR;) {
+  }
+}
+
+}  // namespace bulkhead::zones

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+
+#include "base/channel.h"
+#include "zones/native/limits.h"
+#include "zones/native/watchdog.h"
+#include "zones/relay.h"
+
+namespace bulkhead::zones {
+
+// The controller's end of one zone, which runs at most one step. No process of the step outlives it.
+class NativeZone {
+ public:
+  // Asks the launcher for the zone, and does not wait for it.
+  NativeZone(const base::Channel& launcher, const ZoneLimits& limits);
+  NativeZone(const NativeZone&) = delete;
+  NativeZone& operator=(const NativeZone&) = delete;
+  ~NativeZone();
+
+  // Waits until the zone is built. Returns why it can't take a step, if it can't.
+  std::optional<std::string> fault();
+  // Sends the step on its way. `owner` is who the zone's user is on the host, if not the caller.
+  void start(const StepPlan& plan, Relay& relay, std::optional<base::Owner> owner);
+  // Throws policy::Halt if the zone could not be completed.
+  StepResult finish(const Step& step, policy::Duration timeout, Relay& relay, Watchdog& watchdog);
+
+  int proc() const { return proc_.get(); }
+  int scratch() const { return scratch_.get(); }
+
+ private:
+  std::optional<Report> supervise(const Step& step, Watchdog::Clock::time_point deadline, Relay& relay,
+                                  Watchdog& watchdog);
+  void take_over(const Step& step, Relay& relay, std::vector<base::Fd> fds) const;
+  void stop(Ending why);
+  void kill() noexcept;
+
+  base::Channel channel_;
+  base::Fd init_;  // a pidfd
+  base::Fd proc_;
+  base::Fd scratch_;
+  bool running_ = false;
+  std::optional<Ending> stopped_for_;
+};
+
+}  // namespace bulkhead::zones

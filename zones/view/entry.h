@@ -1,0 +1,46 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+#include <tuple>
+
+#include "base/files.h"
+#include "zones/runtime.h"
+
+namespace bulkhead::zones {
+
+// Who a zone's processes are, as they see it.
+inline constexpr base::Owner kZoneUser{1000, 1000};
+inline constexpr std::string_view kZoneName = "zone";
+
+// Writable, and new in every zone.
+inline constexpr std::array<std::string_view, 6> kScratchDirs{"/var/tmp", "/run",   "/dev/shm",
+                                                              kHomeDir,   kWorkDir, "/tmp"};
+
+// One thing in a zone's root. What comes from the host keeps its path there, and is read-only.
+struct Entry {
+  enum class Kind {
+    system,     // a file or folder of the host's system
+    toolchain,  // one that holds programs of the operator's
+    granted,    // one that the operator named, which may hold anything
+    link,       // a symbolic link to `text`
+    file,       // a file that holds `text`
+    mask,       // covers something inside an earlier entry
+  };
+
+  Kind kind = Kind::system;
+  std::string path;  // absolute, through no symbolic link
+  std::string text;
+
+  bool from_host() const { return kind == Kind::system || kind == Kind::toolchain || kind == Kind::granted; }
+  auto fields() { return std::tie(kind, path, text); }
+};
+
+// Whether `path` is `folder` or beneath it. Both are absolute and normal.
+constexpr bool within(std::string_view path, std::string_view folder) {
+  return folder == "/" ||
+         (path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/'));
+}
+
+}  // namespace bulkhead::zones

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "zones/view/entry.h"
+#include "zones/view/secrets.h"
+
+namespace bulkhead::zones {
+
+// The host's paths that zones see, collected one by one.
+class HostPaths {
+ public:
+  explicit HostPaths(const std::vector<base::Path>& hidden);
+
+  // Each shows the path under the name given, symbolic links included, and passes over a missing one.
+  void show_system(const base::Path& path);
+  // False, and nothing is shown, where that would expose credentials or a hidden folder.
+  bool show_toolchain(const base::Path& path);
+  // Throws policy::UsageError or policy::Halt where the other two would pass over the path.
+  void grant(const base::Path& path);
+
+  // The real path, provided that zones may follow the way to it, which they then can.
+  std::optional<std::string> reach(const base::Path& path);
+  bool shows(const std::string& real) const;
+  const Secrets& secrets();
+
+  // Parents come first, and masks last.
+  std::vector<Entry> entries() const;
+
+ private:
+  using Links = std::map<std::string, std::string>;
+
+  std::optional<std::string> resolve(const base::Path& path, Links& links);
+  std::optional<std::string> hidden_around(const std::string& real) const;
+  base::Strings paths_to_mask() const;
+
+  base::Strings hidden_;
+  std::optional<Secrets> secrets_;  // looked up only once something beyond the system is shown
+  std::set<std::string> plain_;     // known to exist, and to be no link
+  std::map<std::string, Entry::Kind> shown_;
+  Links links_;
+};
+
+}  // namespace bulkhead::zones

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "base/system.h"
+#include "zones/view/host_paths.h"
+
+namespace bulkhead::zones {
+
+// Shows what the programs on the operator's PATH need in order to run, and likewise `programs`, which are
+// names or absolute paths. Returns the variables that go with them, PATH included.
+base::Environment show_toolchains(HostPaths& paths, const base::Strings& programs);
+
+}  // namespace bulkhead::zones

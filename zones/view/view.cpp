@@ -1,0 +1,155 @@
+#include "zones/view/view.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "policy/halt.h"
+#include "zones/view/toolchains.h"
+
+namespace bulkhead::zones {
+namespace {
+
+constexpr std::array kSystemPaths{
+    "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store", "/sys/devices/system/cpu"};
+
+// Nothing here names a user, a host or a registry. Maven's settings.xml, for one, is left out.
+constexpr std::array kHarmlessEtc{"alternatives",
+                                  "ld.so.cache",
+                                  "ld.so.conf",
+                                  "ld.so.conf.d",
+                                  "localtime",
+                                  "timezone",
+                                  "locale.alias",
+                                  "os-release",
+                                  "debian_version",
+                                  "services",
+                                  "protocols",
+                                  "mime.types",
+                                  "magic",
+                                  "shells",
+                                  "terminfo",
+                                  "inputrc",
+                                  "fonts",
+                                  "ssl/certs",
+                                  "ssl/cert.pem",
+                                  "ssl/openssl.cnf",
+                                  "pki/ca-trust",
+                                  "pki/tls/certs",
+                                  "pki/tls/cert.pem",
+                                  "pki/tls/openssl.cnf",
+                                  "pki/java",
+                                  "ca-certificates/extracted",
+                                  "crypto-policies",
+                                  "maven/m2.conf",
+                                  "maven/logging",
+                                  "perl",
+                                  "xml",
+                                  "R",
+                                  "mono",
+                                  "texmf",
+                                  "chromium.d"};
+// Folders of /etc whose names end in a version.
+constexpr std::array kHarmlessEtcStems{"java", "python3", "php", "ImageMagick", "fpc"};
+
+constexpr std::array kProviderKeys{
+    "ANTHROPIC_API_KEY",  "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "OPENAI_API_KEY",
+    "CODEX_API_KEY",      "GEMINI_API_KEY",       "GOOGLE_API_KEY",          "GOOGLE_GENERATIVE_AI_API_KEY",
+    "OPENROUTER_API_KEY", "OLLAMA_API_KEY",       "CURSOR_API_KEY"};
+// A shorter value is a placeholder, which could turn up anywhere by chance.
+constexpr std::size_t kShortestKey = 8;
+
+void show_system(HostPaths& paths) {
+  const base::Path etc = "/etc";
+  for (const char* path : kSystemPaths) paths.show_system(path);
+  for (const char* name : kHarmlessEtc) paths.show_system(etc / name);
+  for (const auto& entry : std::filesystem::directory_iterator(etc)) {
+    const std::string name = entry.path().filename();
+    if (std::ranges::any_of(kHarmlessEtcStems, [&](auto stem) { return name.starts_with(stem); })) {
+      paths.show_system(entry.path());
+    }
+  }
+}
+
+std::vector<Entry> own_entries() {
+  using Kind = Entry::Kind;
+  return {
+      {Kind::file, "/etc/passwd",
+       fmt::format("root:x:0:0::/root:/bin/sh\n{}:x:{}:{}::{}:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n",
+                   kZoneName, kZoneUser.uid, kZoneUser.gid, kHomeDir)},
+      {Kind::file, "/etc/group",
+       fmt::format("root:x:0:\n{}:x:{}:\nnogroup:x:65534:\n", kZoneName, kZoneUser.gid)},
+      {Kind::file, "/etc/hosts",
+       fmt::format("127.0.0.1 localhost {}\n::1 localhost ip6-localhost\n", kZoneName)},
+      {Kind::file, "/etc/hostname", fmt::format("{}\n", kZoneName)},
+      {Kind::file, "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"},
+      {Kind::file, "/etc/gitconfig",
+       "[user]\n\tname = bulkhead zone\n\temail = zone@bulkhead.invalid\n[safe]\n\tdirectory = *\n"},
+      {Kind::link, "/etc/resolv.conf", "../run/resolv.conf"},
+      {Kind::link, "/etc/mtab", "../proc/self/mounts"},
+      {Kind::link, "/var/run", "../run"},
+      {Kind::link, "/var/lock", "../run/lock"},
+      {Kind::link, "/dev/fd", "/proc/self/fd"},
+      {Kind::link, "/dev/stdin", "/proc/self/fd/0"},
+      {Kind::link, "/dev/stdout", "/proc/self/fd/1"},
+      {Kind::link, "/dev/stderr", "/proc/self/fd/2"},
+      {Kind::link, "/dev/ptmx", "pts/ptmx"},
+  };
+}
+
+void require_no_key(const std::string& name, const std::string& value, const RuntimeOptions& options) {
+  base::Strings holders = options.secret_variables;
+  holders.insert(holders.end(), kProviderKeys.begin(), kProviderKeys.end());
+  for (const auto& holder : holders) {
+    const std::string key(base::trim(base::env(holder).value_or("")));
+    if (name != holder && (key.size() < kShortestKey || value.find(key) == std::string::npos)) continue;
+    throw policy::Halt(policy::HaltReason::credential_scope_invalid,
+                       fmt::format("--env {} would put the key in ${} into the zones; leave it out, and the "
+                                   "agent gets a stand-in through --model-provider or --secret",
+                                   name, holder));
+  }
+}
+
+}  // namespace
+
+base::Environment basic_variables() {
+  const std::string user(kZoneName);
+  return {{"HOME", std::string(kHomeDir)},
+          {"USER", user},
+          {"LOGNAME", user},
+          {"SHELL", "/bin/sh"},
+          {"LANG", "C.UTF-8"},
+          {"TERM", "dumb"}};
+}
+
+base::Environment granted_variables(const RuntimeOptions& options) {
+  base::Environment variables;
+  for (const auto& setting : options.policy.env) {
+    const auto equals = setting.find('=');
+    const std::string name = setting.substr(0, equals);
+    const char* value = equals == std::string::npos ? std::getenv(name.c_str()) : &setting[equals + 1];
+    require_no_key(name, value == nullptr ? "" : value, options);
+    if (value == nullptr) {
+      throw policy::UsageError(
+          fmt::format("--env {0}: that variable is not set; export it, or write {0}=VALUE", name));
+    }
+    variables[name] = value;
+  }
+  return variables;
+}
+
+View plan_view(const RuntimeOptions& options) {
+  HostPaths paths(options.hidden);
+  show_system(paths);
+  View view{own_entries(), granted_variables(options)};
+  // Toolchains go first, so that one inside a granted folder still gets its variables and its masks.
+  view.variables.merge(show_toolchains(paths, options.programs));
+  for (const auto& path : options.policy.mounts_ro) paths.grant(path);
+  // Agents run their commands in $SHELL, and expect it to be bash.
+  if (::access("/bin/bash", X_OK) == 0) view.variables.emplace("SHELL", "/bin/bash");
+  view.variables.merge(basic_variables());
+  std::ranges::copy(paths.entries(), std::back_inserter(view.entries));
+  return view;
+}
+
+}  // namespace bulkhead::zones

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include "zones/runtime.h"
+#include "zones/view/entry.h"
+
+namespace bulkhead::zones {
+
+// All that a run's zones see of the host.
+struct View {
+  std::vector<Entry> entries;
+  base::Environment variables;
+};
+
+// Throws policy::UsageError or policy::Halt for a mount or variable that can't be allowed.
+View plan_view(const RuntimeOptions& options);
+
+// The variables that every zone has, whatever its runtime.
+base::Environment basic_variables();
+// The operator's `--env`. Throws policy::Halt if one would carry a key or a secret.
+base::Environment granted_variables(const RuntimeOptions& options);
+
+}  // namespace bulkhead::zones
