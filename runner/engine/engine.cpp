@@ -37,7 +37,7 @@ std::string Outcome::transcript() const {
 
 std::string Outcome::failure() const {
   const std::string_view said = last_lines(base::trim(err).empty() ? out : err);
-  return (explanation.empty() ? fmt::format("exited {}", status) : "was ended: " + explanation) +
+  return (explanation.empty() ? fmt::format("exited {}", status) : explanation) +
          (said.empty() ? "" : "\n" + std::string(said));
 }
 
