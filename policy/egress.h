@@ -6,15 +6,22 @@
 
 namespace bulkhead::policy {
 
-// The operator's grants, as they were written.
+// The operator's grants, as they were written. policy/net/egress_policy.h gives them their meaning.
 struct EgressSettings {
-  base::Strings allow;         // HOST[:PORT]
+  base::Strings allow;         // [METHOD,... ]HOST[:PORT][/PATH]
   base::Strings tunnel;        // HOST:PORT
   base::Strings resolve;       // NAME=ADDRESS
-  base::Strings setup_allow;   // HOST[:PORT] or a registry preset
+  base::Strings setup_allow;   // as `allow`, or a registry preset
   base::Strings upstream_cas;  // absolute paths of PEM files
   base::Strings secrets;       // NAME@HOST
   std::string upstream_proxy;  // URL
+};
+
+// What a step may reach.
+enum class Grant {
+  setup,  // the set-up allowlist
+  hosts,  // the allowlist
+  agent,  // the allowlist, the model and the secrets
 };
 
 }  // namespace bulkhead::policy

@@ -4,6 +4,7 @@ find_library(PUGIXML_ARCHIVE libpugixml.a REQUIRED)
 target_link_libraries(runner PRIVATE ${PUGIXML_ARCHIVE})
 
 bulkhead_helper(bulkhead-scripted-model demo/scripted_model_main.cpp base PkgConfig::httplib)
+bulkhead_helper(bulkhead-proxy egress/proxy_main.cpp proxy zones)
 
 add_executable(bulkhead cli/bulkhead_main.cpp)
 target_link_libraries(bulkhead PRIVATE runner)

@@ -11,23 +11,15 @@
 #include "credentials/broker.h"
 #include "policy/egress.h"
 #include "policy/model.h"
+#include "proxy/audit/audit_log.h"
 #include "zones/runtime.h"
 
 namespace bulkhead::runner {
 
-// What a step may reach.
-enum class Grant {
-  setup,  // the set-up allowlist
-  hosts,  // the allowlist
-  agent,  // the allowlist, the model and the secrets
-};
+inline constexpr std::string_view kSpendLedgerName = "spend.jsonl";
 
-struct RefusedHost {
-  std::string host;
-  std::uint16_t port = 0;
-  std::uint64_t count = 0;
-  std::string remedy;  // the flag that would allow it, where one would
-};
+using Grant = policy::Grant;
+using RefusedHost = proxy::RefusedHost;
 
 struct Traffic {
   credentials::Spend spend;          // of the whole run, across resumes
@@ -36,14 +28,14 @@ struct Traffic {
 
 struct StepTraffic {
   credentials::TurnReport turn;
-  std::uint64_t refusals = 0;
+  std::uint64_t refusals = 0;  // attempts to go beyond the grants
 };
 
 struct GatewayOptions {
   policy::EgressSettings egress;
   policy::ModelSettings model;
   policy::BudgetPolicy budget;
-  // Holds proxy.jsonl and the spend ledger, which are continued if they exist.
+  // Holds proxy.jsonl and the spend ledger, which are continued if they exist. When empty, nothing is kept.
   base::Path run_dir;
 };
 
@@ -61,13 +53,17 @@ class Gateway {
   // Once the step's zone is dead: ends its connections, and waits until all are settled and logged.
   // Throws policy::Halt if the proxy has stopped.
   StepTraffic disconnect();
-  // The latest figures, without waiting. Any thread may ask.
+  // The latest figures, without waiting for a busy proxy; after close(), the final ones. Any thread may ask.
   Traffic traffic() const;
   // Readable once the proxy has stopped.
   int stopped_fd() const;
   // Stops the proxy, syncs its log and revokes the credential. Returns, for the receipt,
   // {"credential": ..., "layers": [the proxy's own confinement]}.
   base::Json close();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace bulkhead::runner

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "credentials/broker.h"
+#include "policy/net/egress_policy.h"
+#include "policy/zone.h"
+#include "proxy/audit/audit_log.h"
+
+// What the controller and the proxy's process say to each other:
+//
+//   Config (with the trusted roots' descriptor)   ->  Ready, Report
+//   Order::begin + StepStart (with its sockets)   ->  nothing
+//   Order::report                                 ->  Report
+//   Order::end                                    ->  Report, once the step's connections are logged
+//
+// The proxy ends when the channel closes.
+namespace bulkhead::proxy {
+
+inline constexpr int kControlFd = 3;
+inline constexpr std::size_t kMaxMessageBytes = 4 << 20;
+
+struct Secret {
+  std::string grant;  // NAME@HOST
+  std::string value;
+  std::string stand_in;
+};
+
+struct Config {
+  base::Path run_dir;
+  policy::EgressPlan plan;
+  std::optional<credentials::BrokerConfig> broker;
+  std::vector<Secret> secrets;
+};
+
+struct Ready {
+  std::string authority;  // PEM; empty when no step can reach any host
+  std::string layers;     // JSON
+};
+
+enum class Order : char { begin = 'b', report = 'r', end = 'e' };
+
+// Its sockets are the explicit proxy's, the DNS stub's, and then one for each granted port.
+struct StepStart {
+  policy::Grant grant = policy::Grant::hosts;
+  policy::Zone zone = policy::Zone::agent;
+  int iteration = 0;
+  base::Strings own_addresses;
+};
+
+struct Report {
+  credentials::Spend spend;
+  std::vector<RefusedHost> refused;
+  // Only at the end of a step.
+  credentials::TurnReport turn;
+  std::uint64_t refusals = 0;
+};
+
+std::string encode(const Config& config);
+std::string encode(const Ready& ready);
+std::string encode(const StepStart& start);
+std::string encode(const Report& report);
+
+// These throw for a malformed message.
+Config decode_config(std::string_view text);
+Ready decode_ready(std::string_view text);
+StepStart decode_step_start(std::string_view text);
+Report decode_report(std::string_view text);
+
+}  // namespace bulkhead::proxy

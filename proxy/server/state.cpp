@@ -1,0 +1,23 @@
+#include "proxy/server/state.h"
+
+namespace bulkhead::proxy {
+
+RunState::RunState(const Config& config, base::Fd trusted_roots)
+    : secrets(config.secrets), log(config.run_dir), verifier(std::move(trusted_roots)) {
+  for (const auto grant : {policy::Grant::setup, policy::Grant::hosts, policy::Grant::agent}) {
+    const policy::EgressPolicy& policy = policies.try_emplace(grant, config.plan, grant).first->second;
+    if (!authority && !policy.ports().empty()) authority.emplace();
+  }
+  const std::string& parent_url = config.plan.settings.upstream_proxy;
+  if (!parent_url.empty()) parent = policy::parse_upstream_proxy(parent_url);
+  if (config.broker) broker.emplace(*config.broker);
+}
+
+StepState::StepState(RunState& run, const StepStart& start)
+    : run(run),
+      grant(start.grant),
+      policy(run.policies.at(start.grant)),
+      dns(policy, run.log),
+      upstreams(run.verifier, run.parent, start.own_addresses) {}
+
+}  // namespace bulkhead::proxy

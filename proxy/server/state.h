@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+
+#include "credentials/broker.h"
+#include "proxy/audit/audit_log.h"
+#include "proxy/control/messages.h"
+#include "proxy/io/tls.h"
+#include "proxy/server/secrets.h"
+#include "proxy/server/stub_dns.h"
+#include "proxy/server/upstreams.h"
+
+namespace bulkhead::proxy {
+
+// What lasts as long as the proxy.
+struct RunState {
+  // Opens all the files that the proxy will write.
+  RunState(const Config& config, base::Fd trusted_roots);
+
+  std::map<policy::Grant, policy::EgressPolicy> policies;
+  std::optional<policy::Url> parent;  // the operator's proxy
+  Secrets secrets;
+  AuditLog log;
+  std::optional<credentials::Broker> broker;
+  std::optional<Authority> authority;
+  Verifier verifier;
+};
+
+// What one step's connections share.
+struct StepState {
+  StepState(RunState& run, const StepStart& start);
+
+  RunState& run;
+  policy::Grant grant;
+  const policy::EgressPolicy& policy;
+  StubDns dns;
+  Upstreams upstreams;
+  std::size_t held_model_bytes = 0;
+  Signal model_call_ended;
+};
+
+}  // namespace bulkhead::proxy

@@ -1,0 +1,219 @@
+#include "runner/egress/gateway.h"
+
+#include <fcntl.h>
+#include <ifaddrs.h>
+#include <netinet/in.h>
+
+#include <algorithm>
+#include <atomic>
+#include <map>
+
+#include "base/json.h"
+#include "credentials/credential.h"
+#include "credentials/provider.h"
+#include "policy/halt.h"
+#include "policy/net/egress_policy.h"
+#include "runner/egress/proxy_process.h"
+#include "runner/egress/registries.h"
+#include "runner/egress/trust.h"
+
+namespace bulkhead::runner {
+namespace {
+
+// No well-known server uses it, and the kernel's ephemeral ports start higher.
+constexpr std::uint16_t kExplicitProxyPort = 28417;
+constexpr std::uint16_t kDnsPort = 53;
+constexpr std::size_t kMaxGrantedPorts = 200;
+constexpr std::size_t kMinSecretBytes = 8;
+constexpr std::size_t kStandInBytes = 16;
+
+policy::EgressPlan make_plan(const GatewayOptions& options, const Registries& registries) {
+  policy::EgressPlan plan{.settings = options.egress, .mirrors = registries.mirrors};
+  plan.settings.setup_allow = registries.rules;
+  if (!options.model.provider.empty()) {
+    plan.model_origin = credentials::find_provider(options.model.provider).origin;
+    plan.model_upstream = credentials::find_endpoint(options.model).origin;
+  }
+  return plan;
+}
+
+std::map<Grant, std::set<std::uint16_t>> granted_ports(const policy::EgressPlan& plan) {
+  std::map<Grant, std::set<std::uint16_t>> ports;
+  for (const Grant grant : {Grant::setup, Grant::hosts, Grant::agent}) {
+    ports[grant] = policy::EgressPolicy(plan, grant).ports();
+    if (ports[grant].size() > kMaxGrantedPorts) {
+      throw policy::UsageError("a step can be granted at most " + std::to_string(kMaxGrantedPorts) +
+                               " different ports");
+    }
+  }
+  return ports;
+}
+
+// A variable that is granted to several hosts has one stand-in.
+std::vector<proxy::Secret> read_secrets(const base::Strings& grants, base::Environment& stand_ins) {
+  std::vector<proxy::Secret> secrets;
+  for (const std::string& grant : grants) {
+    const std::string name = policy::SecretGrant::parse(grant).variable;
+    const std::string value(base::trim(base::env(name).value_or("")));
+    if (value.empty())
+      throw policy::UsageError("--secret " + name + ": that variable is not set; export it first");
+    if (value.size() < kMinSecretBytes ||
+        !std::ranges::all_of(value, [](char c) { return c >= ' ' && c <= '~'; })) {
+      throw policy::UsageError("--secret " + name + ": its value must be one line of at least " +
+                               std::to_string(kMinSecretBytes) + " ASCII characters");
+    }
+    stand_ins.try_emplace(name, "bulkhead_" + base::to_hex(base::random_bytes(kStandInBytes)));
+    secrets.push_back({grant, value, stand_ins[name]});
+  }
+  return secrets;
+}
+
+base::Strings own_addresses() {
+  ifaddrs* list = nullptr;
+  base::checked("list this host's addresses", [&] { return ::getifaddrs(&list); });
+  const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(list, ::freeifaddrs);
+  base::Strings addresses;
+  const auto add = [&](const auto& raw) {
+    addresses.push_back(
+        policy::Address::from_bytes({reinterpret_cast<const char*>(&raw), sizeof raw}).text());
+  };
+  for (const ifaddrs* entry = list; entry != nullptr; entry = entry->ifa_next) {
+    const int family = entry->ifa_addr == nullptr ? AF_UNSPEC : entry->ifa_addr->sa_family;
+    if (family == AF_INET) add(reinterpret_cast<const sockaddr_in*>(entry->ifa_addr)->sin_addr);
+    if (family == AF_INET6) add(reinterpret_cast<const sockaddr_in6*>(entry->ifa_addr)->sin6_addr);
+  }
+  return addresses;
+}
+
+void point_at_proxy(base::Environment& env, std::uint16_t port) {
+  const std::string url = "http://127.0.0.1:" + std::to_string(port);
+  for (const char* name : {"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"}) env[name] = url;
+  for (const char* name : {"NO_PROXY", "no_proxy"}) env[name] = "localhost,127.0.0.1,::1";
+}
+
+}  // namespace
+
+void check_gateway_options(const GatewayOptions& options) {
+  credentials::check_model_settings(options.model);
+  const policy::EgressPlan plan = make_plan(options, {.rules = without_presets(options.egress)});
+  policy::check_egress_plan(plan);
+  granted_ports(plan);
+  base::Environment stand_ins;
+  read_secrets(options.egress.secrets, stand_ins);
+  read_extra_authorities(options.egress.upstream_cas);
+}
+
+struct Gateway::State {
+  explicit State(const GatewayOptions& options);
+
+  std::optional<base::TempDir> scratch;
+  base::Path run_dir;
+  Registries registries;
+  std::map<Grant, std::set<std::uint16_t>> ports;
+  base::Environment agent_variables;
+  std::string system_roots;
+  std::string extra_roots;
+  std::optional<credentials::Credential> credential;
+  std::optional<ProxyProcess> proxy;
+  std::optional<TrustFolder> trust;
+  std::optional<base::Json> closing;
+  std::atomic<bool> proxy_crashed = false;
+};
+
+Gateway::State::State(const GatewayOptions& options) {
+  check_gateway_options(options);
+  run_dir = options.run_dir.empty() ? scratch.emplace().path() : std::filesystem::absolute(options.run_dir);
+  registries = find_registries(options.egress);
+  proxy::Config config{.run_dir = run_dir,
+                       .plan = make_plan(options, registries),
+                       .secrets = read_secrets(options.egress.secrets, agent_variables)};
+  ports = granted_ports(config.plan);
+  if (!ports[Grant::setup].empty() || !ports[Grant::agent].empty()) {
+    system_roots = read_system_authorities();
+    extra_roots = read_extra_authorities(options.egress.upstream_cas);
+  }
+  base::open_file(run_dir / proxy::kAuditLogName, O_WRONLY | O_CREAT);
+
+  credential.emplace(options.model, options.budget, run_dir / "credential.jsonl");
+  if (!options.model.provider.empty()) {
+    config.broker = credential->broker_config(run_dir / kSpendLedgerName);
+    agent_variables.merge(credential->zone_environment());
+  }
+  proxy.emplace(config, extra_roots + system_roots);
+}
+
+Gateway::Gateway(const GatewayOptions& options) : state_(std::make_unique<State>(options)) {}
+
+Gateway::~Gateway() {
+  try {
+    close();
+  } catch (const std::exception&) {
+    // The members still kill the proxy and revoke the key, and the next proxy mends the log.
+    return;
+  }
+}
+
+void Gateway::connect(zones::Step& step, Grant grant, int iteration) {
+  State& state = *state_;
+  const std::string& authority = state.proxy->ready().authority;
+  const std::set<std::uint16_t>& granted = state.ports.at(grant);
+  proxy::StepStart start{.grant = grant, .zone = step.zone, .iteration = iteration};
+  if (!granted.empty()) {
+    if (!state.trust)
+      state.trust.emplace(state.run_dir / "trust", state.system_roots, authority + state.extra_roots);
+    state.trust->show_to(step);
+    start.own_addresses = own_addresses();
+  }
+  if (grant == Grant::setup) state.registries.configure(step);
+  if (grant == Grant::agent) {
+    for (const auto& [name, value] : state.agent_variables) step.env[name] = value;
+  }
+
+  std::uint16_t proxy_port = kExplicitProxyPort;
+  while (granted.contains(proxy_port)) ++proxy_port;
+  point_at_proxy(step.env, proxy_port);
+
+  zones::Egress& egress = step.egress.emplace();
+  egress.ports = {{proxy_port}, {kDnsPort, true}};
+  for (const std::uint16_t port : granted) egress.ports.push_back({port});
+  egress.serve = [&state, start](const std::vector<base::Fd>& sockets) {
+    std::vector<int> loans(sockets.size());
+    std::ranges::transform(sockets, loans.begin(), &base::Fd::get);
+    state.proxy->begin_step(start, loans);
+  };
+}
+
+StepTraffic Gateway::disconnect() {
+  proxy::Report report = state_->proxy->end_step();
+  return {std::move(report.turn), report.refusals};
+}
+
+Traffic Gateway::traffic() const {
+  proxy::Report report = state_->proxy->latest_report();
+  if (state_->proxy_crashed) report.spend = credentials::recorded_spend(state_->run_dir / kSpendLedgerName);
+  return {report.spend, std::move(report.refused)};
+}
+
+int Gateway::stopped_fd() const {
+  return state_->proxy->stopped_fd();
+}
+
+base::Json Gateway::close() {
+  State& state = *state_;
+  if (state.closing) return *state.closing;
+  state.proxy_crashed = !state.proxy->stop();
+  state.trust.reset();
+  base::Json& closing = state.closing.emplace();
+  closing["credential"] = state.credential->close();
+  closing["layers"] = base::Json::array();
+  try {
+    closing["layers"] = base::parse_json(state.proxy->ready().layers).value();
+    proxy::AuditLog::tidy(state.run_dir, state.proxy_crashed);
+  } catch (const std::exception& error) {
+    // What was in flight stays in the side file, for the proxy of a resumed run.
+    closing["error"] = error.what();
+  }
+  return closing;
+}
+
+}  // namespace bulkhead::runner
