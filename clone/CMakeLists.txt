@@ -1,1 +1,2 @@
 bulkhead_library(clone USES base policy zones)
+target_link_libraries(clone PRIVATE ZLIB::ZLIB)

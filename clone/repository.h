@@ -18,7 +18,24 @@ struct Change {
   std::string path;
 };
 
-// The controller's own git directory for one run. No step can write it.
+struct Merge {
+  std::string commit;       // empty when there are conflicts
+  base::Strings conflicts;  // paths
+};
+
+// What a bundle says of itself. Nothing here is proven until it has been imported.
+struct Bundle {
+  std::string source_commit;  // what a source must have for the import; empty when it needs no source
+  std::string base_commit;
+  std::string commit;
+};
+
+Bundle read_bundle(const base::Path& file);
+
+struct Store;
+
+// The controller's own git directory for one run. No step can write it. Commits are named in full, and
+// whatever is wrong with one is a policy::Halt (workspace_invalid).
 class Repository {
  public:
   // Fills the new folder `dir` with what the source's commit reaches; with no source, with an empty commit.
@@ -26,21 +43,38 @@ class Repository {
   static std::unique_ptr<Repository> create(const base::Path& dir, const std::optional<Source>& source,
                                             const base::Path& cache);
   static std::unique_ptr<Repository> open(const base::Path& dir);
+  explicit Repository(std::unique_ptr<Store> store);
   ~Repository();
 
   // The source's commit, or one on top of it that holds included uncommitted work.
   const std::string& base_commit() const;
   std::string tree_of(const std::string& commit);
+  // Files and symbolic links, in order. A submodule's are not among them.
   base::Strings files(const std::string& commit);
   // A regular file's content; nothing for a missing file, another kind or a larger one.
   std::optional<std::string> read(const std::string& commit, const std::string& path, std::size_t limit);
   std::vector<Change> changes(const std::string& from, const std::string& to);
   // A patch that `git apply` takes, binary files included; or, with `stat`, its summary.
   std::string diff(const std::string& from, const std::string& to, bool stat = false);
+  // Joins two of the run's commits from their common ancestor, line by line, under no attribute or driver.
+  Merge merge(const std::string& ours, const std::string& theirs, const std::string& message);
   // Makes every commit recorded so far survive a power cut.
   void sync();
+  // Drops all but the baseline's files and what leads from there to `commits`. They can still be checked
+  // out, compared, exported and promoted. No other process may be using the repository.
+  void keep_only(const base::Strings& commits);
+
   // Fetches `commit` into the source as a new branch. Throws policy::Halt if the branch exists.
   void promote(const std::string& commit, const base::Path& source_top, const std::string& branch);
+  // Writes all that `commit` adds to the source's, LFS content included, as a git bundle.
+  void export_bundle(const std::string& commit, const base::Path& file);
+  // Takes an untrusted bundle into a repository created from its source commit. Its base becomes this one's.
+  Bundle import_bundle(const base::Path& file);
+
+ private:
+  friend class WorkTree;
+
+  std::unique_ptr<Store> store_;
 };
 
 }  // namespace bulkhead::clone

@@ -8,16 +8,18 @@ namespace bulkhead::clone {
 
 struct SourceRequest {
   base::Path start;    // any folder of the repository
-  std::string branch;  // empty: HEAD
+  std::string branch;  // or any other name of a commit; empty: HEAD
   std::string dirty;   // "include", "ignore", or empty to refuse uncommitted work
   base::Path exempt;   // a file that may be uncommitted: the loop file
 };
 
 // The user's repository, as found.
 struct Source {
-  base::Path top;      // of its work tree
+  base::Path top;      // of its work tree; a bare repository's own folder
   std::string subdir;  // where `start` is, relative to `top`
-  std::string commit;
+  std::string commit;  // empty on a branch that has none yet
+  std::string branch;  // empty when the commit was not reached through a local branch
+  bool include_uncommitted = false;
 };
 
 // The top of the work tree around `start`, or an empty path. Starts no program.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -37,6 +38,11 @@ class WorkTree {
   base::Strings undo_tracked_changes();
   // Makes the tracked files those of `commit`, which later snapshots build on.
   void restore(const std::string& commit);
+
+ private:
+  class State;
+
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace bulkhead::clone

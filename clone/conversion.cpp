@@ -1,0 +1,132 @@
+#include "clone/conversion.h"
+
+#include <algorithm>
+
+namespace bulkhead::clone {
+namespace {
+
+struct LineEnds {
+  bool text = false;     // stored with LF
+  bool guessed = false;  // but only if it looks like text
+  bool crlf = false;     // shown with CRLF
+};
+
+LineEnds line_ends(const AttributeValues& values, bool autocrlf) {
+  const std::string& text = values.text.empty() ? values.crlf : values.text;
+  if (text == kAttributeUnset) return {};
+  const bool declared =
+      text == kAttributeSet || text == "input" || values.eol == "lf" || values.eol == "crlf";
+  const bool guessed = text == "auto" || (!declared && autocrlf);
+  return {declared || guessed, guessed, values.eol == "crlf"};
+}
+
+// Git's own test: a NUL, a lone CR, or more than one control character in 128.
+bool looks_binary(std::string_view bytes) {
+  std::size_t printable = 0;
+  std::size_t controls = 0;
+  if (bytes.ends_with('\032')) bytes.remove_suffix(1);
+  for (std::size_t at = 0; at < bytes.size(); ++at) {
+    const unsigned char byte = bytes[at];
+    if (byte == 0 || (byte == '\r' && bytes.substr(at + 1, 1) != "\n")) return true;
+    if (byte == '\r' || byte == '\n') continue;
+    const bool control =
+        byte == 127 || (byte < 32 && byte != '\b' && byte != '\t' && byte != '\033' && byte != '\f');
+    ++(control ? controls : printable);
+  }
+  return printable / 128 < controls;
+}
+
+bool has_crlf(std::string_view bytes) {
+  return bytes.find("\r\n") != std::string_view::npos;
+}
+
+std::string with_line_ends(std::string_view bytes, std::string_view line_end) {
+  std::string result;
+  for (std::size_t end = 0; (end = bytes.find('\n')) != std::string_view::npos;
+       bytes.remove_prefix(end + 1)) {
+    result.append(bytes.substr(0, end > 0 && bytes[end - 1] == '\r' ? end - 1 : end)).append(line_end);
+  }
+  return result.append(bytes);
+}
+
+// Replaces each `$Id$` and `$Id: ... $`. With `spare_foreign`, not those that another system expanded.
+std::string with_ident(std::string_view bytes, const std::string& keyword, bool spare_foreign) {
+  std::string result;
+  for (std::size_t start = 0; (start = bytes.find("$Id")) != std::string_view::npos;) {
+    result.append(bytes.substr(0, start));
+    bytes.remove_prefix(start);
+    const std::size_t end = bytes.find_first_of("$\n", 3);
+    const bool closed = end != std::string_view::npos && bytes[end] == '$' && (end == 3 || bytes[3] == ':');
+    const bool replaced =
+        closed && !(spare_foreign && bytes.substr(0, end - 1).find(' ', 5) != std::string_view::npos);
+    result.append(replaced ? std::string_view(keyword) : "$Id");
+    bytes.remove_prefix(replaced ? end + 1 : 3);
+  }
+  return result.append(bytes);
+}
+
+}  // namespace
+
+Conversion::Conversion(ObjectStore& objects, const Entries& files, LfsStore lfs, bool autocrlf)
+    : objects_(objects), attributes_(objects, files), lfs_(std::move(lfs)), autocrlf_(autocrlf) {}
+
+std::string Conversion::filter(const std::string& path) const {
+  const std::string name = attributes_.of(path).filter;
+  return name == kAttributeSet || name == kAttributeUnset ? "" : name;
+}
+
+std::string Conversion::for_work_tree(const std::string& path, const Entry& entry, std::string blob) const {
+  if (!entry.regular()) return blob;
+  const AttributeValues values = attributes_.of(path);
+  if (values.filter == "lfs") {
+    const auto pointer = LfsPointer::parse(blob);
+    return pointer ? lfs_.read(*pointer, path) : blob;
+  }
+  if (values.ident == kAttributeSet) blob = with_ident(blob, "$Id: " + entry.id + " $", true);
+  const LineEnds ends = line_ends(values, false);
+  if (ends.crlf && !(ends.guessed && (has_crlf(blob) || looks_binary(blob))))
+    return with_line_ends(blob, "\r\n");
+  return blob;
+}
+
+std::string Conversion::blob_of(const std::string& path, FileContent file,
+                                const std::optional<Entry>& previous, bool keep) const {
+  std::string bytes = std::move(file.bytes);
+  if (file.mode == Mode::link) return bytes;
+  const AttributeValues values = attributes_.of(path);
+  const LineEnds ends = line_ends(values, autocrlf_);
+  if (values.filter != "lfs" && values.ident != kAttributeSet && !(ends.text && has_crlf(bytes)))
+    return bytes;
+
+  // A file that was committed against its attributes stays as it is until it is really edited.
+  const bool had_blob = previous && previous->regular();
+  if (had_blob && objects_.id_of("blob", bytes) == previous->id) return bytes;
+  if (values.filter == "lfs") {
+    if (bytes.empty() || LfsPointer::parse(bytes)) return bytes;
+    return (keep ? lfs_.write(bytes) : LfsPointer::of(bytes)).text();
+  }
+  const auto was_stored_with_crlf = [&] {
+    const std::string before = had_blob ? objects_.read("blob", previous->id) : "";
+    return has_crlf(before) && !looks_binary(before);
+  };
+  if (ends.text && has_crlf(bytes) && !(ends.guessed && (looks_binary(bytes) || was_stored_with_crlf()))) {
+    bytes = with_line_ends(bytes, "\n");
+  }
+  return values.ident == kAttributeSet ? with_ident(bytes, "$Id$", false) : bytes;
+}
+
+Entry Conversion::identify(const std::string& path, FileContent file,
+                           const std::optional<Entry>& previous) const {
+  const Mode mode = file.mode;
+  return {mode, objects_.id_of("blob", blob_of(path, std::move(file), previous, false))};
+}
+
+Entry Conversion::store(const std::string& path, FileContent file,
+                        const std::optional<Entry>& previous) const {
+  const Mode mode = file.mode;
+  const std::string blob = blob_of(path, std::move(file), previous, true);
+  if (previous && previous->id == objects_.id_of("blob", blob)) return {mode, previous->id};
+  return {mode, objects_.write("blob", blob)};
+}
+
+}  // namespace bulkhead::clone

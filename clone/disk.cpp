@@ -1,0 +1,118 @@
+#include "clone/disk.h"
+
+#include <fcntl.h>
+
+#include <climits>
+#include <cstring>
+
+#include "clone/limits.h"
+
+namespace bulkhead::clone {
+namespace {
+
+struct Place {
+  explicit Place(const std::string& path) {
+    const std::size_t slash = path.rfind('/');
+    folder = slash == std::string::npos ? "." : path.substr(0, slash);
+    name = path.substr(slash + 1);
+  }
+
+  std::string folder;
+  std::string name;
+};
+
+}  // namespace
+
+Disk::Disk(const base::Path& dir, std::optional<base::Owner> owner)
+    : root_(base::open_file(dir, O_RDONLY | O_DIRECTORY)), owner_(owner) {
+  hand_over(root(), ".");
+}
+
+std::optional<struct stat> Disk::status(const std::string& path) const {
+  const base::Fd handle = base::open_beneath(root(), path, O_PATH | O_NOFOLLOW);
+  struct stat info{};
+  if (handle && ::fstat(handle.get(), &info) == 0) return info;
+  if (errno == ENOENT || errno == ENOTDIR || errno == ELOOP) return std::nullopt;
+  refuse("could not look at " + shown(path) + ": " + std::strerror(errno));
+}
+
+std::optional<FileContent> Disk::read(const std::string& path) const {
+  const auto info = status(path);
+  if (info && S_ISLNK(info->st_mode)) {
+    const base::Fd link = base::open_beneath(root(), path, O_PATH | O_NOFOLLOW);
+    std::string target(PATH_MAX, '\0');
+    target.resize(base::checked("read the link " + shown(path),
+                                [&] { return ::readlinkat(link.get(), "", target.data(), target.size()); }));
+    return FileContent{Mode::link, std::move(target)};
+  }
+  if (!info || !S_ISREG(info->st_mode)) return std::nullopt;
+  if (std::cmp_greater(info->st_size, kMaxFileBytes)) {
+    refuse(shown(path) + " is larger than the " + std::to_string(kMaxFileBytes >> 30) +
+           " GiB that can be recorded; list it in .gitignore");
+  }
+  auto bytes = base::read_beneath(root(), path, kMaxFileBytes);
+  if (!bytes) refuse("could not read " + shown(path) + ": " + std::strerror(errno));
+  return FileContent{(info->st_mode & S_IXUSR) != 0 ? Mode::executable : Mode::file, std::move(*bytes)};
+}
+
+// Always a new inode, since the old one may have other names.
+void Disk::write(const std::string& path, Mode mode, std::string_view bytes) {
+  const Place place(path);
+  const base::Fd dir = writable_folder(place.folder);
+  const auto create = [&] {
+    if (mode == Mode::link)
+      return ::symlinkat(std::string(bytes).c_str(), dir.get(), place.name.c_str()) == 0;
+    const base::Fd file = base::open_beneath(dir.get(), place.name, O_WRONLY | O_CREAT | O_EXCL,
+                                             mode == Mode::executable ? 0755 : 0644);
+    if (file) base::write_all(file.get(), bytes);
+    return static_cast<bool>(file);
+  };
+  bool created = create();
+  if (!created && errno == EEXIST) {
+    base::remove_tree_at(dir.get(), place.name);
+    created = create();
+  }
+  if (!created) refuse("could not create " + shown(path) + ": " + std::strerror(errno));
+  hand_over(dir.get(), place.name);
+}
+
+void Disk::make_folder(const std::string& path) {
+  writable_folder(path);
+}
+
+void Disk::remove(const std::string& path) {
+  if (!status(path)) return;
+  Place place(path);
+  base::remove_tree_at(writable_folder(place.folder).get(), place.name);
+  while (place.folder != ".") {
+    place = Place(place.folder);
+    if (::unlinkat(writable_folder(place.folder).get(), place.name.c_str(), AT_REMOVEDIR) != 0) return;
+  }
+}
+
+base::Fd Disk::writable_folder(const std::string& path) {
+  const std::string what = "create the folder " + shown(path);
+  base::Fd dir = base::open_beneath(root(), path, O_RDONLY | O_DIRECTORY);
+  if (!dir && path != "." && (errno == ENOENT || errno == ENOTDIR || errno == ELOOP)) {
+    const Place place(path);
+    const base::Fd parent = writable_folder(place.folder);
+    ::unlinkat(parent.get(), place.name.c_str(), 0);
+    base::checked(what, [&] { return ::mkdirat(parent.get(), place.name.c_str(), 0755); });
+    hand_over(parent.get(), place.name);
+    dir = base::open_beneath(parent.get(), place.name, O_RDONLY | O_DIRECTORY);
+  }
+  struct stat info{};
+  if (!dir || ::fstat(dir.get(), &info) != 0) base::throw_errno(what);
+  if ((info.st_mode & S_IWUSR) == 0) {
+    base::checked(what, [&] { return ::fchmod(dir.get(), (info.st_mode | S_IWUSR) & ACCESSPERMS); });
+  }
+  return dir;
+}
+
+void Disk::hand_over(int dir, const std::string& name) const {
+  if (!owner_) return;
+  base::checked("give the work tree to the zone's user",
+                [&] { return ::fchownat(dir, name.c_str(), owner_->uid, owner_->gid, AT_SYMLINK_NOFOLLOW); });
+}
+
+}  // namespace bulkhead::clone

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "clone/trees.h"
+
+namespace bulkhead::clone {
+
+struct FileContent {
+  Mode mode = Mode::file;
+  std::string bytes;  // for a link, its target
+};
+
+// Files beneath a folder that someone else may have arranged. No link is ever followed.
+class Disk {
+ public:
+  // What it creates belongs to `owner`, when there is one.
+  explicit Disk(const base::Path& dir, std::optional<base::Owner> owner = std::nullopt);
+
+  int root() const { return root_.get(); }
+
+  std::optional<struct stat> status(const std::string& path) const;
+  // Nothing unless a file or a link is there. Refuses one that is unreadable or too large.
+  std::optional<FileContent> read(const std::string& path) const;
+
+  // These replace whatever is in the way.
+  void write(const std::string& path, Mode mode, std::string_view bytes);
+  void make_folder(const std::string& path);
+  // Also removes the folders that this leaves empty.
+  void remove(const std::string& path);
+
+ private:
+  base::Fd writable_folder(const std::string& path);
+  void hand_over(int dir, const std::string& name) const;
+
+  base::Fd root_;
+  std::optional<base::Owner> owner_;
+};
+
+}  // namespace bulkhead::clone

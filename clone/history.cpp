@@ -1,0 +1,131 @@
+#include "clone/history.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <algorithm>
+
+#include "clone/source_repository.h"
+
+// The cache is history-v1/SOURCE/COMMIT/, a folder of packs that hold what COMMIT reaches and nothing else.
+// Sources share nothing: packing does not check objects, so one could otherwise plant them for another.
+
+namespace bulkhead::clone {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kCacheFormat = "history-v1";
+constexpr const char* kAncestorsSearched = "--max-count=5000";
+// Each run from a newer commit adds a pack and its index. Beyond this many files, history is packed afresh.
+constexpr std::ptrdiff_t kMaxPackFiles = 64;
+
+base::Fd lock_cache(const base::Path& root, int how) {
+  base::Fd lock = base::open_file(root, O_RDONLY | O_DIRECTORY);
+  base::checked("lock " + root.string(), [&] { return ::flock(lock.get(), how); });
+  return lock;
+}
+
+bool is_partial(const Location& source) {
+  std::error_code absent;
+  return std::ranges::any_of(fs::directory_iterator(source.common_dir / "objects/pack", absent),
+                             [](const auto& file) { return file.path().extension() == ".promisor"; });
+}
+
+void link_packs(const base::Path& from, const base::Path& into) {
+  for (const auto& file : fs::directory_iterator(from)) {
+    const base::Path target = into / file.path().filename();
+    std::error_code failure;
+    fs::create_hard_link(file.path(), target, failure);
+    if (failure) fs::copy_file(file.path(), target, fs::copy_options::skip_existing);
+  }
+}
+
+// The nearest ancestor that is cached, or nothing.
+std::string cached_ancestor(const Borrower& borrower, const std::string& commit, const base::Path& shelf) {
+  if (fs::is_empty(shelf)) return "";
+  const std::string ancestors = borrower.git().attempt({"rev-list", kAncestorsSearched, commit}).out;
+  for (const std::string_view ancestor : base::lines(ancestors)) {
+    if (!fs::exists(shelf / ancestor)) continue;
+    const bool crowded = std::distance(fs::directory_iterator(shelf / ancestor), {}) >= kMaxPackFiles;
+    return crowded ? "" : std::string(ancestor);
+  }
+  return "";
+}
+
+void fill_cache(const Location& source, const std::string& commit, const std::string& shallow,
+                const base::Path& shelf) {
+  const Borrower borrower(source, shelf.parent_path());
+  if (!shallow.empty()) base::write_file(borrower.dir() / "shallow", shallow);
+  const base::Path draft = borrower.dir() / "objects/pack";
+  const std::string ancestor = cached_ancestor(borrower, commit, shelf);
+  // Existing deltas are copied. Searching for new ones is what makes a clone slow.
+  require_success(
+      borrower.git().attempt({"pack-objects", "--quiet", "--revs", "--delta-base-offset", "--window=0",
+                              "--compression=1", draft / "pack"},
+                             commit + "\n" + (ancestor.empty() ? "" : "^" + ancestor + "\n")),
+      is_partial(source)
+          ? "the partial clone " + shown(source.top.native()) + " lacks files of commit " + commit +
+                "; fetch them, for example with `git sparse-checkout disable` or by checking the commit out"
+          : "could not read the history of " + shown(source.top.native()) + "; check it with `git fsck`");
+  if (!ancestor.empty()) link_packs(shelf / ancestor, draft);
+  // A parallel run may have got there first, with the same objects.
+  if (::rename(draft.c_str(), (shelf / commit).c_str()) != 0 && errno != ENOTEMPTY && errno != EEXIST) {
+    base::throw_errno("add to " + shelf.string());
+  }
+}
+
+std::uint64_t unshared_bytes(const base::Path& dir) {
+  std::uint64_t bytes = 0;
+  for (const auto& file : fs::recursive_directory_iterator(dir)) {
+    if (!file.is_symlink() && file.is_regular_file() && file.hard_link_count() == 1)
+      bytes += file.file_size();
+  }
+  return bytes;
+}
+
+}  // namespace
+
+std::string take_history(const Location& source, const std::string& commit, const base::Path& packs,
+                         const base::Path& cache) {
+  // A partial clone has holes in its past that nothing could fill, so it gives the one commit.
+  std::string shallow = is_partial(source)
+                            ? commit + "\n"
+                            : base::read_file_if_present(source.common_dir / "shallow").value_or("");
+  const base::Path root = cache / kCacheFormat;
+  base::make_private_dirs(root);
+  const base::Fd lock = lock_cache(root, LOCK_SH);
+  const base::Path shelf = root / base::sha256_hex(source.common_dir.string() + '\0' + shallow);
+  base::make_private_dirs(shelf);
+  if (!fs::exists(shelf / commit)) fill_cache(source, commit, shallow, shelf);
+  fs::last_write_time(shelf / commit, fs::file_time_type::clock::now());
+  link_packs(shelf / commit, packs);
+  return shallow;
+}
+
+std::uint64_t collect_cache(const base::Path& cache, std::chrono::seconds unused_for) {
+  const base::Path root = cache / kCacheFormat;
+  if (!fs::exists(root)) return 0;
+  const base::Fd lock = lock_cache(root, LOCK_EX);
+  const auto cutoff = fs::file_time_type::clock::now() - unused_for;
+  std::uint64_t freed = 0;
+  const auto discard = [&](const base::Path& dir) {
+    // Moved first, so that a crash can't leave half an entry in use.
+    const base::TempDir bin(root);
+    fs::rename(dir, bin.path() / "discarded");
+    freed += unshared_bytes(bin.path());
+  };
+  for (const base::Path& shelf : std::vector<base::Path>(fs::directory_iterator(root), {})) {
+    // Any other name is a draft that a killed run left.
+    const bool is_shelf = shelf.filename().native().size() == 64;
+    if (is_shelf) {
+      for (const base::Path& entry : std::vector<base::Path>(fs::directory_iterator(shelf), {})) {
+        if (fs::last_write_time(entry) <= cutoff) discard(entry);
+      }
+    }
+    if (!is_shelf || fs::is_empty(shelf)) discard(shelf);
+  }
+  return freed;
+}
+
+}  // namespace bulkhead::clone

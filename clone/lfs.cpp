@@ -1,0 +1,71 @@
+#include "clone/lfs.h"
+
+#include "clone/git.h"
+#include "clone/limits.h"
+
+namespace bulkhead::clone {
+namespace {
+
+constexpr std::string_view kLfsVersion = "version https://git-lfs.github.com/spec/v1";
+constexpr std::string_view kLfsOid = "oid sha256:";
+constexpr std::string_view kLfsSize = "size ";
+
+}  // namespace
+
+std::optional<LfsPointer> LfsPointer::parse(std::string_view blob) {
+  if (blob.size() > kMaxBytes || !blob.starts_with(kLfsVersion)) return std::nullopt;
+  std::string_view sha256;
+  std::optional<std::size_t> size;
+  for (const std::string_view line : base::lines(blob)) {
+    if (line.starts_with(kLfsOid)) sha256 = line.substr(kLfsOid.size());
+    if (line.starts_with(kLfsSize)) size = base::parse_number<std::size_t>(line.substr(kLfsSize.size()));
+  }
+  if (!size || sha256.size() != 64 ||
+      sha256.find_first_not_of("0123456789abcdef") != std::string_view::npos) {
+    return std::nullopt;
+  }
+  return LfsPointer{std::string(sha256), *size};
+}
+
+LfsPointer LfsPointer::of(std::string_view content) {
+  return {base::sha256_hex(content), content.size()};
+}
+
+std::string LfsPointer::text() const {
+  return base::join({std::string(kLfsVersion), std::string(kLfsOid) + sha256,
+                     std::string(kLfsSize) + std::to_string(size), ""},
+                    "\n");
+}
+
+base::Path LfsStore::place(const LfsPointer& pointer) const {
+  return git_dir_ / "lfs/objects" / pointer.sha256.substr(0, 2) / pointer.sha256.substr(2, 2) /
+         pointer.sha256;
+}
+
+bool LfsStore::holds(const LfsPointer& pointer) const {
+  std::error_code absent;
+  return std::filesystem::file_size(place(pointer), absent) == pointer.size && !absent;
+}
+
+std::string LfsStore::read(const LfsPointer& pointer, const std::string& path) const {
+  if (pointer.size > kMaxFileBytes) {
+    refuse("the LFS file " + shown(path) + " is larger than " + std::to_string(kMaxFileBytes >> 30) + " GiB");
+  }
+  if (holds(pointer)) {
+    std::string content = base::read_file(place(pointer), pointer.size);
+    if (base::sha256_hex(content) == pointer.sha256) return content;
+  }
+  refuse("the content of the LFS file " + shown(path) +
+         " is missing or damaged; run `git lfs pull` in the repository");
+}
+
+LfsPointer LfsStore::write(std::string_view content) const {
+  LfsPointer pointer = LfsPointer::of(content);
+  if (!holds(pointer)) {
+    std::filesystem::create_directories(place(pointer).parent_path());
+    base::write_file_atomically(place(pointer), content, 0644);
+  }
+  return pointer;
+}
+
+}  // namespace bulkhead::clone

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "base/files.h"
+
+namespace bulkhead::clone {
+
+// What git stores in place of a Git LFS file.
+struct LfsPointer {
+  static constexpr std::size_t kMaxBytes = 1024;
+
+  static std::optional<LfsPointer> parse(std::string_view blob);
+  static LfsPointer of(std::string_view content);
+  std::string text() const;
+
+  std::string sha256;
+  std::size_t size = 0;
+};
+
+// The content of LFS files, laid out in a git directory as git-lfs does it.
+class LfsStore {
+ public:
+  explicit LfsStore(base::Path git_dir) : git_dir_(std::move(git_dir)) {}
+
+  bool holds(const LfsPointer& pointer) const;
+  // Refuses, naming the file at `path`, content that is missing, too large or not what the pointer says.
+  std::string read(const LfsPointer& pointer, const std::string& path) const;
+  LfsPointer write(std::string_view content) const;
+
+ private:
+  base::Path place(const LfsPointer& pointer) const;
+
+  base::Path git_dir_;
+};
+
+}  // namespace bulkhead::clone

@@ -1,0 +1,223 @@
+#include "clone/object_store.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+
+#include "clone/limits.h"
+
+namespace bulkhead::clone {
+namespace {
+
+// So many requests fit the socket's buffer, so neither side can block the other.
+constexpr std::size_t kRequestsInFlight = 256;
+
+std::string object_prefix(std::string_view type, std::size_t size) {
+  return std::string(type) + " " + std::to_string(size) + '\0';
+}
+
+void write_deflated(int fd, std::string_view prefix, std::string_view content) {
+  z_stream stream{};
+  // Setting the compressor up costs more than it saves on what fits one disk block anyway.
+  const int level = content.size() < 4000 ? Z_NO_COMPRESSION : Z_BEST_SPEED;
+  if (deflateInit(&stream, level) != Z_OK) throw std::bad_alloc();
+  const std::unique_ptr<z_stream, int (*)(z_stream*)> ending(&stream, ::deflateEnd);
+  std::array<char, 65536> buffer;
+  for (const auto& [part, flush] : {std::pair(prefix, Z_NO_FLUSH), std::pair(content, Z_FINISH)}) {
+    stream.next_in = reinterpret_cast<const Bytef*>(part.data());
+    stream.avail_in = static_cast<uInt>(part.size());
+    do {
+      stream.next_out = reinterpret_cast<Bytef*>(buffer.data());
+      stream.avail_out = buffer.size();
+      ::deflate(&stream, flush);
+      base::write_all(fd, {buffer.data(), buffer.size() - stream.avail_out});
+    } while (stream.avail_out == 0);
+  }
+}
+
+}  // namespace
+
+class ObjectStore::Reader {
+ public:
+  explicit Reader(const base::Path& git_dir) {
+    // Unlike a pipe, a socket can be written without the risk of SIGPIPE.
+    std::array<int, 2> ends{};
+    base::checked("socketpair",
+                  [&] { return ::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()); });
+    const base::Fd theirs(ends[1]);
+    replies_.reset(::fdopen(ends[0], "r"));
+    if (!replies_) base::throw_errno("fdopen");
+    base::Command command = Git::own(git_dir).command({"cat-file", "--batch-command", "--buffer"});
+    command.in = command.out = theirs.get();
+    child_ = base::Child(command);
+  }
+
+  void ask(const std::string& requests) {
+    const std::string message = requests + "flush\n";
+    for (std::string_view rest = message; !rest.empty();) {
+      rest.remove_prefix(base::checked("ask git cat-file", [&] {
+        return ::send(::fileno(replies_.get()), rest.data(), rest.size(), MSG_NOSIGNAL);
+      }));
+    }
+  }
+
+  std::optional<Header> next_header() {
+    std::string line;
+    for (char byte = 0; take(&byte, 1), byte != '\n';) line += byte;
+    const auto words = base::split(line, ' ');
+    const auto size = words.size() == 3 ? base::parse_number<std::size_t>(words[2]) : std::nullopt;
+    if (!size) return std::nullopt;
+    return Header{std::string(words[1]), *size};
+  }
+
+  std::string next_content(std::size_t size) {
+    std::string content(size + 1, '\0');
+    take(content.data(), content.size());
+    content.pop_back();
+    return content;
+  }
+
+ private:
+  void take(char* into, std::size_t count) {
+    for (std::size_t done = 0; done < count;) {
+      ::clearerr_unlocked(replies_.get());
+      done += ::fread_unlocked(into + done, 1, count - done, replies_.get());
+      if (done < count && (::feof(replies_.get()) != 0 || errno != EINTR)) {
+        refuse(
+            "git could not read an object; check the repository with `git fsck`, and that git is 2.38 or "
+            "newer");
+      }
+    }
+  }
+
+  std::unique_ptr<FILE, int (*)(FILE*)> replies_{nullptr, ::fclose};
+  base::Child child_;
+};
+
+ObjectStore::ObjectStore(const base::Path& git_dir, ObjectFormat format)
+    : git_dir_(git_dir), format_(format) {}
+
+ObjectStore::~ObjectStore() = default;
+
+const std::string& ObjectStore::checked_id(const std::string& id) const {
+  if (id.size() != 2 * raw_id_size() || id.find_first_not_of("0123456789abcdef") != std::string::npos) {
+    refuse(shown(id) + " is not the full name of a git object");
+  }
+  return id;
+}
+
+ObjectStore::Reader& ObjectStore::reader() {
+  if (!reader_) reader_ = std::make_unique<Reader>(git_dir_);
+  return *reader_;
+}
+
+void ObjectStore::rest() {
+  const std::scoped_lock lock(reading_);
+  reader_.reset();
+}
+
+std::optional<ObjectStore::Header> ObjectStore::header(const std::string& id) {
+  const std::scoped_lock lock(reading_);
+  reader().ask("info " + checked_id(id) + "\n");
+  return reader().next_header();
+}
+
+std::string ObjectStore::read(std::string_view type, const std::string& id) {
+  std::optional<std::string> found;
+  read_each(type, {id}, [&](std::size_t, std::optional<std::string> content) { found = std::move(content); });
+  if (!found) refuse("the repository has no readable " + std::string(type) + " " + id);
+  return std::move(*found);
+}
+
+void ObjectStore::read_each(std::string_view type, const base::Strings& ids, const Visitor& visit) {
+  const std::scoped_lock lock(reading_);
+  try {
+    for (std::size_t index = 0, asked = 0; index < ids.size(); ++index) {
+      if (index == asked) {
+        std::string requests;
+        for (; asked < std::min(ids.size(), index + kRequestsInFlight); ++asked) {
+          requests += "contents " + checked_id(ids[asked]) + "\n";
+        }
+        reader().ask(requests);
+      }
+      const auto header = reader().next_header();
+      if (!header || header->type != type || header->size > kMaxFileBytes) {
+        // The replies that are still on their way go with the reader.
+        reader_.reset();
+        asked = index + 1;
+        visit(index, std::nullopt);
+        continue;
+      }
+      std::string content = reader().next_content(header->size);
+      if (id_of(type, content) != ids[index]) {
+        refuse("object " + ids[index] + " is corrupt; check the repository with `git fsck`");
+      }
+      visit(index, std::move(content));
+    }
+  } catch (...) {
+    reader_.reset();
+    throw;
+  }
+}
+
+std::string ObjectStore::id_of(std::string_view type, std::string_view content) const {
+  return base::Hasher(format_).update(object_prefix(type, content.size())).update(content).hex();
+}
+
+// An existing file is replaced rather than trusted: a power cut may have emptied it.
+std::string ObjectStore::write(std::string_view type, std::string_view content) {
+  std::string id = id_of(type, content);
+  const base::Path folder = git_dir_ / "objects" / id.substr(0, 2);
+  const base::Path path = folder / id.substr(2);
+  const std::string what = "write " + path.string();
+  const std::scoped_lock lock(writing_);
+  if (unsynced_.contains(path)) return id;
+  if (::mkdir(folder.c_str(), 0700) == 0) base::checked(what, [&] { return ::chmod(folder.c_str(), 0755); });
+  std::string draft = folder / "tmp_obj_XXXXXX";
+  const base::Fd file(base::checked(what, [&] { return ::mkostemp(draft.data(), O_CLOEXEC); }));
+  try {
+    write_deflated(file.get(), object_prefix(type, content.size()), content);
+    base::checked(what, [&] { return ::fchmod(file.get(), 0444); });
+    base::checked(what, [&] { return ::rename(draft.c_str(), path.c_str()); });
+  } catch (...) {
+    ::unlink(draft.c_str());
+    throw;
+  }
+  unsynced_.insert(path);
+  return id;
+}
+
+void ObjectStore::sync() {
+  const std::scoped_lock lock(writing_);
+  if (unsynced_.empty()) return;
+  // With every write under way before the first wait, one journal commit serves them all.
+  std::set<base::Path> folders{git_dir_ / "objects"};
+  for (const base::Path& path : unsynced_) {
+    ::sync_file_range(base::open_file(path, O_RDONLY).get(), 0, 0, SYNC_FILE_RANGE_WRITE);
+    folders.insert(path.parent_path());
+  }
+  for (const auto* paths : {&unsynced_, &folders}) {
+    for (const base::Path& path : *paths) {
+      base::checked("sync " + path.string(), [&] { return ::fsync(base::open_file(path, O_RDONLY).get()); });
+    }
+  }
+  unsynced_.clear();
+}
+
+std::string raw_id(std::string_view hex) {
+  const auto digit = [](char c) { return c <= '9' ? c - '0' : c - 'a' + 10; };
+  std::string raw;
+  for (std::size_t at = 0; at + 1 < hex.size(); at += 2) {
+    raw += static_cast<char>(digit(hex[at]) << 4 | digit(hex[at + 1]));
+  }
+  return raw;
+}
+
+}  // namespace bulkhead::clone

@@ -1,0 +1,112 @@
+#include "clone/repository.h"
+
+#include "clone/baseline.h"
+
+namespace bulkhead::clone {
+
+std::unique_ptr<Repository> Repository::create(const base::Path& dir, const std::optional<Source>& source,
+                                               const base::Path& cache) {
+  if (std::filesystem::exists(dir) && !std::filesystem::is_empty(dir))
+    refuse(shown(dir.native()) + " is already in use");
+  try {
+    auto store = take_baseline(dir, source, cache);
+    store->objects.sync();
+    store->save();
+    return std::make_unique<Repository>(std::move(store));
+  } catch (...) {
+    base::remove_tree(dir);
+    throw;
+  }
+}
+
+std::unique_ptr<Repository> Repository::open(const base::Path& dir) {
+  return std::make_unique<Repository>(Store::load(dir));
+}
+
+Repository::Repository(std::unique_ptr<Store> store) : store_(std::move(store)) {}
+
+Repository::~Repository() = default;
+
+const std::string& Repository::base_commit() const {
+  return store_->origin.base_commit;
+}
+
+std::string Repository::tree_of(const std::string& commit) {
+  return store_->trees.tree_of(commit);
+}
+
+base::Strings Repository::files(const std::string& commit) {
+  base::Strings paths;
+  for (const auto& [path, entry] : store_->trees.list(commit)) {
+    if (entry.mode != Mode::submodule) paths.push_back(path);
+  }
+  return paths;
+}
+
+std::optional<std::string> Repository::read(const std::string& commit, const std::string& path,
+                                            std::size_t limit) {
+  const auto entry = store_->trees.find(commit, path);
+  if (!entry || !entry->regular()) return std::nullopt;
+  if (const auto header = store_->objects.header(entry->id); header && header->size > limit)
+    return std::nullopt;
+  return store_->objects.read("blob", entry->id);
+}
+
+std::vector<Change> Repository::changes(const std::string& from, const std::string& to) {
+  std::vector<Change> changes;
+  for (const auto& [path, difference] : store_->trees.compare(from, to)) {
+    using enum Change::Kind;
+    changes.push_back({!difference.before ? added : difference.after ? modified : deleted, path});
+  }
+  return changes;
+}
+
+std::string Repository::diff(const std::string& from, const std::string& to, bool stat) {
+  base::Strings arguments{"diff-tree", "-r", "--no-renames", "--no-ext-diff", "--no-textconv"};
+  arguments.insert(arguments.end(), {stat ? "--stat" : "--binary", tree_of(from), tree_of(to)});
+  return store_->git.output(arguments);
+}
+
+Merge Repository::merge(const std::string& ours, const std::string& theirs, const std::string& message) {
+  const ObjectStore& objects = store_->objects;
+  // Guessing that a new file should follow its renamed folder would be reported as a conflict.
+  const base::Completed merged = store_->git.attempt(
+      {"-c", "merge.directoryRenames=false", "-c", "core.fsync=loose-object", "merge-tree", "--write-tree",
+       "-z", "--name-only", "--no-messages", objects.checked_id(ours), objects.checked_id(theirs)});
+  const auto parts = nul_terminated(merged.out);
+  if (merged.status == 1 && !parts.empty()) return {"", {parts.begin() + 1, parts.end()}};
+  require_success(merged, "could not merge " + theirs + " into " + ours);
+  if (ours == theirs) return {ours};
+  return {store_->trees.commit_tree(std::string(parts.at(0)), {ours, theirs}, message, std::time(nullptr))};
+}
+
+void Repository::sync() {
+  store_->objects.sync();
+}
+
+void Repository::keep_only(const base::Strings& commits) {
+  sync();
+  const std::string& source_commit = store_->origin.source_commit;
+  std::string roots = source_commit.empty() ? "" : source_commit + "\n";
+  for (const auto& [path, entry] : store_->trees.list_with_submodules(base_commit())) {
+    if (entry.mode == Mode::submodule && store_->objects.header(entry.id)) roots += entry.id + "\n";
+  }
+  std::string wanted = roots + base_commit() + "\n";
+  for (const std::string& commit : commits) wanted += store_->objects.checked_id(commit) + "\n";
+  store_->objects.rest();
+
+  // In this order, a crash at any point leaves a whole repository.
+  if (!roots.empty()) base::write_file_atomically(store_->dir / "shallow", roots);
+  const base::Path objects = store_->dir / "objects";
+  const std::string kept = "pack-" + store_->git.line({"pack-objects", "--quiet", "--revs",
+                                                       "--delta-base-offset", objects / "pack/pack"},
+                                                      wanted);
+  for (const base::Path& folder : {objects / "pack", objects}) {
+    for (const base::Path& path : std::vector<base::Path>(std::filesystem::directory_iterator(folder), {})) {
+      if (path.stem() != kept && path.filename() != "pack" && path.filename() != "info")
+        base::remove_tree(path);
+    }
+  }
+}
+
+}  // namespace bulkhead::clone

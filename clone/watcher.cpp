@@ -1,0 +1,323 @@
+#include "clone/watcher.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <thread>
+
+#include "clone/limits.h"
+
+namespace bulkhead::clone {
+namespace {
+
+constexpr const char* kIgnoreFile = ".gitignore";
+constexpr std::size_t kItemsWorthAThread = 1000;
+
+std::int64_t nanoseconds(const timespec& time) {
+  return static_cast<std::int64_t>(static_cast<std::uint64_t>(time.tv_sec) * 1'000'000'000 + time.tv_nsec);
+}
+
+struct stat status_at(int dir, const char* name) {
+  struct stat info{};
+  base::checked("stat", [&] { return ::fstatat(dir, name, &info, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH); });
+  return info;
+}
+
+void make_readable(int dir, const char* name, struct stat& info) {
+  const mode_t needed = S_ISDIR(info.st_mode) ? S_IRUSR | S_IXUSR : S_ISREG(info.st_mode) ? S_IRUSR : 0;
+  if ((info.st_mode & needed) == needed) return;
+  const mode_t mode = (info.st_mode | needed) & ACCESSPERMS;
+  base::checked("make " + shown(name) + " readable",
+                [&] { return *name == '\0' ? ::fchmod(dir, mode) : ::fchmodat(dir, name, mode, 0); });
+  info = status_at(dir, name);
+}
+
+Watcher::Writer writer_at(const std::map<std::int64_t, Watcher::Writer>& turns, std::int64_t time) {
+  const auto next = turns.upper_bound(time);
+  return next == turns.begin() ? Watcher::Writer::tool : std::prev(next)->second;
+}
+
+base::Fd nameless_file(int dir) {
+  const std::string name = base::to_hex(base::random_bytes(16));
+  base::Fd file = base::open_beneath(dir, name, O_WRONLY | O_CREAT | O_EXCL, 0600);
+  if (!file || ::unlinkat(dir, name.c_str(), 0) != 0) base::throw_errno("create a file in the work tree");
+  return file;
+}
+
+base::Strings sorted_names(int dir) {
+  base::Strings names;
+  alignas(dirent64) std::array<char, 32768> buffer;
+  while (const auto size = base::checked("list a folder",
+                                         [&] { return ::getdents64(dir, buffer.data(), buffer.size()); })) {
+    for (ssize_t at = 0; at < size;) {
+      const auto* entry = reinterpret_cast<const dirent64*>(buffer.data() + at);
+      const std::string_view name = static_cast<const char*>(entry->d_name);
+      if (name != "." && name != "..") names.emplace_back(name);
+      at += entry->d_reclen;
+    }
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+}  // namespace
+
+// A zone can set mtime, but nothing that it does leaves ctime as it was.
+struct Watcher::Stamp {
+  Stamp() = default;
+  explicit Stamp(const struct stat& info)
+      : changed(nanoseconds(info.st_ctim)),
+        modified(nanoseconds(info.st_mtim)),
+        inode(info.st_ino),
+        size(info.st_size),
+        mode(info.st_mode) {}
+  bool operator==(const Stamp&) const = default;
+
+  std::int64_t changed = 0;
+  std::int64_t modified = 0;
+  ino_t inode = 0;
+  off_t size = 0;
+  mode_t mode = 0;
+};
+
+struct Watcher::Item {
+  enum class State { fresh, watched, unrecordable, ignored, ignored_tool_output };
+
+  std::string name;
+  State state = State::fresh;
+  Stamp stamp;
+  std::unique_ptr<Folder> folder;
+};
+
+struct Watcher::Folder {
+  std::string prefix;  // its path and a slash; empty at the top
+  Folder* parent = nullptr;
+  Stamp stamp;
+  std::vector<Item> items;  // by name
+  Stamp rules_stamp;
+  IgnoreRules rules;
+  bool ignored = false;
+  bool stale = true;
+  bool stale_beneath = false;
+
+  base::Fd open(int root) const { return base::open_beneath(root, prefix + ".", O_RDONLY | O_DIRECTORY); }
+
+  bool readable(int root) const {
+    const base::Fd dir = open(root);
+    return dir && (status_at(dir.get(), "").st_mode & (S_IRUSR | S_IXUSR)) == (S_IRUSR | S_IXUSR);
+  }
+
+  bool ignores(std::string_view path, bool is_folder) const {
+    if (ignored) return true;
+    for (const Folder* folder = this; folder != nullptr; folder = folder->parent) {
+      const auto verdict = folder->rules.judge(path.substr(folder->prefix.size()), is_folder);
+      if (verdict != IgnoreRules::Verdict::unmentioned) return verdict == IgnoreRules::Verdict::ignored;
+    }
+    return false;
+  }
+};
+
+// What a folder inherits during one look.
+struct Watcher::Scope {
+  Folder* folder = nullptr;
+  bool rules_changed = false;
+  bool tool_output = false;
+};
+
+Watcher::Watcher(int root, const Entries& tracked)
+    : root_(root), clock_(nameless_file(root)), tracked_(tracked), top_(std::make_unique<Folder>()) {}
+
+Watcher::~Watcher() = default;
+
+void Watcher::look(Writer writer, Sightings& into) {
+  writer_ = writer;
+  sightings_ = &into;
+  turns_[last_look_] = writer;
+  const std::int64_t started = now();
+  newest_ = 0;
+  struct stat top = status_at(root_, "");
+  make_readable(root_, "", top);
+  if (mark_stale_folders() || reconsider_) {
+    // Stays set if the look fails half way, so that the next one misses nothing.
+    update(*top_, {.rules_changed = std::exchange(reconsider_, true)});
+    reconsider_ = false;
+  }
+  if (hides_tool_output_) newest_ = std::max(newest_, started);
+  outwait_clock_tick();
+}
+
+// Nearly all of a look's time goes here, on one stat for each file.
+bool Watcher::mark_stale_folders() {
+  std::vector<Folder*> folders{top_.get()};
+  std::size_t items = 0;
+  for (std::size_t at = 0; at < folders.size(); ++at) {
+    items += folders[at]->items.size();
+    for (const Item& item : folders[at]->items) {
+      if (item.folder) folders.push_back(item.folder.get());
+    }
+  }
+  {
+    std::atomic<std::size_t> next = 0;
+    const auto work = [&] {
+      for (std::size_t at = next++; at < folders.size(); at = next++) {
+        folders[at]->stale = folders[at]->stale || !looks_the_same(*folders[at]);
+      }
+    };
+    const std::jthread helper = items >= kItemsWorthAThread ? std::jthread(work) : std::jthread();
+    work();
+  }
+  for (auto at = folders.rbegin(); *at != top_.get(); ++at) {
+    (*at)->parent->stale_beneath |= (*at)->stale || (*at)->stale_beneath;
+    // Only its parent can make a folder readable again.
+    (*at)->parent->stale |= (*at)->stale && !(*at)->readable(root_);
+  }
+  return top_->stale || top_->stale_beneath;
+}
+
+// A folder's own stamp covers every name that came, went or became something else.
+bool Watcher::looks_the_same(const Folder& folder) const {
+  const base::Fd dir = folder.open(root_);
+  struct stat info{};
+  if (!dir || ::fstat(dir.get(), &info) != 0 || Stamp(info) != folder.stamp) return false;
+  const auto has_stamp = [&](const char* name, const Stamp& stamp) {
+    return ::fstatat(dir.get(), name, &info, AT_SYMLINK_NOFOLLOW) == 0 && Stamp(info) == stamp;
+  };
+  if (folder.rules_stamp != Stamp() && !has_stamp(kIgnoreFile, folder.rules_stamp)) return false;
+  return std::ranges::all_of(folder.items, [&](const Item& item) {
+    return item.state != Item::State::watched || item.folder || has_stamp(item.name.c_str(), item.stamp);
+  });
+}
+
+void Watcher::update(Folder& folder, const Scope& outer) {
+  Scope scope{&folder, outer.rules_changed, outer.tool_output};
+  if (folder.stale || scope.rules_changed) {
+    relist(folder, scope);
+  } else if (!folder.stale_beneath) {
+    return;
+  }
+  for (Item& item : folder.items) {
+    if (!item.folder) continue;
+    const bool uncovered =
+        std::exchange(item.state, Item::State::watched) == Item::State::ignored_tool_output;
+    update(*item.folder, {&folder, scope.rules_changed, scope.tool_output || uncovered});
+  }
+  folder.stale = folder.stale_beneath = false;
+}
+
+void Watcher::relist(Folder& folder, Scope& scope) {
+  const base::Fd dir = folder.open(root_);
+  if (!dir) base::throw_errno("open " + shown(folder.prefix));
+  folder.stamp = Stamp(status_at(dir.get(), ""));
+  base::Strings names = sorted_names(dir.get());
+
+  Stamp rules_stamp;
+  if (std::ranges::binary_search(names, std::string(kIgnoreFile))) {
+    struct stat info = status_at(dir.get(), kIgnoreFile);
+    make_readable(dir.get(), kIgnoreFile, info);
+    rules_stamp = Stamp(info);
+  }
+  if (std::exchange(folder.rules_stamp, rules_stamp) != rules_stamp) {
+    folder.rules = IgnoreRules(base::read_beneath(dir.get(), kIgnoreFile, kMaxRuleFileBytes).value_or(""));
+    scope.rules_changed = true;
+  }
+  newest_ = std::max({newest_, folder.stamp.changed, rules_stamp.changed});
+
+  std::vector<Item> items;
+  items.reserve(names.size());
+  auto old = folder.items.begin();
+  const auto forget_until = [&](const std::string* name) {
+    for (; old != folder.items.end() && (name == nullptr || old->name < *name); ++old) {
+      forget(folder.prefix + old->name, *old);
+    }
+  };
+  for (std::string& name : names) {
+    if (folder.prefix.empty() && name == ".git") continue;
+    forget_until(&name);
+    const bool known = old != folder.items.end() && old->name == name;
+    items.push_back(known ? std::move(*old++) : Item{std::move(name)});
+  }
+  forget_until(nullptr);
+  folder.items = std::move(items);
+  for (Item& item : folder.items) examine(dir.get(), folder.prefix + item.name, item, scope);
+}
+
+void Watcher::examine(int dir, const std::string& path, Item& item, const Scope& scope) {
+  using State = Item::State;
+  struct stat info = status_at(dir, item.name.c_str());
+  const bool is_folder = S_ISDIR(info.st_mode);
+  if (item.state != State::fresh && is_folder != S_ISDIR(item.stamp.mode)) forget(path, item);
+  if (item.state != State::fresh && !scope.rules_changed && Stamp(info) == item.stamp) return;
+
+  const bool ignored = scope.folder->ignores(path, is_folder);
+  if (ignored && !(is_folder ? holds_beneath(tracked_, path) : tracked_.contains(path))) {
+    if (item.state == State::fresh) {
+      item.state = writer_ == Writer::tool || scope.tool_output ? State::ignored_tool_output : State::ignored;
+    } else if (item.state != State::ignored) {
+      // Had an editor made it, it would be tracked.
+      item.state = State::ignored_tool_output;
+    }
+    hides_tool_output_ |= item.state == State::ignored_tool_output;
+    item.stamp = Stamp(info);
+    item.folder.reset();
+    return;
+  }
+  if (names_git_dir(item.name) || !path_fits(path)) {
+    const Sighting sighting = path_fits(path) ? Sighting::git_dir : Sighting::out_of_reach;
+    if (item.state != State::unrecordable ||
+        (sighting == Sighting::out_of_reach && Stamp(info) != item.stamp)) {
+      (*sightings_)[path] = sighting;
+    }
+    item.state = State::unrecordable;
+    item.stamp = Stamp(info);
+    return;
+  }
+
+  const bool tool_output = scope.tool_output || item.state == State::ignored_tool_output;
+  const bool changed = tool_output ? writer_at(turns_, Stamp(info).changed) == Writer::editor
+                                   : item.state != State::watched || Stamp(info) != item.stamp;
+  make_readable(dir, item.name.c_str(), info);
+  item.stamp = Stamp(info);
+  newest_ = std::max(newest_, item.stamp.changed);
+  if (is_folder) {
+    if (!item.folder) item.folder = std::make_unique<Folder>(Folder{path + "/", scope.folder});
+    item.folder->ignored = ignored;
+    if (item.state != State::ignored_tool_output) item.state = State::watched;
+    return;
+  }
+  item.state = State::watched;
+  if (changed)
+    (*sightings_)[path] = S_ISREG(info.st_mode) || S_ISLNK(info.st_mode) ? Sighting::file : Sighting::special;
+}
+
+void Watcher::forget(const std::string& path, Item& item) {
+  if (item.folder) {
+    for (Item& inner : item.folder->items) forget(item.folder->prefix + inner.name, inner);
+  }
+  (*sightings_)[path] = Sighting::gone;
+  item = Item{std::move(item.name)};
+}
+
+std::int64_t Watcher::now() const {
+  base::checked("read the work tree's clock", [&] { return ::futimens(clock_.get(), nullptr); });
+  return nanoseconds(status_at(clock_.get(), "").st_ctim);
+}
+
+// A write in the same clock tick as the one before it would leave the stamp as it is. So a look ends only
+// once the file system's clock has passed every stamp that it took, which it usually has already.
+void Watcher::outwait_clock_tick() {
+  using namespace std::chrono_literals;
+  // Longer than any file system's tick. A stamp that is still ahead then dates from before the clock was set
+  // back.
+  const auto deadline = std::chrono::steady_clock::now() + 2100ms;
+  for (int probes = 0;; ++probes) {
+    last_look_ = now();
+    if (last_look_ > newest_ || std::chrono::steady_clock::now() > deadline) return;
+    if (probes > 0) std::this_thread::sleep_for(250us);
+  }
+}
+
+}  // namespace bulkhead::clone

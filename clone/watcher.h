@@ -1,0 +1,73 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "clone/path_pattern.h"
+#include "clone/trees.h"
+
+namespace bulkhead::clone {
+
+// What is now at a path that changed.
+enum class Sighting {
+  gone,          // or a folder
+  file,          // or a symbolic link
+  special,       // a FIFO, a socket or a device
+  git_dir,       // a nested .git, which is never opened
+  out_of_reach,  // a folder or file beyond the limits of depth and length
+};
+using Sightings = std::map<std::string, Sighting>;
+
+// Tells which paths of a tree changed between two looks, from their inodes alone. It follows no link, and
+// enters an ignored folder only for the tracked files in it. The tree must be still while it looks.
+class Watcher {
+ public:
+  // Who wrote since the last look. What a tool (set-up, a check) hid behind an ignore rule is not reported
+  // when an editor merely drops the rule.
+  enum class Writer { editor, tool };
+
+  // `root` and `tracked` are loans.
+  Watcher(int root, const Entries& tracked);
+  ~Watcher();
+
+  // Adds to `into`. Gives the owner back the right to read whatever a zone made unreadable.
+  void look(Writer writer, Sightings& into);
+  // Has the next look reconsider what is ignored, because other files are tracked now.
+  void reconsider() { reconsider_ = true; }
+
+ private:
+  struct Stamp;
+  struct Item;
+  struct Folder;
+  struct Scope;
+
+  bool mark_stale_folders();
+  bool looks_the_same(const Folder& folder) const;
+  void update(Folder& folder, const Scope& outer);
+  void relist(Folder& folder, Scope& scope);
+  void examine(int dir, const std::string& path, Item& item, const Scope& scope);
+  void forget(const std::string& path, Item& item);
+  std::int64_t now() const;
+  void outwait_clock_tick();
+
+  int root_;
+  base::Fd clock_;  // a nameless file, touched to read the file system's time
+  const Entries& tracked_;
+  std::unique_ptr<Folder> top_;
+  bool reconsider_ = false;
+  // The file system's time at the end of the last look, and the latest change that this one has seen.
+  std::int64_t last_look_ = 0;
+  std::int64_t newest_ = 0;
+  // Who has been writing since which time. Inside an ignored folder, nothing else tells whose a file is.
+  std::map<std::int64_t, Writer> turns_;
+  bool hides_tool_output_ = false;
+  Writer writer_ = Writer::tool;
+  Sightings* sightings_ = nullptr;
+};
+
+}  // namespace bulkhead::clone
