@@ -1,0 +1,185 @@
+#include <sys/wait.h>
+
+#include <random>
+
+#include "tests/credentials/broker_fixture.h"
+
+namespace bulkhead::credentials {
+namespace {
+
+using Budget = BrokerTest;
+
+TEST_F(Budget, ASettlementIsLoggedAndReported) {
+  EXPECT_EQ(answer(*admit(message(R"({"temperature":0.5})")), reply_with_output(7)), json(R"({
+    "model": {"asked": "test-model", "answered": "test-model-1"},
+    "usage": {"input_tokens": 10, "output_tokens": 7, "cache_read_tokens": 0, "cache_write_tokens": 0},
+    "usd": 0.07, "estimated": false, "default_price": false,
+    "sampling": {"temperature": 0.5, "max_tokens": 20}})"));
+  const TurnReport turn = broker().end_turn();
+  EXPECT_EQ(turn.spend, (Spend{0.07, 10, 7}));
+  EXPECT_EQ(turn.models, base::Strings{"test-model-1"});
+  EXPECT_EQ(broker().end_turn().spend, Spend{});
+  EXPECT_EQ(recorded_spend(config.ledger), turn.spend);
+}
+
+TEST_F(Budget, ARequestWaitsForThoseInFlightAndIsThenRefused) {
+  config.budget.usd = 1;
+  std::vector<std::unique_ptr<Meter>> meters(5);
+  for (auto& meter : meters) meter = admit(message());
+  ModelRequest sixth = message();
+  EXPECT_TRUE(std::holds_alternative<Wait>(broker().admit(sixth)));
+  EXPECT_EQ(sixth.headers, message().headers);
+  for (const auto& meter : meters) answer(*meter, reply_with_output(20));
+  EXPECT_FALSE(broker().end_turn().budget_exceeded);
+
+  const Refusal refused = refusal(sixth);
+  EXPECT_EQ(refused.status, 400);
+  EXPECT_THAT(refused.body, HasSubstr("budget exceeded"));
+  EXPECT_EQ(refused.body.find_first_of("0123456789"), std::string::npos);
+  EXPECT_TRUE(broker().end_turn().budget_exceeded);
+  EXPECT_EQ(broker().spent().usd, 1);
+}
+
+TEST_F(Budget, ALoweredLimitKeepsThinkingValid) {
+  const ModelRequest request =
+      message(R"({"max_tokens":32000,"thinking":{"type":"enabled","budget_tokens":31999},
+    "context_management":{"edits":[{"type":"clear_thinking_20251015"}]}})");
+  config.budget.usd = 30;
+  answer(*admit(request), reply_with_output(2500));
+  EXPECT_EQ(json(sent.body)["max_tokens"], 3000);
+  EXPECT_EQ(json(sent.body)["thinking"]["budget_tokens"], 1500);
+  EXPECT_FALSE(broker().end_turn().budget_exceeded);
+
+  answer(*admit(request), reply_with_output(500));
+  EXPECT_EQ(json(sent.body)["max_tokens"], 500);
+  EXPECT_FALSE(json(sent.body).contains("thinking"));
+  EXPECT_EQ(json(sent.body)["context_management"]["edits"], Json::array());
+  EXPECT_TRUE(broker().end_turn().budget_exceeded) << "the answer ran into the lowered limit";
+}
+
+TEST_F(Budget, TheDefaultCapAdmitsClaudeCodeOnAnUnknownModel) {
+  const Json patch{
+      {"model", "claude-unheard-of"}, {"max_tokens", 128000}, {"system", std::string(100'000, 'x')}};
+  const Json record = answer(*admit(message(patch.dump())), reply_with_output(1000));
+  EXPECT_GT(json(sent.body)["max_tokens"], 64000);
+  EXPECT_EQ(record["default_price"], true);
+  EXPECT_DOUBLE_EQ(record["usd"], (10 * 15 + 1000 * 75) / 1e6);
+}
+
+TEST_F(Budget, AnImageIsNotReservedByItsBytes) {
+  const Json source{{"type", "base64"}, {"data", std::string(3'000'000, 'A')}};
+  const Json patch{
+      {"model", "claude-opus-5"},
+      {"messages", Json::array({{{"content", Json::array({{{"type", "image"}, {"source", source}}})}}})}};
+  EXPECT_LT(admit(message(patch.dump()))->settle()["usd"], 0.1);
+}
+
+TEST_F(Budget, ARequestWithNoLimitGetsOne) {
+  config.model.provider = "openai";
+  admit(post("/v1/responses", json(R"({"model":"test-model","input":"hi"})")))->never_sent();
+  EXPECT_EQ(json(sent.body)["max_output_tokens"], 1000);
+  admit(post("/v1/chat/completions", json(R"({"model":"test-model"})")));
+  EXPECT_EQ(json(sent.body)["max_completion_tokens"], 1000);
+}
+
+TEST_F(Budget, TokensAreCappedToo) {
+  config.budget.tokens = 1000;
+  EXPECT_EQ(admit(message(R"({"max_tokens":900})"))->settle()["limit_lowered"], true);
+  EXPECT_LE(broker().spent().tokens(), 1000);
+  EXPECT_EQ(refusal(message()).status, 400);
+}
+
+TEST_F(Budget, ATurnsCapStartsAfreshWithEachTurn) {
+  config.budget.turn_usd = 0.3;
+  for (int turn = 0; turn < 2; ++turn) {
+    answer(*admit(message()), reply_with_output(20));
+    EXPECT_EQ(refusal(message()).status, 400);
+    EXPECT_TRUE(broker().end_turn().budget_exceeded);
+  }
+}
+
+TEST_F(Budget, MissingUsageCostsTheReservation) {
+  EXPECT_EQ(answer(*admit(message()), R"({"content":[]})")["estimated"], true);
+  answer(*admit(message()), R"(data: {"type":"message_start","message":)" + reply_with_output(1) + "}\n\n");
+  admit(message());
+  EXPECT_EQ(broker().spent().usd, 0.6);
+}
+
+TEST_F(Budget, ErrorsAreFreeAndTheLastOneIsReported) {
+  answer(*admit(message()), "{}", 529);
+  EXPECT_TRUE(broker().end_turn().provider_unavailable);
+  admit(message())->never_sent();
+  EXPECT_TRUE(broker().end_turn().provider_unavailable);
+  answer(*admit(message()), "{}", 401);
+  EXPECT_TRUE(broker().end_turn().key_rejected);
+  EXPECT_EQ(broker().spent(), Spend{});
+
+  answer(*admit(message()), "{}", 429);
+  answer(*admit(message()), reply_with_output(1));
+  EXPECT_FALSE(broker().end_turn().provider_unavailable);
+  answer(*admit(message()), "data: {\"type\":\"error\",\"error\":{\"type\":\"overloaded_error\"}}\n\n");
+  EXPECT_TRUE(broker().end_turn().provider_unavailable);
+}
+
+TEST_F(Budget, ACrashIsChargedAtTheReservation) {
+  const pid_t child = ::fork();
+  if (child == 0) {
+    answer(*admit(message()), reply_with_output(5));
+    const auto in_flight = admit(message());
+    ::raise(SIGKILL);
+  }
+  ::waitpid(child, nullptr, 0);
+  base::write_file(config.ledger, base::read_file(config.ledger) + R"({"v":1,"seq":4,"pre)");
+  EXPECT_EQ(recorded_spend(config.ledger).usd, 0.25);
+  answer(*admit(message()), reply_with_output(5));
+  restart();
+  EXPECT_EQ(broker().spent().usd, 0.3);
+}
+
+TEST_F(Budget, ADamagedLedgerIsNotReadAsLessSpend) {
+  for (int call = 0; call < 2; ++call) admit(message());
+  restart();
+  const std::string text = base::read_file(config.ledger);
+  base::write_file(config.ledger, text.substr(text.find('\n') + 1));
+  EXPECT_THROW(recorded_spend(config.ledger), std::runtime_error);
+  EXPECT_THROW(broker(), std::runtime_error);
+}
+
+TEST_F(Budget, NoOrderOfEventsOvershootsACap) {
+  for (unsigned seed = 0; seed < 25; ++seed) {
+    std::mt19937 random(seed);
+    restart();
+    config.ledger = temp.path() / std::to_string(seed);
+    config.model.prices = {"test-model=" + std::to_string(random() % 300) + "," +
+                           std::to_string(random() % 3000)};
+    config.budget = {.usd = 0.5 + static_cast<double>(random() % 400) / 100,
+                     .tokens = 2000 + random() % 9000};
+    std::vector<std::pair<std::unique_ptr<Meter>, std::uint64_t>> open;
+    for (int step = 0; step < 60; ++step) {
+      ModelRequest request = message(Json{{"max_tokens", 1 + random() % 900}}.dump());
+      if (random() % 20 == 0) {
+        open.clear();
+        restart();
+      } else if (!open.empty() && random() % 2 == 0) {
+        std::swap(open[random() % open.size()], open.back());
+        if (random() % 5 != 0)
+          answer(*open.back().first, reply_with_output(random() % (open.back().second + 1)));
+        open.pop_back();
+      } else if (auto verdict = broker().admit(request); verdict.index() == 2) {
+        open.emplace_back(std::get<2>(std::move(verdict)), json(request.body)["max_tokens"]);
+      } else if (std::holds_alternative<Wait>(verdict)) {
+        ASSERT_FALSE(open.empty()) << "it would wait for ever; seed " << seed;
+      }
+      // This counts what is in flight in full, as a crash at this moment would.
+      const Spend worst = recorded_spend(config.ledger);
+      ASSERT_LE(worst.usd, config.budget.usd + 1e-8) << seed;
+      ASSERT_LE(worst.tokens(), config.budget.tokens) << seed;
+    }
+    open.clear();
+    EXPECT_NEAR(broker().spent().usd, recorded_spend(config.ledger).usd, 1e-8) << seed;
+    EXPECT_GT(broker().spent().tokens(), 0) << seed;
+  }
+}
+
+}  // namespace
+}  // namespace bulkhead::credentials
