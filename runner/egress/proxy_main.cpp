@@ -39,8 +39,6 @@ std::string confine() {
   for (const zones::Layer& layer : zones::confine_service(resolver)) {
     layers.push_back({{"name", layer.name}, {"enforced", layer.enforced}, {"detail", layer.detail}});
   }
-  // A change of user resets this.
-  base::make_undumpable();
   return base::to_text(layers);
 }
 

@@ -1,0 +1,2 @@
+bulkhead_tests(runner OpenSSL::SSL)
+add_dependencies(proxy_tests helpers)
