@@ -22,8 +22,17 @@ struct Command {
 
 const std::vector<Command> kCommands{
     // Running
+    {"run", run_command, "Drive an agent until a check passes"},
+    {"resume", resume_command, "Go on with a run that stopped"},
+    {"stop", stop_command, "Interrupt a run"},
 
     // Looking at runs
+    {"list", list_command, "Show this repository's runs"},
+    {"status", status_command, "Show where a run stands"},
+    {"logs", logs_command, "Show what a run's steps printed"},
+    {"diff", diff_command, "Show a run's result as a patch"},
+    {"promote", promote_command, "Fetch a run's result as a new branch"},
+    {"gc", gc_command, "Free the space of old runs"},
 
     // Reviewing
 

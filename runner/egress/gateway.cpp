@@ -93,6 +93,13 @@ void point_at_proxy(base::Environment& env, std::uint16_t port) {
 
 }  // namespace
 
+base::Strings secret_variables(const policy::EgressSettings& egress, const policy::ModelSettings& model) {
+  base::Strings names;
+  if (auto key = credentials::key_variable(model); !key.empty()) names.push_back(std::move(key));
+  for (const auto& secret : egress.secrets) names.push_back(secret.substr(0, secret.find('@')));
+  return names;
+}
+
 void check_gateway_options(const GatewayOptions& options) {
   credentials::check_model_settings(options.model);
   const policy::EgressPlan plan = make_plan(options, {.rules = without_presets(options.egress)});

@@ -42,6 +42,9 @@ struct GatewayOptions {
 // Throws policy::UsageError or policy::Halt for options that no run could start with. Starts nothing.
 void check_gateway_options(const GatewayOptions& options);
 
+// The variables of bulkhead's own that hold a key or a secret, which no zone may be given.
+base::Strings secret_variables(const policy::EgressSettings& egress, const policy::ModelSettings& model);
+
 // The controller's end of the proxy: its confined process, and the run's credential.
 class Gateway {
  public:

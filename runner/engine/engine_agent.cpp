@@ -17,6 +17,7 @@ StepRequest agent_step(const credentials::AgentCall& call, const policy::RunSett
     request.argv = std::move(launch.argv);
     request.env = std::move(launch.env);
     request.input = std::move(launch.input);
+    for (auto& [host, inside] : launch.mounts) request.mounts.push_back({std::move(host), std::move(inside)});
     request.output_limit = kAgentOutputLimit;
   }
   request.zone = policy::Zone::agent;

@@ -24,6 +24,7 @@ std::unique_ptr<zones::Runtime> prepare_host(const policy::RunSettings& settings
                                              const base::Path& source) {
   check_gateway_options(gateway_options(settings, run));
   zones::RuntimeOptions options{.policy = settings.zones, .hidden = {state_dir()}};
+  options.secret_variables = secret_variables(settings.egress, settings.model);
   if (!source.empty()) options.hidden.push_back(source);
   const std::string program =
       settings.loop.agent.empty() ? "" : credentials::harness_program(settings.loop.agent);
@@ -80,9 +81,11 @@ Json close_gateway(Gateway& gateway) {
   for (const auto& [host, port, count, remedy] : traffic.refused) {
     members["refused"].push_back({{"host", host}, {"port", port}, {"count", count}, {"remedy", remedy}});
   }
+  Json& warnings = members["warnings"] = Json::array();
   if (const Json& credential = members["proxy"]["credential"]; credential.contains("error")) {
-    members["warnings"] = {"THE KEY MAY STILL BE LIVE: " + credential["error"].get<std::string>()};
+    warnings.push_back("THE KEY MAY STILL BE LIVE: " + credential["error"].get<std::string>());
   }
+  if (members["proxy"].contains("error")) warnings.push_back(members["proxy"]["error"]);
   return members;
 }
 

@@ -1,0 +1,183 @@
+#include "runner/cli/run_command.h"
+
+#include <cstdio>
+
+#include "base/interrupts.h"
+#include "base/subprocess.h"
+#include "runner/cli/commands.h"
+#include "runner/cli/detach.h"
+#include "runner/cli/egress_flags.h"
+#include "runner/cli/flag_values.h"
+#include "runner/cli/model_flags.h"
+#include "runner/cli/progress_display.h"
+#include "runner/cli/run_choice.h"
+#include "runner/cli/run_flags.h"
+#include "runner/cli/run_text.h"
+#include "runner/cli/zone_flags.h"
+#include "runner/engine/summary.h"
+#include "runner/loops/check_fixpoint.h"
+
+namespace bulkhead::runner {
+namespace {
+
+constexpr const char* kDetachHelp = "Go on in the background, and print the run's id";
+
+std::optional<clone::Source> find_source(const SourceFlags& flags) {
+  if (!flags.no_repo) {
+    const base::Path start = flags.repo.empty() ? "." : flags.repo;
+    return clone::inspect_source(
+        {.start = weakly_canonical(absolute(start)), .branch = flags.branch, .dirty = flags.dirty});
+  }
+  if (!flags.repo.empty() || !flags.branch.empty() || !flags.dirty.empty()) {
+    throw policy::UsageError("--no-repo starts from nothing, so leave out --repo, --branch and --dirty");
+  }
+  return std::nullopt;
+}
+
+void run_halt_hook(Invocation& call, const std::string& command) {
+  if (command.empty()) return;
+  const base::Json& summary = call.result();
+  base::Environment env = base::own_environment();
+  env["BULKHEAD_RUN_ID"] = summary["run_id"];
+  env["BULKHEAD_HALT_REASON"] = summary["halt_reason"];
+  const auto hook =
+      base::run({.argv = {"sh", "-c", command}, .env = env, .out = STDERR_FILENO, .err = STDERR_FILENO},
+                {.input = base::to_text(summary) + "\n", .timeout = std::chrono::minutes(10)});
+  if (hook.status != 0) call.error("the --on-halt command exited " + std::to_string(hook.status));
+}
+
+int report_halt(Invocation& call, const RunDir& run) {
+  const base::Json& summary = call.result() = current_summary(run);
+  std::fputs(("\n" + describe_run(summary, Palette(STDERR_FILENO))).c_str(), stderr);
+  if (!succeeded(summary) && summary["exit_status"] != 0) call.note_error(summary["message"]);
+  for (const auto& warning : summary["warnings"]) call.note_error(warning);
+  return summary["exit_status"];
+}
+
+using Session = std::function<RunDir(const SessionHooks&)>;
+
+int follow_session(Invocation& call, const policy::RunSettings& settings, bool detach,
+                   const Session& session) {
+  std::optional<Detachment> detachment;
+  if (detach) detachment.emplace();
+  base::catch_interrupts();
+  const RunDir run = [&] {
+    ProgressDisplay display(settings);
+    SessionHooks hooks = display.hooks();
+    if (detach) hooks.recorded = [&](const RunDir& recorded) { detachment->release(call, recorded); };
+    return session(hooks);
+  }();
+  const int status = report_halt(call, run);
+  run_halt_hook(call, settings.loop.on_halt);
+  return status;
+}
+
+int follow_new_run(Invocation& call, const NewRun& plan, bool detach) {
+  return follow_session(call, plan.settings, detach, [&](const SessionHooks& hooks) {
+    return start_run(plan, drive_check_fixpoint, hooks);
+  });
+}
+
+// What `resume` may change. A cap that is not given stays as it was.
+struct Amendments {
+  std::optional<int> max_iterations;
+  std::optional<policy::Duration> max_duration;
+  std::optional<policy::Duration> step_timeout;
+  std::optional<int> no_progress_k;
+  std::optional<double> usd;
+  std::optional<std::uint64_t> tokens;
+
+  void declare(Invocation& call) {
+    call.group("Caps");
+    call.option(
+        "--max-iterations", "N", [this](const auto& text) { max_iterations = count_value(text); }, "In all");
+    call.option(
+        "--max-duration", "8h", [this](const auto& text) { max_duration = duration_value(text); }, "In all");
+    call.option("--budget-usd", "N", [this](const auto& text) { usd = amount_value(text); }, "In all");
+    call.option("--budget-tokens", "N", [this](const auto& text) { tokens = tokens_value(text); }, "In all");
+    call.option(
+        "--step-timeout", "30m", [this](const auto& text) { step_timeout = duration_value(text); },
+        "For each step");
+    call.option(
+        "--no-progress-k", "N", [this](const auto& text) { no_progress_k = count_value(text); }, "In a row");
+  }
+
+  void apply(policy::RunSettings& settings) const {
+    settings.loop.max_iterations = max_iterations.value_or(settings.loop.max_iterations);
+    settings.loop.no_progress_k = no_progress_k.value_or(settings.loop.no_progress_k);
+    settings.zones.limits.step_timeout = step_timeout.value_or(settings.zones.limits.step_timeout);
+    settings.budget.usd = usd.value_or(settings.budget.usd);
+    if (max_duration) settings.loop.max_duration = max_duration;
+    if (tokens) settings.budget.tokens = tokens;
+  }
+
+  // Without a higher cap, the run would only meet the same one again.
+  bool lifts(std::optional<policy::HaltReason> halt) const {
+    if (halt == policy::HaltReason::max_iterations_reached) return max_iterations.has_value();
+    return halt != policy::HaltReason::budget_exceeded || usd || tokens || max_duration;
+  }
+};
+
+}  // namespace
+
+int run_and_report(Invocation& call, const NewRun& plan) {
+  return follow_new_run(call, plan, false);
+}
+
+int run_command(Invocation& call) {
+  NewRun plan;
+  policy::RunSettings& settings = plan.settings;
+  settings.paths.blocked = policy::BlockedPaths::defaults();
+  SourceFlags source;
+  bool once = false;
+  bool detach = false;
+  add_source_flags(call, source);
+  call.option("--run-id", "ID", [&](const auto& text) { plan.id = text_value(text); }, "Name the run");
+  call.flag("--once", once, "One iteration only");
+  call.flag("--detach", detach, kDetachHelp);
+  add_loop_flags(call, settings);
+  add_zone_flags(call, settings.zones);
+  add_egress_flags(call, settings.egress);
+  add_model_flags(call, settings.model, settings.budget);
+  call.examples(
+      "  bulkhead run --agent claude-code --prompt \"Fix the failing test\" --check \"npm test\"\n"
+      "  bulkhead run --exec ./agent.sh --check \"cargo test\" --setup \"cargo fetch\" --setup-allow "
+      "crates\n");
+  call.parse();
+
+  if (once) settings.loop.max_iterations = 1;
+  complete_settings(settings);
+  plan.source = find_source(source);
+  return follow_new_run(call, plan, detach);
+}
+
+int resume_command(Invocation& call) {
+  std::string id;
+  std::string note;
+  bool detach = false;
+  Amendments amendments;
+  add_run_argument(call, id);
+  call.option("--note", "TEXT", note, "Add this to the agent's next prompt");
+  call.flag("--detach", detach, kDetachHelp);
+  amendments.declare(call);
+  call.examples("  bulkhead resume --max-iterations 20 --note \"The bug is in the parser\"\n");
+  call.parse();
+
+  const RunDir run = choose_run(id, can_resume);
+  const base::Json summary = current_summary(run);
+  if (!can_resume(summary) || !amendments.lifts(halt_reason(summary))) return report_halt(call, run);
+  if (amendments.max_iterations && *amendments.max_iterations < summary["iteration"]) {
+    throw policy::UsageError("--max-iterations counts the " + summary["iteration"].dump() +
+                             " that have run; give more");
+  }
+  open_repository(run);
+  const auto amend = [&](policy::RunSettings& settings) { amendments.apply(settings); };
+  policy::RunSettings settings = stored_settings(run);
+  amend(settings);
+  return follow_session(call, settings, detach, [&](const SessionHooks& hooks) {
+    resume_run({.run = run, .amend = amend, .note = note}, drive_check_fixpoint, hooks);
+    return run;
+  });
+}
+
+}  // namespace bulkhead::runner
