@@ -66,7 +66,7 @@ class WorkTree::State {
     return snapshot;
   }
 
-  void keep_unrecorded() {
+  base::Strings keep_unrecorded() {
     watcher_.look(Watcher::Writer::tool, pending_);
     for (const auto& [path, sighting] : pending_) {
       const auto entry = lookup(tracked_, path);
@@ -80,6 +80,11 @@ class WorkTree::State {
       }
     }
     pending_.clear();
+    base::Strings altered;
+    for (const auto& [path, entry] : left_by_tools_) {
+      if (tracked_.contains(path)) altered.push_back(path);
+    }
+    return altered;
   }
 
   base::Strings undo_tracked_changes() {
@@ -285,8 +290,8 @@ Snapshot WorkTree::record(const std::string& message) {
   return state_->record(message);
 }
 
-void WorkTree::keep_unrecorded() {
-  state_->keep_unrecorded();
+base::Strings WorkTree::keep_unrecorded() {
+  return state_->keep_unrecorded();
 }
 
 base::Strings WorkTree::undo_tracked_changes() {

@@ -31,8 +31,9 @@ class WorkTree {
 
   // After an editing step: commits what it changed. Throws policy::Halt for work that can't be recorded.
   Snapshot record(const std::string& message);
-  // After set-up: all that it wrote stays, and stays out of the result.
-  void keep_unrecorded();
+  // After set-up: all that it wrote stays, and stays out of the result. Returns the tracked paths that it
+  // has left different from the commit.
+  base::Strings keep_unrecorded();
   // After a check: undoes its changes to tracked files, and returns their paths. Its new files stay, out
   // of the result.
   base::Strings undo_tracked_changes();

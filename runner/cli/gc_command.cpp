@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/system.h"
+#include "clone/history.h"
 #include "runner/cli/commands.h"
 #include "runner/cli/flag_values.h"
 #include "runner/cli/run_choice.h"
@@ -20,7 +21,8 @@ struct Sweep {
 
 struct Disposal {
   std::vector<base::Path> paths;
-  std::string verdict;  // for the user; empty when there is nothing to say
+  std::string verdict;      // for the user; empty when there is nothing to say
+  std::string only_commit;  // when set, the repository keeps only what this commit needs
 };
 
 // A run that crashed or can be resumed may yet give a result.
@@ -38,7 +40,9 @@ Disposal plan_disposal(const RunDir& run, const Sweep& sweep) {
       !sweep.id.empty() || (updated && std::chrono::system_clock::now() - *updated >= sweep.older_than);
   if (!old) return {{run.scratch()}, ""};
   if (!sweep.unpromoted && holds_unpromoted_work(run, summary)) {
-    return {{run.scratch()}, "kept: its work is not promoted (--unpromoted removes it)"};
+    return {{run.scratch()},
+            "kept: its work is not promoted (--unpromoted removes it)",
+            can_resume(summary) ? "" : summary["commit"].get<std::string>()};
   }
   // The summary goes first, so that a crash leaves no run that is recorded but incomplete.
   if (sweep.receipts) return {{run.summary(), run.path}, "removed, with its receipt"};
@@ -56,6 +60,7 @@ std::string sweep_run(const RunDir& run, const Sweep& sweep) {
   const Disposal disposal = plan_disposal(run, sweep);
   if (!sweep.dry_run) {
     for (const auto& path : disposal.paths) base::remove_tree(path);
+    if (!disposal.only_commit.empty()) open_repository(run)->keep_only({disposal.only_commit});
   }
   return disposal.verdict;
 }
@@ -86,6 +91,10 @@ int gc_command(Invocation& call) {
     call.print(base::printable(fmt::format("{}: {}\n", run.id(), verdict)));
   }
   if (runs.empty()) call.print("No run is old enough to remove.\n");
+  if (sweep.id.empty() && !sweep.dry_run) {
+    const auto unused_for = std::chrono::duration_cast<std::chrono::seconds>(sweep.older_than);
+    call.result()["cache_bytes_freed"] = clone::collect_cache(cache_dir(), unused_for);
+  }
   if (sweep.dry_run) call.print("This was a dry run: nothing was removed.\n");
   return 0;
 }

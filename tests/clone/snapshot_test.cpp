@@ -118,7 +118,7 @@ TEST_F(Snapshots, WhatSetUpWroteStaysAndStaysOut) {
   in_work(
       "echo locked >a; rm dir/b; mkdir deps deps.local; echo x >deps/x; echo x >deps.local/x; echo x "
       ">x.local");
-  work_->keep_unrecorded();
+  EXPECT_THAT(work_->keep_unrecorded(), ElementsAre("a", "dir/b"));
   EXPECT_THAT(check("echo no >a"), ElementsAre("a"));
   EXPECT_EQ(in_work("cat a; ls dir"), "locked\n");
   EXPECT_THAT(edit("touch a; echo mine >deps.local/mine"), IsEmpty());
