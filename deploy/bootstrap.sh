@@ -1,6 +1,7 @@
 #!/bin/bash
 # From a fresh Debian 12 to a working bulkhead in build/. Only installing packages needs root or sudo.
 set -euo pipefail
+started_in=$PWD
 cd "$(dirname "$(readlink -f "$0")")/.."
 
 usage() {
@@ -25,7 +26,11 @@ case "$*" in
   demo)
     deploy/install-packages.sh build demo
     build -DBULKHEAD_TESTS=OFF
-    exec build/bulkhead demo
+    # The demo ends with commands to type next, which name the program as it is named here.
+    program=$(realpath --relative-base="$started_in" build/bulkhead)
+    cd "$started_in"
+    [[ $program == /* ]] || program=./$program
+    exec "$program" demo
     ;;
   test)
     deploy/install-packages.sh build demo test

@@ -3,6 +3,9 @@ target_link_libraries(runner PRIVATE CLI11::CLI11)
 find_library(PUGIXML_ARCHIVE libpugixml.a REQUIRED)
 target_link_libraries(runner PRIVATE ${PUGIXML_ARCHIVE})
 
+foreach(file agent.sh price.sh tests/price_test.sh)
+  bulkhead_embed(runner demo/sample/${file})
+endforeach()
 bulkhead_helper(bulkhead-scripted-model demo/scripted_model_main.cpp base PkgConfig::httplib)
 bulkhead_helper(bulkhead-proxy egress/proxy_main.cpp proxy zones)
 

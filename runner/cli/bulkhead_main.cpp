@@ -22,6 +22,7 @@ struct Command {
 
 const std::vector<Command> kCommands{
     // Running
+    {"demo", demo_command, "Watch a whole run on a sample; needs no key or network"},
     {"run", run_command, "Drive an agent until a check passes"},
     {"resume", resume_command, "Go on with a run that stopped"},
     {"stop", stop_command, "Interrupt a run"},
@@ -35,6 +36,8 @@ const std::vector<Command> kCommands{
     {"gc", gc_command, "Free the space of old runs"},
 
     // Reviewing
+    {"verify", verify_command, "Check a run's receipt and logs, offline"},
+    {"key", key_command, "Print the public key that checks your receipts"},
 
     // This host
     {"exec", exec_command, "Run one command in one zone"},

@@ -15,5 +15,8 @@ int diff_command(Invocation& call);
 int promote_command(Invocation& call);
 int gc_command(Invocation& call);
 int exec_command(Invocation& call);
+int demo_command(Invocation& call);
+int key_command(Invocation& call);
+int verify_command(Invocation& call);
 
 }  // namespace bulkhead::runner

@@ -46,14 +46,6 @@ void run_halt_hook(Invocation& call, const std::string& command) {
   if (hook.status != 0) call.error("the --on-halt command exited " + std::to_string(hook.status));
 }
 
-int report_halt(Invocation& call, const RunDir& run) {
-  const base::Json& summary = call.result() = current_summary(run);
-  std::fputs(("\n" + describe_run(summary, Palette(STDERR_FILENO))).c_str(), stderr);
-  if (!succeeded(summary) && summary["exit_status"] != 0) call.note_error(summary["message"]);
-  for (const auto& warning : summary["warnings"]) call.note_error(warning);
-  return summary["exit_status"];
-}
-
 using Session = std::function<RunDir(const SessionHooks&)>;
 
 int follow_session(Invocation& call, const policy::RunSettings& settings, bool detach,
@@ -120,8 +112,12 @@ struct Amendments {
 
 }  // namespace
 
-int run_and_report(Invocation& call, const NewRun& plan) {
-  return follow_new_run(call, plan, false);
+int report_halt(Invocation& call, const RunDir& run) {
+  const base::Json& summary = call.result() = current_summary(run);
+  std::fputs(("\n" + describe_run(summary, Palette(STDERR_FILENO))).c_str(), stderr);
+  if (!succeeded(summary) && summary["exit_status"] != 0) call.note_error(summary["message"]);
+  for (const auto& warning : summary["warnings"]) call.note_error(warning);
+  return summary["exit_status"];
 }
 
 int run_command(Invocation& call) {

@@ -1,12 +1,12 @@
 #pragma once
 
 #include "runner/cli/invocation.h"
-#include "runner/engine/session.h"
+#include "runner/engine/store.h"
 
 namespace bulkhead::runner {
 
-// Drives a new run with its progress on standard error, then reports it as `run` does. Returns the exit
-// status, and leaves the run's summary in call.result().
-int run_and_report(Invocation& call, const NewRun& plan);
+// Says how a run ended and what to type next, leaves its summary in call.result(), and returns its exit
+// status.
+int report_halt(Invocation& call, const RunDir& run);
 
 }  // namespace bulkhead::runner

@@ -1,5 +1,7 @@
 #include "runner/cli/run_text.h"
 
+#include <cerrno>
+
 #include <fmt/format.h>
 
 #include "base/json.h"
@@ -100,8 +102,10 @@ std::string next_commands(const base::Json& summary) {
   std::size_t width = 0;
   for (const auto& [command, purpose] : next) width = std::max(width, command.size());
   std::string text = "\nNext:\n";
+  // As it was typed, since it may not be on PATH.
+  const std::string program = base::printable(base::shell_quote(program_invocation_name));
   for (const auto& [command, purpose] : next)
-    text += fmt::format("  bulkhead {:<{}}  # {}\n", command, width, purpose);
+    text += fmt::format("  {} {:<{}}  # {}\n", program, command, width, purpose);
   return text;
 }
 
