@@ -32,11 +32,9 @@ Refusal budget_refusal() {
   return refusal(400, "budget exceeded");
 }
 
-// Two probes, whose senders carry on at once after one particular status.
+// Claude Code asks for its organisation's settings, and carries on at once when there are none.
 int refusal_status(const ModelRequest& request) {
-  if (request.method != "GET") return 403;
-  if (request.target.ends_with("/responses")) return 426;  // Codex, trying a WebSocket
-  return request.target.starts_with("/api/claude_code/") ? 404 : 403;
+  return request.method == "GET" && request.target.starts_with("/api/claude_code/") ? 404 : 403;
 }
 
 void add_key(const BrokerConfig& config, const Provider& provider, Headers& headers) {
@@ -69,7 +67,6 @@ struct Broker::State {
   explicit State(const BrokerConfig& given)
       : config(given),
         provider(find_provider(given.model.provider)),
-        usual_origin(provider.origin),
         endpoint(find_endpoint(given.model)),
         prices(provider, given.model.prices),
         ledger(given.ledger),
@@ -83,7 +80,6 @@ struct Broker::State {
 
   BrokerConfig config;
   const Provider& provider;
-  std::string usual_origin;
   Endpoint endpoint;
   Prices prices;
   Ledger ledger;
@@ -196,14 +192,6 @@ class Broker::Call final : public Meter {
 
 Broker::Broker(const BrokerConfig& config) : state_(std::make_unique<State>(config)) {}
 Broker::~Broker() = default;
-
-const std::string& Broker::usual_origin() const {
-  return state_->usual_origin;
-}
-
-const std::string& Broker::upstream_origin() const {
-  return state_->endpoint.origin;
-}
 
 std::variant<Refusal, Wait, std::unique_ptr<Meter>> Broker::admit(ModelRequest& request) {
   State& state = *state_;

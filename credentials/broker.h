@@ -75,10 +75,6 @@ class Broker {
   explicit Broker(const BrokerConfig& config);
   ~Broker();
 
-  // The URL origin that the agent calls, and the one that admitted requests are sent to.
-  const std::string& usual_origin() const;
-  const std::string& upstream_origin() const;
-
   // On admission `request` has become what to send upstream: its key, path prefix and output limit.
   // Otherwise it is untouched. Throws when the ledger can't be written. The meter must not outlive this.
   std::variant<Refusal, Wait, std::unique_ptr<Meter>> admit(ModelRequest& request);

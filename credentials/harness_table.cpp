@@ -54,12 +54,19 @@ void allow_opencode_tools(const base::Strings& tools, Launch& launch) {
   launch.env["OPENCODE_PERMISSION"] = base::to_text(rules);
 }
 
+// For what depends on the token or on $HOME, which are known only inside the zone.
+void run_first(const std::string& script, Launch& launch) {
+  launch.argv.insert(launch.argv.begin(), {"sh", "-c", script + R"( && exec "$@")", "sh"});
+}
+
 void adapt_claude(std::string_view provider, Launch& launch) {
-  if (provider == "anthropic") return;
+  if (provider == "anthropic") {
+    // Given both, it would not behave as a subscription's client.
+    run_first("unset ${CLAUDE_CODE_OAUTH_TOKEN:+ANTHROPIC_API_KEY} ANTHROPIC_AUTH_TOKEN", launch);
+    return;
+  }
   launch.env["ANTHROPIC_BASE_URL"] = provider == "openrouter" ? "{origin}/api" : "{origin}";
-  // The token is known only inside the zone.
-  launch.argv.insert(launch.argv.begin(),
-                     {"sh", "-c", R"(ANTHROPIC_AUTH_TOKEN=${key_variable} exec "$@")", "sh"});
+  run_first("export ANTHROPIC_AUTH_TOKEN=${key_variable}", launch);
 }
 
 // Naming the model in the config lets opencode call one that its own catalogue lacks.
@@ -75,9 +82,9 @@ void adapt_opencode(std::string_view provider, Launch& launch) {
 
 // It reads GEMINI_API_KEY only when a file says so.
 void adapt_antigravity(std::string_view /*provider*/, Launch& launch) {
-  const char* script = R"(mkdir -p ~/.gemini/antigravity-cli &&
-    echo '{"modelProvider":"gemini"}' >~/.gemini/antigravity-cli/settings.json && exec "$@")";
-  launch.argv.insert(launch.argv.begin(), {"sh", "-c", script, "sh"});
+  run_first(
+      R"(d=~/.gemini/antigravity-cli && mkdir -p "$d" && echo '{"modelProvider":"gemini"}' >"$d/settings.json")",
+      launch);
 }
 
 const std::vector<Harness>& harnesses() {

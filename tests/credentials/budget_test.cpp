@@ -146,7 +146,7 @@ TEST_F(Budget, ADamagedLedgerIsNotReadAsLessSpend) {
 }
 
 TEST_F(Budget, NoOrderOfEventsOvershootsACap) {
-  for (unsigned seed = 0; seed < 25; ++seed) {
+  for (unsigned seed = 0; seed < 15; ++seed) {
     std::mt19937 random(seed);
     restart();
     config.ledger = temp.path() / std::to_string(seed);

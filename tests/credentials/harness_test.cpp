@@ -1,5 +1,6 @@
 #include "credentials/harness.h"
 
+#include "credentials/provider.h"
 #include "policy/halt.h"
 #include "tests/credentials/broker_fixture.h"
 
@@ -18,7 +19,7 @@ Launch launch(const std::string& harness, std::optional<base::Strings> tools = {
 TEST(Harnesses, ThePromptIsNeverAnOptionOrATemplate) {
   for (const char* name : {"claude-code", "codex", "opencode", "pi"}) {
     const Launch planned = launch(name);
-    EXPECT_EQ(planned.argv[0], harness_program(name));
+    EXPECT_THAT(planned.argv, Contains(harness_program(name)));
     EXPECT_EQ(planned.input, "--fix {model}");
   }
   for (const char* name : {"cursor-agent", "antigravity"})
@@ -110,10 +111,9 @@ TEST_F(Llm, ItsRequestIsAdmittedByEveryProvider) {
     restart();
     config.model = {.provider = provider, .model_id = "some-model"};
     const Launch planned = launch("llm", {}, config.model);
-    ASSERT_TRUE(planned.argv.at(1).starts_with(broker().usual_origin()));
-    EXPECT_EQ(
-        refusal(post(planned.argv[1].substr(broker().usual_origin().size()), json(planned.input))).reason,
-        "");
+    const std::string_view origin = find_provider(provider).origin;
+    ASSERT_TRUE(planned.argv.at(1).starts_with(origin));
+    EXPECT_EQ(refusal(post(planned.argv[1].substr(origin.size()), json(planned.input))).reason, "");
   }
 }
 

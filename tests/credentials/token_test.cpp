@@ -1,5 +1,6 @@
 #include <zlib.h>
 
+#include "credentials/provider.h"
 #include "tests/credentials/broker_fixture.h"
 
 namespace bulkhead::credentials {
@@ -25,8 +26,7 @@ TEST_F(Token, IsSwappedForTheKeyInOneHeader) {
                      {"x-portkey-custom-host", "other.test"},
                      {"accept-encoding", "br"}};
   admit(request);
-  EXPECT_EQ(broker().usual_origin(), "https://api.anthropic.com");
-  EXPECT_EQ(broker().upstream_origin(), "http://gateway.test:4000");
+  EXPECT_EQ(find_endpoint(config.model).origin, "http://gateway.test:4000");
   EXPECT_EQ(sent.target, "/team/v1/messages?beta=true");
   EXPECT_EQ(sent.headers, (Headers{{"anthropic-version", "2023-06-01"},
                                    {"content-type", "application/json"},
@@ -69,11 +69,6 @@ TEST_F(Token, OpensInferenceRoutesAlone) {
   EXPECT_EQ(broker().spent(), Spend{});
   request.method = "DELETE";
   EXPECT_EQ(refusal(request).status, 403);
-}
-
-TEST_F(Token, CodexIsToldAtOnceThatThereAreNoWebSockets) {
-  config.model.provider = "openai";
-  EXPECT_EQ(refusal({"GET", "/v1/responses", message().headers}).status, 426);
 }
 
 TEST_F(Token, ASubscriptionTokenIsSentAsABearer) {

@@ -1,0 +1,24 @@
+# bulkhead_fuzzer(NAME SOURCE...) makes the libFuzzer program NAME_fuzzer of NAME_fuzzer.cpp and those of the
+# product's sources, under ASan and UBSan. It needs Clang, and is built only when asked for by name:
+#   CXX=clang++-22 cmake -B build-fuzz -G Ninja && ninja -C build-fuzz usage_fuzzer
+#   build-fuzz/tests/fuzz/usage_fuzzer -max_total_time=600 "$(mktemp -d)" tests/fuzz/seeds/usage
+function(bulkhead_fuzzer name)
+  if(NOT CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+    return()
+  endif()
+  set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
+  list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE sources)
+  add_executable(${name}_fuzzer EXCLUDE_FROM_ALL ${name}_fuzzer.cpp ${sources})
+  set_target_properties(${name}_fuzzer PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  target_include_directories(${name}_fuzzer PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_options(${name}_fuzzer PRIVATE -O1 -gline-tables-only ${sanitizers})
+  target_link_options(${name}_fuzzer PRIVATE ${sanitizers})
+  target_link_libraries(${name}_fuzzer PRIVATE fmt::fmt-header-only OpenSSL::Crypto ZLIB::ZLIB)
+endfunction()
+
+bulkhead_fuzzer(usage
+  base/crypto.cpp base/json.cpp base/text.cpp
+  credentials/inflater.cpp credentials/provider.cpp credentials/redactor.cpp credentials/vetted_request.cpp
+  credentials/dialects/chat.cpp credentials/dialects/gemini.cpp credentials/dialects/messages.cpp
+  credentials/dialects/reply_reader.cpp credentials/dialects/responses.cpp
+  credentials/dialects/strict_json.cpp credentials/dialects/vetting.cpp)
