@@ -186,6 +186,10 @@ std::variant<RequestHead, Malformed> parse_request(std::string_view head) {
 }
 
 std::variant<ResponseHead, Malformed> parse_response(std::string_view head, std::string_view request_method) {
+  // Beast insists on the space before a reason, even where a server gives none.
+  constexpr std::size_t kAfterStatus = std::string_view("HTTP/1.1 200").size();
+  std::string mended;
+  if (head.find('\r') == kAfterStatus) head = mended.assign(head).insert(kAfterStatus, " ");
   RawHead raw;
   ResponseHead response;
   if (auto fault = read_head<false>(head, raw, response)) return *fault;

@@ -8,7 +8,6 @@
 #include <pugixml.hpp>
 #include <sstream>
 
-#include "base/json.h"
 #include "base/subprocess.h"
 #include "policy/halt.h"
 #include "policy/net/host.h"
@@ -21,9 +20,8 @@ constexpr std::chrono::seconds kNpmTimeout{30};
 // By "section.key".
 using UserSettings = std::map<std::string, std::string>;
 
-// Reads the `key = value` lines that pip's, cargo's and Go's files have in common.
-void read_user_settings(const base::Path& file, UserSettings& settings) {
-  const std::string text = base::read_file_if_present(file).value_or("");
+// Reads the `key = value` lines that npm, pip, cargo and Go have in common.
+void parse_user_settings(std::string_view text, UserSettings& settings) {
   const auto unquoted = [](std::string_view word) {
     word = base::trim(word);
     if (!word.starts_with('"') && !word.starts_with('\'')) return std::string(word);
@@ -33,7 +31,7 @@ void read_user_settings(const base::Path& file, UserSettings& settings) {
   for (const std::string_view raw : base::lines(base::without_bom(text))) {
     const std::string_view line = base::trim(raw);
     if (line.empty() || line.starts_with('#') || line.starts_with(';')) continue;
-    const auto separator = line.find_first_of("=:");
+    const auto separator = std::min(line.find('='), line.find(": "));
     if (line.starts_with('[')) {
       section = std::string(base::trim(line.substr(1, line.find(']') - 1))) + ".";
       std::erase_if(section, [](char c) { return c == '"' || c == '\''; });
@@ -44,6 +42,10 @@ void read_user_settings(const base::Path& file, UserSettings& settings) {
       settings[key] = unquoted(line.substr(separator + 1));
     }
   }
+}
+
+void read_user_settings(const base::Path& file, UserSettings& settings) {
+  parse_user_settings(base::read_file_if_present(file).value_or(""), settings);
 }
 
 base::Path user_folder(const char* variable, const char* beneath_home) {
@@ -70,32 +72,32 @@ policy::Url allow_mirror(Registries& found, std::string_view preset, std::string
   return std::move(*url);
 }
 
-base::Json ask_npm() {
+UserSettings ask_npm() {
   const auto npm = base::find_program("npm");
-  if (!npm)
+  if (!npm) {
     throw policy::UsageError(
         "--setup-allow npm: npm is not on PATH; install it, or name the registry's host");
+  }
   base::Environment env = base::own_environment();
   env["npm_config_update_notifier"] = "false";
-  // With --global it reads no project's .npmrc.
-  const auto answer =
-      base::run({.argv = {*npm, "config", "list", "--json", "--global"}, .env = env, .cwd = "/"},
-                {.timeout = kNpmTimeout});
-  auto settings = base::parse_json(answer.out);
-  if (answer.status != 0 || !settings || !settings->contains("registry")) {
+  // With --global it reads no project's .npmrc. Its other listings leave out a URL that has a password.
+  const auto answer = base::run(
+      {.argv = {*npm, "config", "list", "--long", "--global", "--json=false"}, .env = env, .cwd = "/"},
+      {.timeout = kNpmTimeout});
+  UserSettings settings;
+  parse_user_settings(answer.out, settings);
+  if (answer.status != 0 || !settings.contains("registry")) {
     throw policy::UsageError(
-        "--setup-allow npm: `npm config list --json` shows no registry; check your .npmrc, "
-        "or name the registry's host");
+        "--setup-allow npm: `npm config list --long` shows no registry; check your .npmrc, or name its host");
   }
-  return std::move(*settings);
+  return settings;
 }
 
 void add_npm(Registries& found) {
-  const base::Json settings = ask_npm();
-  for (const auto& [key, value] : settings.items()) {
+  for (const auto& [key, value] : ask_npm()) {
     const bool scoped = key.starts_with('@') && key.ends_with(":registry");
-    if ((key != "registry" && !scoped) || !value.is_string()) continue;
-    const std::string url = allow_mirror(found, "npm", value.get<std::string>()).text();
+    if (key != "registry" && !scoped) continue;
+    const std::string url = allow_mirror(found, "npm", value).text();
     found.home_files[".npmrc"] += key + "=" + url + "\n";
     if (scoped) continue;
     for (const char* name : {"npm_config_registry", "YARN_NPM_REGISTRY_SERVER"}) found.env[name] = url;
