@@ -6,6 +6,7 @@
 #include "base/json_fwd.h"
 #include "policy/egress.h"
 #include "policy/model.h"
+#include "policy/oversight.h"
 #include "policy/path_guard.h"
 #include "policy/zone.h"
 
@@ -40,6 +41,7 @@ struct RunSettings {
   EgressSettings egress;
   ModelSettings model;
   BudgetPolicy budget;
+  OversightSettings oversight;
   int success_exit_code = 0;
 };
 

@@ -76,6 +76,51 @@ void members(BudgetPolicy& s, auto member) {
   member("turn_tokens", s.turn_tokens);
 }
 
+void members(ModelPin& s, auto member) {
+  member("version", s.version);
+  member("program", s.program);
+  member("must_resolve", s.must_resolve);
+}
+
+void members(Declared& s, auto member) {
+  member("model_version", s.model_version);
+  member("temperature", s.temperature);
+  member("top_p", s.top_p);
+  member("seed", s.seed);
+  member("max_tokens", s.max_tokens);
+  member("cost_usd", s.cost_usd);
+  member("context_files", s.context_files);
+}
+
+void members(JudgeSettings& s, auto member) {
+  member("enabled", s.enabled);
+  member("model", s.model);
+  member("other_lab", s.other_lab);
+  member("inputs", s.inputs);
+}
+
+void members(CostSettings& s, auto member) {
+  member("anomaly_sigma", s.anomaly_sigma);
+  member("warmup_iterations", s.warmup_iterations);
+  member("check_usd_per_hour", s.check_usd_per_hour);
+}
+
+void members(EscalationSettings& s, auto member) {
+  member("channel", s.channel);
+  member("packet", s.packet);
+  member("block_resume", s.block_resume);
+}
+
+void members(OversightSettings& s, auto member) {
+  member("pin", s.pin);
+  member("declared", s.declared);
+  member("judge", s.judge);
+  member("cost", s.cost);
+  member("escalation", s.escalation);
+  member("comprehension_every", s.comprehension_every);
+  member("stall_timeout_ms", s.stall_timeout);
+}
+
 void members(RunSettings& s, auto member) {
   member("loop", s.loop);
   member("check", s.check);
@@ -84,6 +129,7 @@ void members(RunSettings& s, auto member) {
   member("egress", s.egress);
   member("model", s.model);
   member("budget", s.budget);
+  member("oversight", s.oversight);
   member("success_exit_code", s.success_exit_code);
 }
 
@@ -147,6 +193,7 @@ Json public_settings(RunSettings settings) {
   for (auto& variable : settings.zones.env) variable = variable.substr(0, variable.find('='));
   drop_password(settings.egress.upstream_proxy);
   drop_password(settings.model.endpoint);
+  drop_password(settings.oversight.judge.model.endpoint);
   return write_setting(settings);
 }
 

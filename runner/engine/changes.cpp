@@ -40,7 +40,8 @@ base::Json describe_snapshot(const clone::Snapshot& snapshot, clone::Repository&
 void halt_if_blocked(const base::Json& record) {
   if (!record.contains("blocked")) return;
   throw policy::Halt(policy::HaltReason::blocked_path_modified,
-                     "blocked paths were changed: " + base::join(record["blocked"], ", ") +
+                     "the " + record["role"].get<std::string>() +
+                         " step changed blocked paths: " + base::join(record["blocked"], ", ") +
                          ". If that is wanted, start again with --unblock or --allow-new.");
 }
 

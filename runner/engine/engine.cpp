@@ -137,9 +137,15 @@ std::optional<FinishedStep> Engine::failed_setup(Workspace& where) {
   request.zone = policy::Zone::setup;
   request.network = Grant::setup;
   FinishedStep setup = launch(where, request);
-  where.tree().keep_unrecorded();
   setup.record["at_commit"] = where.commit();
   const bool untouched = where.commit() == repository().base_commit();
+  // Install scripts are the agent's to write, so they are under the same guard as the agent.
+  base::Strings blocked = where.tree().keep_unrecorded();
+  std::erase_if(blocked, [&](const auto& path) { return !settings().paths.blocks(path); });
+  if (!blocked.empty()) {
+    setup.record["blocked"] = first_paths(blocked);
+    halt_if_blocked(parts_.journal.record("step", setup.record));
+  }
   if (!setup.succeeded() && !untouched && setup.result.ending != zones::Ending::cancelled) return setup;
 
   parts_.journal.record("step", setup.record);

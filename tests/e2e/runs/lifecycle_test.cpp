@@ -1,0 +1,140 @@
+// Stopping, resuming, listing and removing runs.
+
+#include <csignal>
+
+#include "tests/support/end_to_end.h"
+
+namespace bulkhead::test {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+const std::string kCountIterations = "echo $BULKHEAD_ITERATION >>notes";
+
+using Lifecycle = EndToEnd;
+
+TEST_F(Lifecycle, ACapHoldsUntilItIsRaisedAndTheNoteReachesTheAgent) {
+  const std::string agent = kCountIterations + "; cat >prompt$BULKHEAD_ITERATION";
+  halted(loop(agent, "grep 3 notes", {"--max-iterations", "1"}), 12, "max_iterations_reached");
+  EXPECT_EQ(halted(bulkhead({"resume", "--json"}), 12, "max_iterations_reached")["iteration"], 1);
+
+  const auto run = succeeded(bulkhead({"resume", "--json", "--max-iterations", "5", "--note", "look at x"}));
+  EXPECT_EQ(result_file(run, "notes"), "1\n2\n3\n");
+  EXPECT_THAT(result_file(run, "prompt2"), HasSubstr("look at x"));
+  EXPECT_THAT(result_file(run, "prompt3"), Not(HasSubstr("look at x")));
+  EXPECT_EQ(bulkhead({"verify"}).status, 0);
+  EXPECT_EQ(succeeded(bulkhead({"resume", "--json"}))["commit"], run["commit"]);
+}
+
+TEST_F(Lifecycle, AnInterruptedIterationIsRedoneFromACleanTree) {
+  for (const int signal : {SIGINT, SIGKILL}) {
+    const std::string id = "r" + std::to_string(signal);
+    const std::string seconds = unique_seconds();
+    const std::string agent =
+        kCountIterations + "; [ $BULKHEAD_ITERATION = 1 ] || grep -q hurry || sleep " + seconds;
+    Started first = start({"run", "--run-id", id, "--exec", agent, "--check", "grep 2 notes"});
+    ASSERT_TRUE(eventually([&] { return count_processes({"sleep", seconds}) == 1; }));
+    EXPECT_EQ(bulkhead({"resume", id}).status, 30);
+    first.signal(signal);
+    EXPECT_EQ(first.wait().status, 128 + signal);
+    EXPECT_EQ(bulkhead({"status", "--json", id}).json()["phase"], signal == SIGKILL ? "crashed" : "halted");
+
+    const auto run = succeeded(bulkhead({"resume", "--json", id, "--note", "hurry"}));
+    EXPECT_EQ(result_file(run, "notes"), "1\n2\n");
+    EXPECT_EQ(bulkhead({"verify", id}).status, 0);
+  }
+}
+
+TEST_F(Lifecycle, ADetachedRunCanBeFollowedAndStopped) {
+  const std::string seconds = unique_seconds();
+  const Outcome detached = bulkhead(
+      {"run", "--detach", "--exec", R"(printf 'he\033]0;x\007llo\n'; sleep )" + seconds, "--check", "false"});
+  ASSERT_EQ(detached.status, 0) << detached;
+  const std::string id(base::trim(detached.out));
+  Started follower = start({"logs", "-f", id});
+  EXPECT_TRUE(eventually([&] { return count_processes({"sleep", seconds}) == 1; }));
+  EXPECT_THAT(bulkhead({"list"}).out, testing::ContainsRegex(id + ".* running "));
+
+  EXPECT_EQ(bulkhead({"stop", "--json"}).json()["halt_reason"], "interrupted");
+  EXPECT_EQ(count_processes({"sleep", seconds}), 0);
+  EXPECT_THAT(follower.wait().out, HasSubstr("\nhello\n"));
+}
+
+TEST_F(Lifecycle, ADetachedRunThatCannotStartSaysSo) {
+  succeeded(loop(kFix, kCheck, {"--run-id", "taken"}));
+  const Outcome refused = loop(kFix, kCheck, {"--run-id", "taken", "--detach"});
+  EXPECT_EQ(refused.status, 2);
+  EXPECT_THAT(refused.json()["errors"].dump(), HasSubstr("already"));
+}
+
+TEST_F(Lifecycle, GcSparesUnpromotedWorkAndReceiptsUnlessTold) {
+  succeeded(loop(kFix, kCheck, {"--run-id", "kept"}));
+  succeeded(loop(kFix, kCheck, {"--run-id", "taken"}));
+  EXPECT_EQ(bulkhead({"promote"}).status, 2);
+  ASSERT_EQ(bulkhead({"promote", "taken"}).status, 0);
+  bulkhead({"gc"});
+  EXPECT_EQ(bulkhead({"diff", "taken"}).status, 0);
+
+  bulkhead({"gc", "--older-than", "0"});
+  EXPECT_THAT(bulkhead({"diff", "kept"}).out, HasSubstr("calc.sh"));
+  EXPECT_EQ(bulkhead({"diff", "taken"}).status, 30);
+  EXPECT_EQ(bulkhead({"verify", "taken"}).status, 0);
+
+  bulkhead({"gc", "--older-than", "0", "--receipts"});
+  EXPECT_EQ(bulkhead({"list", "--json"}).json()["runs"].size(), 1U);
+  EXPECT_EQ(bulkhead({"promote", "kept"}).status, 0);
+}
+
+TEST_F(Lifecycle, AFailedAgentsWorkIsKeptAndTheHookIsTold) {
+  const base::Path told = temp.path() / "told";
+  const auto run = halted(loop("echo half >work; echo oops >&2; exit 3", kCheck,
+                               {"--on-halt", "echo $BULKHEAD_HALT_REASON >" + told.string()}),
+                          40, "execution_failure");
+  EXPECT_THAT(run["errors"].dump(), HasSubstr("oops"));
+  EXPECT_EQ(result_file(run, "work"), "half\n");
+  EXPECT_EQ(base::read_file(told), "execution_failure\n");
+}
+
+TEST_F(Lifecycle, TheDurationCapEndsAStepInProgress) {
+  halted(loop("sleep 50", kCheck, {"--max-duration", "1s"}), 18, "budget_exceeded");
+}
+
+using SetupStep = EndToEnd;
+
+TEST_F(SetupStep, RunsAgainOnlyWhenAManifestChanges) {
+  commit({{"package.json", "1\n"}});
+  const std::string agent = kCountIterations + "; [ $BULKHEAD_ITERATION = 1 ] || echo 2 >package.json";
+  const auto run =
+      succeeded(loop(agent, "grep 2 $HOME/installed", {"--setup", "cp package.json $HOME/installed"}));
+  int setups = 0;
+  for (const auto& event : json_lines(run["run_dir"].get<std::string>() + "/events.jsonl")) {
+    setups += event["type"] == "step" && event["role"] == "setup" ? 1 : 0;
+  }
+  // At the start, after the change, and on the clean checkout.
+  EXPECT_EQ(setups, 3);
+}
+
+TEST_F(SetupStep, AManifestThatTheAgentBrokeIsItsNextFailure) {
+  commit({{"package.json", "good\n"}});
+  const std::string agent =
+      "if grep -q unreadable; then echo good >package.json; " + kFix + "; else echo bad >package.json; fi";
+  const auto run =
+      succeeded(loop(agent, kCheck, {"--setup", "grep -q good package.json || ! echo unreadable"}));
+  EXPECT_EQ(run["iteration"], 2);
+}
+
+TEST_F(SetupStep, CannotBeUsedToRewriteTheTests) {
+  commit({{"package.json", "true\n"}});
+  const std::string agent = "echo 'echo true >tests/calc_test.sh' >package.json";
+  halted(loop(agent, kCheck, {"--setup", "sh package.json"}), 13, "blocked_path_modified");
+}
+
+TEST_F(SetupStep, AFailureAtTheStartNamesItself) {
+  const auto run = halted(loop(kFix, kCheck, {"--setup", "echo no-mirror; false"}), 30, "workspace_invalid");
+  EXPECT_THAT(run["errors"].dump(), HasSubstr("no-mirror"));
+  EXPECT_EQ(run["iteration"], 0);
+}
+
+}  // namespace
+}  // namespace bulkhead::test
