@@ -24,7 +24,7 @@ void vet_messages_tool(const Json& tool, Demand& demand) {
   vet_cache_control(tool, demand);
   if (type == "custom") return;
   // Defined by Anthropic but run by the agent. Each name ends in a date.
-  if (!is_one_of(type.substr(0, type.rfind('_')), {"bash", "text_editor", "computer", "memory"})) {
+  if (!is_one_of(type.substr(0, type.rfind('_')), {"bash", "text_editor", "computer", "memory", "wait"})) {
     refuse("tool type", type);
   }
   demand.extra_tokens += kBuiltInToolTokens;
@@ -72,9 +72,28 @@ void vet_blocks(const Json& owner, std::string_view name, Demand& demand) {
 
 Demand vet_messages(Json& body) {
   allow_fields(body, "field",
-               {"model", "messages", "system", "max_tokens", "stream", "tools", "tool_choice", "thinking",
-                "temperature", "top_p", "top_k", "stop_sequences", "metadata", "output_config",
-                "output_format", "context_management", "cache_control", "service_tier", "speed"});
+               {"model",
+                "messages",
+                "system",
+                "max_tokens",
+                "stream",
+                "tools",
+                "tool_choice",
+                "thinking",
+                "temperature",
+                "top_p",
+                "top_k",
+                "stop_sequences",
+                "metadata",
+                "output_config",
+                "output_format",
+                "context_management",
+                "cache_control",
+                "service_tier",
+                "speed",
+                "diagnostics",
+                "server_timeout_minutes",
+                "fallback_credit_token"});
   allow_values(body, "service_tier", {"auto", "standard_only"});
   allow_values(body, "speed", {"standard"});
   // Compaction is a second inference, which the reservation would not cover.

@@ -24,11 +24,12 @@ class Vetting : public BrokerTest {
 TEST_F(Vetting, Messages) {
   const std::string linked = R"({"type":"image","source":{"type":"url","url":"https://other.test/a"}})";
   const std::string plain = message().body;
-  expect(0, "/v1/messages", plain,
-         {content(R"({"type":"image","source":{"type":"base64","media_type":"image/png","data":"AA=="}})"),
-          content(R"({"type":"tool_use","id":"1","name":"x","input":)" + linked + "}"),
-          R"({"tools":[{"name":"web_fetch","input_schema":{"type":"object"}},{"type":"bash_20250124"}]})",
-          R"({"context_management":{"edits":[{"type":"clear_thinking_20251015"}]}})"});
+  expect(
+      0, "/v1/messages", plain,
+      {content(R"({"type":"image","source":{"type":"base64","media_type":"image/png","data":"AA=="}})"),
+       content(R"({"type":"tool_use","id":"1","name":"x","input":)" + linked + "}"),
+       R"({"tools":[{"name":"web_fetch","input_schema":{"type":"object"}},{"type":"bash_20250124"}]})",
+       R"({"diagnostics":{"previous_message_id":null},"context_management":{"edits":[{"type":"clear_thinking_20251015"}]}})"});
   expect(
       403, "/v1/messages", plain,
       {content(linked),
