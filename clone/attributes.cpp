@@ -106,7 +106,8 @@ AttributeValues Attributes::of(const std::string& path) const {
   if (matching.empty()) return {};
   Decided decided;
   for (const Settings* settings : matching) decide(*settings, *folder, decided, 0);
-  return {decided["text"], decided["crlf"], decided["eol"], decided["ident"], decided["filter"]};
+  return {decided["text"],  decided["crlf"],   decided["eol"],
+          decided["ident"], decided["filter"], decided["working-tree-encoding"]};
 }
 
 }  // namespace bulkhead::clone

@@ -22,6 +22,7 @@ struct AttributeValues {
   std::string eol;
   std::string ident;
   std::string filter;
+  std::string encoding;  // working-tree-encoding
 };
 
 // The .gitattributes files of one commit and its submodules.

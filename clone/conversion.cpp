@@ -1,6 +1,10 @@
 #include "clone/conversion.h"
 
+#include <iconv.h>
+
 #include <algorithm>
+#include <array>
+#include <cstdint>
 
 namespace bulkhead::clone {
 namespace {
@@ -65,6 +69,39 @@ std::string with_ident(std::string_view bytes, const std::string& keyword, bool 
   return result.append(bytes);
 }
 
+// Bytes that are not in the encoding `from` stay as they are, as in git.
+std::string transcoded(std::string bytes, const std::string& from, const std::string& to) {
+  const iconv_t converter = ::iconv_open(to.c_str(), from.c_str());
+  if (reinterpret_cast<std::intptr_t>(converter) == -1) return bytes;
+  const std::unique_ptr<void, int (*)(iconv_t)> closing(converter, ::iconv_close);
+  std::string result;
+  std::array<char, 16384> buffer;
+  char* in = bytes.data();
+  for (std::size_t left = bytes.size(); left > 0;) {
+    char* out = buffer.data();
+    std::size_t room = buffer.size();
+    if (::iconv(converter, &in, &left, &out, &room) == SIZE_MAX && errno != E2BIG) return bytes;
+    result.append(buffer.data(), out);
+  }
+  return result;
+}
+
+// Git's name for little-endian UTF-16 with a byte order mark, which iconv lacks.
+constexpr std::string_view kMarkedUtf16 = "utf-16le-bom";
+
+std::string encoded(std::string text, const std::string& encoding) {
+  if (encoding.empty() || text.empty()) return text;
+  if (base::to_lower(encoding) == kMarkedUtf16) return transcoded("\uFEFF" + text, "UTF-8", "UTF-16LE");
+  return transcoded(std::move(text), "UTF-8", encoding);
+}
+
+std::string decoded(std::string bytes, const std::string& encoding) {
+  const std::string name = base::to_lower(encoding) == kMarkedUtf16 ? "utf-16" : base::to_lower(encoding);
+  // Almost any bytes are valid UTF-16, so without its mark the file was saved in something else.
+  const bool unmarked = name == "utf-16" && !bytes.starts_with("\xFF\xFE") && !bytes.starts_with("\xFE\xFF");
+  return name.empty() || unmarked ? bytes : transcoded(std::move(bytes), name, "UTF-8");
+}
+
 }  // namespace
 
 Conversion::Conversion(ObjectStore& objects, const Entries& files, LfsStore lfs, bool autocrlf)
@@ -84,9 +121,10 @@ std::string Conversion::for_work_tree(const std::string& path, const Entry& entr
   }
   if (values.ident == kAttributeSet) blob = with_ident(blob, "$Id: " + entry.id + " $", true);
   const LineEnds ends = line_ends(values, false);
-  if (ends.crlf && !(ends.guessed && (has_crlf(blob) || looks_binary(blob))))
-    return with_line_ends(blob, "\r\n");
-  return blob;
+  if (ends.crlf && !(ends.guessed && (has_crlf(blob) || looks_binary(blob)))) {
+    blob = with_line_ends(blob, "\r\n");
+  }
+  return encoded(std::move(blob), values.encoding);
 }
 
 std::string Conversion::blob_of(const std::string& path, FileContent file,
@@ -95,6 +133,7 @@ std::string Conversion::blob_of(const std::string& path, FileContent file,
   if (file.mode == Mode::link) return bytes;
   const AttributeValues values = attributes_.of(path);
   const LineEnds ends = line_ends(values, autocrlf_);
+  if (values.filter != "lfs") bytes = decoded(std::move(bytes), values.encoding);
   if (values.filter != "lfs" && values.ident != kAttributeSet && !(ends.text && has_crlf(bytes)))
     return bytes;
 

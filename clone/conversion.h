@@ -9,8 +9,8 @@
 
 namespace bulkhead::clone {
 
-// Between a file as git stores it and as a work tree shows it: line ends, $Id$ and LFS, by the attributes of
-// one commit. No program is ever run as a filter.
+// Between a file as git stores it and as a work tree shows it: line ends, $Id$, encoding and LFS, by the
+// attributes of one commit. No program is ever run as a filter.
 class Conversion {
  public:
   // `files` are that commit's. With `autocrlf`, files without a `text` attribute count as `text=auto`.

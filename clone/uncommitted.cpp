@@ -9,7 +9,7 @@ namespace fs = std::filesystem;
 
 // These only describe the work tree. None can name a program.
 constexpr const char* kDescriptiveSettings =
-    R"(^core\.(autocrlf|attributesfile|excludesfile|filemode|ignorecase|symlinks)$)";
+    R"(^core\.(autocrlf|attributesfile|excludesfile|filemode|ignorecase|sparsecheckout|symlinks)$)";
 
 // Git compares an index's own time with those in it, so the copy keeps it.
 void copy_index(const Location& source, const base::Path& into) {
@@ -48,8 +48,8 @@ bool UncommittedWork::enabled(const std::string& key, bool by_default) const {
   return found == settings_.end() ? by_default : is_on(found->second);
 }
 
-// The source's index spares reading every file, and knows what a sparse checkout leaves out. Submodules are
-// passed over, since git would run in them under their own config.
+// The source's index spares reading every file, and knows what a sparse checkout leaves out. Git is kept out
+// of submodules, where it would run under their own config.
 std::map<std::string, UncommittedWork::Kind> UncommittedWork::ask_git(const Borrower& borrower,
                                                                       const std::string& commit) const {
   copy_index(source_, borrower.dir());
@@ -59,7 +59,7 @@ std::map<std::string, UncommittedWork::Kind> UncommittedWork::ask_git(const Borr
   base::Strings arguments{"--work-tree=" + source_.top.string()};
   for (const auto& [key, value] : settings_) arguments.insert(arguments.end(), {"-c", key + "=" + value});
   arguments.insert(arguments.end(), {"status", "--porcelain", "-z", "--untracked-files=all", "--no-renames",
-                                     "--ignore-submodules=all"});
+                                     "--ignore-submodules=dirty"});
   base::Command command = borrower.git().command(arguments);
   // For the user's own list of ignored files.
   for (const char* name : {"HOME", "XDG_CONFIG_HOME"}) {
@@ -90,7 +90,11 @@ void UncommittedWork::compare_files(const Borrower& borrower, const std::string&
   const Disk disk(source_.top);
   for (auto& [path, kind] : suspects) {
     const auto previous = lookup(files, path);
-    if (kind == Kind::changed && previous) {
+    if (previous && previous->mode == Mode::submodule) {
+      kind = Kind::submodule;
+    } else if (kind == Kind::changed && disk.status(path + "/.git")) {
+      kind = Kind::nested_repository;
+    } else if (kind == Kind::changed && previous) {
       if (auto file = disk.read(path)) {
         file->mode = believed_mode(file->mode, previous, enabled("core.filemode", true),
                                    enabled("core.symlinks", true));

@@ -1,5 +1,8 @@
-#include <fcntl.h>
+#include <linux/capability.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include <array>
 
 #include "tests/clone/fixture.h"
 
@@ -7,6 +10,22 @@ namespace bulkhead::clone {
 namespace {
 
 using Snapshots = CloneTest;
+
+// The test program holds capabilities, as root or in its own namespace, that let it read past any mode.
+class WithoutCapabilities {
+ public:
+  WithoutCapabilities() {
+    ::syscall(SYS_capget, &header_, held_.data());
+    auto lowered = held_;
+    for (auto& word : lowered) word.effective = 0;
+    EXPECT_EQ(::syscall(SYS_capset, &header_, lowered.data()), 0);
+  }
+  ~WithoutCapabilities() { ::syscall(SYS_capset, &header_, held_.data()); }
+
+ private:
+  __user_cap_header_struct header_{_LINUX_CAPABILITY_VERSION_3, 0};
+  std::array<__user_cap_data_struct, 2> held_{};
+};
 
 TEST_F(Snapshots, RecordWhatAnEditingStepChanged) {
   start();
@@ -67,6 +86,7 @@ TEST_F(Snapshots, TakeANestedRepositoryAsItsFilesAndObeyNoGitSettings) {
 }
 
 TEST_F(Snapshots, ReadWhatAZoneMadeUnreadable) {
+  const WithoutCapabilities ordinary;
   start();
   EXPECT_THAT(edit("mkdir -p x/y; echo z >x/y/z; echo more >>dir/b; chmod 0 x/y/z x/y x dir/b dir ."),
               ElementsAre("M dir/b", "A x/y/z"));
