@@ -4,15 +4,22 @@
 #include <string>
 
 #include "base/json_fwd.h"
+#include "policy/check.h"
+#include "policy/context.h"
 #include "policy/egress.h"
 #include "policy/model.h"
 #include "policy/oversight.h"
 #include "policy/path_guard.h"
+#include "policy/progress.h"
 #include "policy/zone.h"
 
 namespace bulkhead::policy {
 
+inline const std::string kDefaultPlan = ".small/plan.small.yml";
+
 struct LoopSettings {
+  // With a plan, the loop is a task list: the path of a SMALL plan, from where the run starts.
+  std::string plan;
   // The agent is a shell command or a named harness.
   std::string exec;
   std::string agent;
@@ -24,18 +31,15 @@ struct LoopSettings {
   std::string on_halt;  // runs on the host
 };
 
-struct CheckSettings {
-  std::string command;
-  bool expect_red = false;
-  // Each prints one identity a line.
-  std::string failures_command;
-  std::string integrity_command;
-};
-
 // All that a run was told, frozen when it starts. It never holds a key.
 struct RunSettings {
   LoopSettings loop;
   CheckSettings check;
+  ContextSettings context;
+  AcceptanceSettings acceptance;
+  ProgressSettings progress;
+  FeasibilitySettings feasibility;
+  RevalidationSettings revalidate;
   BlockedPaths paths;
   ZonePolicy zones;
   EgressSettings egress;

@@ -9,6 +9,7 @@ namespace {
 using base::Json;
 
 void members(LoopSettings& s, auto member) {
+  member("plan", s.plan);
   member("exec", s.exec);
   member("agent", s.agent);
   member("prompt", s.prompt);
@@ -19,11 +20,98 @@ void members(LoopSettings& s, auto member) {
   member("on_halt", s.on_halt);
 }
 
+void members(Perturbations& s, auto member) {
+  member("order", s.order);
+  member("seed", s.seed);
+  member("load", s.load);
+  member("parallelism", s.parallelism);
+  member("clock", s.clock);
+}
+
+void members(MonitorSettings& s, auto member) {
+  member("enabled", s.enabled);
+  member("reprobe", s.reprobe);
+  member("min_stability", s.min_stability);
+}
+
+void members(ProbeSettings& s, auto member) {
+  member("enabled", s.enabled);
+  member("runs", s.runs);
+  member("max_flake_rate", s.max_flake_rate);
+  member("confidence", s.confidence);
+  member("fingerprint", s.fingerprint);
+  member("perturb", s.perturb);
+  member("monitor", s.monitor);
+  member("hermetic", s.hermetic);
+  member("side_effects", s.side_effects);
+  member("reset", s.reset);
+}
+
+void members(AdequacySettings& s, auto member) {
+  member("coverage_delta", s.coverage_delta);
+  member("mutation", s.mutation);
+}
+
+void members(IntegritySettings& s, auto member) {
+  member("min_tests", s.min_tests);
+  member("coverage_from_baseline", s.coverage_from_baseline);
+  member("coverage_percent", s.coverage_percent);
+  member("assertions", s.assertions);
+  member("protected_files", s.protected_files);
+  member("canary", s.canary);
+  member("reason", s.reason);
+}
+
 void members(CheckSettings& s, auto member) {
   member("command", s.command);
+  member("targeted_command", s.targeted_command);
+  member("success_status", s.success_status);
   member("expect_red", s.expect_red);
   member("failures_command", s.failures_command);
   member("integrity_command", s.integrity_command);
+  member("coverage_report", s.coverage_report);
+  member("probe", s.probe);
+  member("adequacy", s.adequacy);
+  member("integrity", s.integrity);
+  member("blocked_reason", s.blocked_reason);
+}
+
+void members(ContextSettings& s, auto member) {
+  member("builder", s.builder);
+  member("max_tokens", s.max_tokens);
+  member("chars_per_token", s.chars_per_token);
+  member("include", s.include);
+  member("tiers", s.tiers);
+  member("widen_after", s.widen_after);
+  member("overflow", s.overflow);
+  member("never_fatal", s.never_fatal);
+}
+
+void members(AcceptanceSettings& s, auto member) {
+  member("superset", s.superset);
+  member("ratchet", s.ratchet);
+  member("band", s.band);
+  member("allow_worse", s.allow_worse);
+  member("restore_best", s.restore_best);
+}
+
+void members(ProgressSettings& s, auto member) {
+  member("identity", s.identity);
+  member("reporter_required", s.reporter_required);
+  member("repeat_limit", s.repeat_limit);
+  member("halt_on_reentry", s.halt_on_reentry);
+  member("contradictory_cycles", s.contradictory_cycles);
+}
+
+void members(FeasibilitySettings& s, auto member) {
+  member("required", s.required);
+  member("ref", s.ref);
+  member("suspect", s.suspect);
+}
+
+void members(RevalidationSettings& s, auto member) {
+  member("probe", s.probe);
+  member("integrity", s.integrity);
 }
 
 void members(BlockedPaths& s, auto member) {
@@ -124,6 +212,11 @@ void members(OversightSettings& s, auto member) {
 void members(RunSettings& s, auto member) {
   member("loop", s.loop);
   member("check", s.check);
+  member("context", s.context);
+  member("acceptance", s.acceptance);
+  member("progress", s.progress);
+  member("feasibility", s.feasibility);
+  member("revalidate", s.revalidate);
   member("paths", s.paths);
   member("zones", s.zones);
   member("egress", s.egress);
@@ -144,6 +237,8 @@ Json write_setting(T& value) {
     return value ? write_setting(*value) : Json();
   } else if constexpr (std::same_as<T, Duration>) {
     return value.count();
+  } else if constexpr (std::same_as<T, HaltReason>) {
+    return name(value);
   } else if constexpr (Record<T>) {
     Json object = Json::object();
     members(value, [&](const char* key, auto& member) { object[key] = write_setting(member); });
@@ -160,6 +255,8 @@ void read_setting(const Json& json, T& value) {
     if (!json.is_null()) read_setting(json, value.emplace());
   } else if constexpr (std::same_as<T, Duration>) {
     value = Duration(json.get<Duration::rep>());
+  } else if constexpr (std::same_as<T, HaltReason>) {
+    value = parse_halt_reason(json.get<std::string>()).value();
   } else if constexpr (Record<T>) {
     members(value, [&](const char* key, auto& member) {
       if (json.contains(key)) read_setting(json[key], member);
