@@ -124,13 +124,17 @@ int demo_command(Invocation& call) {
     throw;
   }
 
-  const bool went_well = succeeded(current_summary(run));
-  if (went_well) {
-    narrate_proxy_log(run, palette);
-    narrate_receipt(run, palette);
+  if (const base::Json summary = current_summary(run); !succeeded(summary)) {
+    // The usual advice would be to resume, but the scripted model ends with this process.
+    call.result() = summary;
+    call.error(fmt::format("the demo stopped: {}; `bulkhead logs {}` shows what its steps printed",
+                           summary["message"].get<std::string>(), run.id()));
+    return summary["exit_status"];
   }
+  narrate_proxy_log(run, palette);
+  narrate_receipt(run, palette);
   const int status = report_halt(call, run);
-  if (went_well) suggest_a_real_run(palette);
+  suggest_a_real_run(palette);
   return status;
 }
 

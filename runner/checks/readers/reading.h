@@ -31,6 +31,8 @@ class RunCollector {
  public:
   // Of the run being read.
   TestReport& report() { return current_.report; }
+  // The same or, between runs, that of the last one: for details that a runner prints after its totals.
+  TestReport& latest() { return covered_ || runs_.empty() ? current_.report : runs_.back().report; }
   void record(std::string identity, bool passed);
 
   // The line is the run's, should there turn out to be one.

@@ -10,10 +10,11 @@ TestRuns read_vitest(Lines lines) {
       runs.break_off();
       runs.announce(at);
     } else if (const auto unloaded = match(line, " FAIL  {} [ {} ]")) {
-      runs.record(std::string((*unloaded)[0]), false);
-      runs.report().count = TestCount::at_least;
+      // Failures go to standard error, so they may come after the totals.
+      runs.latest().failing.emplace((*unloaded)[0]);
+      runs.latest().count = TestCount::at_least;
     } else if (const auto failure = match(line, " FAIL  {}")) {
-      runs.record(std::string((*failure)[0]), false);
+      runs.latest().failing.emplace((*failure)[0]);
     } else if (const auto passed = match(line, " ✓ {}");
                passed && line.find(" > ") != std::string_view::npos) {
       runs.record(std::string(without_duration((*passed)[0])), true);

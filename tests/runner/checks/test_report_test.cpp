@@ -136,6 +136,10 @@ TEST(TestReport, SkippingATestRunsTooFew) {
   EXPECT_FALSE(too_few_tests(red, read_test_report("4 passed in 61.01s (0:01:01)\n")));
 }
 
+TEST(TestReport, StandardErrorMayFollowTheTotals) {
+  EXPECT_THAT(report_of("vitest-streams.red").failing, ElementsAre("v.spec.mjs > calc > add > adds"));
+}
+
 TEST(TestReport, QuietMavenMayPassInSilence) {
   const TestReport red = report_of("surefire-q.red");
   EXPECT_THAT(red.failing, ElementsAre("adds(CalcTest)"));
