@@ -133,6 +133,10 @@ void members(ZonePolicy& s, auto member) {
   member("env", s.env);
   member("services", s.services);
   member("limits", s.limits);
+  member("runtime", s.runtime);
+  member("agent_image", s.agent_image);
+  member("exec_image", s.exec_image);
+  member("oci_runtime", s.oci_runtime);
 }
 
 void members(EgressSettings& s, auto member) {

@@ -28,12 +28,21 @@ struct Limits {
   Duration step_timeout = std::chrono::minutes(30);
 };
 
+inline constexpr std::string_view kNativeRuntime = "native";
+
 // What the operator chose for every zone of a run.
 struct ZonePolicy {
   base::Strings mounts_ro;  // absolute host paths, shown at the same place
   base::Strings env;        // NAME=VALUE, or NAME for the operator's own value
   base::Strings services;   // shell commands, started inside each zone
   Limits limits;
+  std::string runtime{kNativeRuntime};  // or a container engine: "podman" or "docker"
+  // The rest are for a container engine. Set-up runs in the exec image.
+  std::string agent_image;
+  std::string exec_image;
+  std::string oci_runtime;  // empty: the engine's own choice
+
+  bool in_containers() const { return runtime != kNativeRuntime; }
 };
 
 }  // namespace bulkhead::policy

@@ -64,12 +64,6 @@ int follow_session(Invocation& call, const policy::RunSettings& settings, bool d
   return status;
 }
 
-int follow_new_run(Invocation& call, const NewRun& plan, bool detach) {
-  return follow_session(call, plan.settings, detach, [&](const SessionHooks& hooks) {
-    return start_run(plan, drive_check_fixpoint, hooks);
-  });
-}
-
 // What `resume` may change. A cap that is not given stays as it was.
 struct Amendments {
   std::optional<int> max_iterations;
@@ -120,31 +114,41 @@ int report_halt(Invocation& call, const RunDir& run) {
   return summary["exit_status"];
 }
 
-int run_command(Invocation& call) {
-  NewRun plan;
+RunRequest parse_run_request(Invocation& call) {
+  RunRequest request;
+  NewRun& plan = request.plan;
   policy::RunSettings& settings = plan.settings;
   settings.paths.blocked = policy::BlockedPaths::defaults();
   SourceFlags source;
   bool once = false;
-  bool detach = false;
   add_source_flags(call, source);
   call.option("--run-id", "ID", [&](const auto& text) { plan.id = text_value(text); }, "Name the run");
   call.flag("--once", once, "One iteration only");
-  call.flag("--detach", detach, kDetachHelp);
+  call.flag("--detach", request.detach, kDetachHelp);
   add_loop_flags(call, settings);
   add_zone_flags(call, settings.zones);
   add_egress_flags(call, settings.egress);
   add_model_flags(call, settings.model, settings.budget);
-  call.examples(
-      "  bulkhead run --agent claude-code --prompt \"Fix the failing test\" --check \"npm test\"\n"
-      "  bulkhead run --exec ./agent.sh --check \"cargo test\" --setup \"cargo fetch\" --setup-allow "
-      "crates\n");
   call.parse();
 
   if (once) settings.loop.max_iterations = 1;
   complete_settings(settings);
   plan.source = find_source(source);
-  return follow_new_run(call, plan, detach);
+  return request;
+}
+
+int follow_new_run(Invocation& call, const RunRequest& request) {
+  return follow_session(call, request.plan.settings, request.detach, [&](const SessionHooks& hooks) {
+    return start_run(request.plan, drive_check_fixpoint, hooks);
+  });
+}
+
+int run_command(Invocation& call) {
+  call.examples(
+      "  bulkhead run --agent claude-code --prompt \"Fix the failing test\" --check \"npm test\"\n"
+      "  bulkhead run --exec ./agent.sh --check \"cargo test\" --setup \"cargo fetch\" --setup-allow "
+      "crates\n");
+  return follow_new_run(call, parse_run_request(call));
 }
 
 int resume_command(Invocation& call) {
