@@ -19,7 +19,7 @@ Fd enter_for_removal(int dir, const std::string& name) {
   struct stat info{};
   if (::fstatat(dir, name.c_str(), &info, AT_SYMLINK_NOFOLLOW) == 0 && S_ISDIR(info.st_mode) &&
       (info.st_mode & S_IRWXU) != S_IRWXU) {
-    ::fchmodat(dir, name.c_str(), S_IRWXU, 0);
+    checked("open up " + name, [&] { return ::fchmodat(dir, name.c_str(), S_IRWXU, 0); });
   }
   return Fd(checked("open " + name, [&] {
     return ::openat(dir, name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
