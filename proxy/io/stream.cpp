@@ -124,10 +124,12 @@ Stream::Attempt Stream::try_read() {
                                    : plain_outcome(::recv(socket_.fd(), scratch.data(), scratch.size(), 0),
                                                    Attempt::Needs::input);
   input_.append(scratch.data(), attempt.count);
+  if (attempt.count > 0) peer_spoke_last_ = true;
   return attempt;
 }
 
 Stream::Attempt Stream::try_write(std::string_view bytes, bool last) {
+  peer_spoke_last_ = false;
   if (!session_) {
     // Held back, the last bytes travel in one packet with the end of the stream.
     const int flags = MSG_NOSIGNAL | (last ? MSG_MORE : 0);
@@ -165,6 +167,12 @@ Stream::Attempt Stream::tls_outcome(int result) const {
 }
 
 Task<> Stream::wait_for(Attempt::Needs needs) {
+  // A peer with Nagle's algorithm holds the rest of its message until the start is acknowledged, which
+  // the kernel would put off for 40 ms in the hope of a reply.
+  const int on = 1;
+  if (needs == Attempt::Needs::input && std::exchange(peer_spoke_last_, true)) {
+    ::setsockopt(socket_.fd(), IPPROTO_TCP, TCP_QUICKACK, &on, sizeof on);
+  }
   Event ready = needs == Attempt::Needs::input ? socket_.readable(timeout_) : socket_.writable(timeout_);
   const bool in_time = co_await ready;
   if (!in_time) fail("was silent for too long");

@@ -84,6 +84,7 @@ class Stream {
   Timeout timeout_ = kSilenceTimeout;
   std::string input_;
   unsigned reads_ = 0;
+  bool peer_spoke_last_ = false;
 };
 
 }  // namespace bulkhead::proxy

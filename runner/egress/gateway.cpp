@@ -107,6 +107,9 @@ void check_gateway_options(const GatewayOptions& options) {
   granted_ports(plan);
   base::Environment stand_ins;
   read_secrets(options.egress.secrets, stand_ins);
+  if (const std::string key = credentials::key_variable(options.model); stand_ins.contains(key)) {
+    throw policy::UsageError("--secret " + key + ": that is the model's key, which goes to the model alone");
+  }
   read_extra_authorities(options.egress.upstream_cas);
 }
 

@@ -24,17 +24,12 @@ void raise_descriptor_limit() {
 }
 
 std::string confine() {
-  // All that it still opens is what the system's resolver reads and loads.
-  const std::vector<base::Path> resolver{"/etc/resolv.conf",
-                                         "/etc/hosts",
-                                         "/etc/nsswitch.conf",
-                                         "/etc/host.conf",
-                                         "/etc/gai.conf",
-                                         "/etc/ld.so.cache",
-                                         "/lib",
-                                         "/lib64",
-                                         "/usr/lib",
-                                         "/usr/lib64"};
+  // All that it still opens is what the system's resolver reads and loads. These are whole folders, since
+  // a change of network replaces resolv.conf with a new file.
+  std::vector<base::Path> resolver{"/etc", "/lib", "/lib64", "/usr/lib", "/usr/lib64"};
+  std::error_code missing;
+  const base::Path settings = std::filesystem::canonical("/etc/resolv.conf", missing);
+  if (!missing) resolver.push_back(settings.parent_path());
   base::Json layers = base::Json::array();
   for (const zones::Layer& layer : zones::confine_service(resolver)) {
     layers.push_back({{"name", layer.name}, {"enforced", layer.enforced}, {"detail", layer.detail}});

@@ -1,7 +1,6 @@
 # bulkhead_fuzzer(NAME SOURCE...) makes the libFuzzer program NAME_fuzzer of NAME_fuzzer.cpp and those of the
-# product's sources, under ASan and UBSan. It needs Clang, and is built only when asked for by name:
-#   CXX=clang++-22 cmake -B build-fuzz -G Ninja && ninja -C build-fuzz usage_fuzzer
-#   build-fuzz/tests/fuzz/usage_fuzzer -max_total_time=600 "$(mktemp -d)" tests/fuzz/seeds/usage
+# product's sources, under ASan and UBSan. It needs Clang, and is built only when asked for by
+# name, which `tests/fuzz/run NAME` does. Its first inputs are in seeds/NAME.
 function(bulkhead_fuzzer name)
   if(NOT CMAKE_CXX_COMPILER_ID STREQUAL Clang)
     return()
@@ -13,7 +12,7 @@ function(bulkhead_fuzzer name)
   target_include_directories(${name}_fuzzer PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_options(${name}_fuzzer PRIVATE -O1 -gline-tables-only ${sanitizers})
   target_link_options(${name}_fuzzer PRIVATE ${sanitizers})
-  target_link_libraries(${name}_fuzzer PRIVATE fmt::fmt-header-only OpenSSL::Crypto ZLIB::ZLIB)
+  target_link_libraries(${name}_fuzzer PRIVATE fmt::fmt-header-only OpenSSL::Crypto ZLIB::ZLIB idn2 psl)
 endfunction()
 
 bulkhead_fuzzer(usage
@@ -22,3 +21,7 @@ bulkhead_fuzzer(usage
   credentials/dialects/chat.cpp credentials/dialects/gemini.cpp credentials/dialects/messages.cpp
   credentials/dialects/reply_reader.cpp credentials/dialects/responses.cpp
   credentials/dialects/strict_json.cpp credentials/dialects/vetting.cpp)
+bulkhead_fuzzer(http base/text.cpp proxy/wire/body.cpp proxy/wire/http.cpp)
+bulkhead_fuzzer(dns policy/net/address.cpp proxy/wire/dns.cpp)
+bulkhead_fuzzer(client_hello proxy/wire/client_hello.cpp)
+bulkhead_fuzzer(host base/text.cpp policy/net/address.cpp policy/net/host.cpp policy/net/rule.cpp)

@@ -154,6 +154,11 @@ TEST_F(ModelRoute, IsNeverATunnel) {
   }
 }
 
+TEST_F(ModelRoute, ItsKeyCannotBecomeASecret) {
+  options.egress = {.allow = {"other.test"}, .secrets = {"ANTHROPIC_API_KEY@other.test"}};
+  EXPECT_THROW(runner::check_gateway_options(options), policy::UsageError);
+}
+
 TEST_F(ModelRoute, ACallThatDoesNotFitWaitsForThoseInFlight) {
   options.budget.usd = 0.95;
   begin();
