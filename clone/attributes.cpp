@@ -25,8 +25,10 @@ std::string take_pattern(std::string_view& line) {
   std::string pattern;
   std::size_t at = 1;
   for (; at < line.size() && line[at] != '"'; ++at) {
-    if (line[at] != '\\' || ++at == line.size()) {
-      pattern += line[std::min(at, line.size() - 1)];
+    const bool escaped = line[at] == '\\' && at + 1 < line.size();
+    if (escaped) ++at;
+    if (!escaped) {
+      pattern += line[at];
     } else if (const std::size_t letter = kLetters.find(line[at]); letter != std::string_view::npos) {
       pattern += static_cast<char>('\a' + letter);
     } else if (line[at] >= '0' && line[at] <= '3' && at + 2 < line.size()) {

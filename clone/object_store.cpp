@@ -106,7 +106,7 @@ ObjectStore::ObjectStore(const base::Path& git_dir, ObjectFormat format)
 
 ObjectStore::~ObjectStore() = default;
 
-const std::string& ObjectStore::checked_id(const std::string& id) const {
+std::string ObjectStore::checked_id(const std::string& id) const {
   if (id.size() != 2 * raw_id_size() || id.find_first_not_of("0123456789abcdef") != std::string::npos) {
     refuse(shown(id) + " is not the full name of a git object");
   }

@@ -30,7 +30,7 @@ class ObjectStore {
   ObjectFormat format() const { return format_; }
   std::size_t raw_id_size() const { return format_ == ObjectFormat::sha1 ? 20 : 32; }
   // Refuses what is no object name, before it can reach a command line.
-  const std::string& checked_id(const std::string& id) const;
+  std::string checked_id(const std::string& id) const;
 
   std::optional<Header> header(const std::string& id);
   // Refuses an object that can't be had.

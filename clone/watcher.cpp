@@ -30,7 +30,7 @@ struct stat status_at(int dir, const char* name) {
 void make_readable(int dir, const char* name, struct stat& info) {
   const mode_t needed = S_ISDIR(info.st_mode) ? S_IRUSR | S_IXUSR : S_ISREG(info.st_mode) ? S_IRUSR : 0;
   if ((info.st_mode & needed) == needed) return;
-  const mode_t mode = (info.st_mode | needed) & ACCESSPERMS;
+  const mode_t mode = (info.st_mode | needed | S_IWUSR) & ACCESSPERMS;
   base::checked("make " + shown(name) + " readable",
                 [&] { return *name == '\0' ? ::fchmod(dir, mode) : ::fchmodat(dir, name, mode, 0); });
   info = status_at(dir, name);

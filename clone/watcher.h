@@ -35,7 +35,7 @@ class Watcher {
   Watcher(int root, const Entries& tracked);
   ~Watcher();
 
-  // Adds to `into`. Gives the owner back the right to read whatever a zone made unreadable.
+  // Adds to `into`. Gives the owner back the use of whatever a zone made unreadable.
   void look(Writer writer, Sightings& into);
   // Has the next look reconsider what is ignored, because other files are tracked now.
   void reconsider() { reconsider_ = true; }

@@ -14,7 +14,7 @@ namespace {
 // A tool's file up to this size is known by its content, so an editor that only touches it does not adopt it.
 constexpr off_t kFingerprintedBytes = 1 << 20;
 
-const base::Path& created(const base::Path& dir) {
+base::Path created(const base::Path& dir) {
   base::make_private_dirs(dir);
   if (!std::filesystem::is_empty(dir)) refuse(shown(dir.native()) + " is already in use");
   std::filesystem::permissions(dir, std::filesystem::perms{0755});
