@@ -7,6 +7,6 @@ bulkhead_helper(bulkhead-keeper keeper/keeper_main.cpp credentials)
 
 # Static, because it runs in zones whose image may have no C library. The archive is named as a file,
 # since its target would bring shared libraries along.
-bulkhead_helper(bulkhead-complete complete_main.cpp -static-pie $<TARGET_FILE:base>)
+bulkhead_helper(bulkhead-complete complete_main.cpp -static $<TARGET_FILE:base>)
 target_include_directories(bulkhead-complete PRIVATE ${PROJECT_BINARY_DIR}/include/base)
 add_dependencies(bulkhead-complete base)

@@ -32,11 +32,6 @@ Refusal budget_refusal() {
   return refusal(400, "budget exceeded");
 }
 
-// Claude Code asks for its organisation's settings, and carries on at once when there are none.
-int refusal_status(const ModelRequest& request) {
-  return request.method == "GET" && request.target.starts_with("/api/claude_code/") ? 404 : 403;
-}
-
 void add_key(const BrokerConfig& config, const Provider& provider, Headers& headers) {
   if (config.key.empty()) return;
   const bool subscription =
@@ -206,7 +201,7 @@ std::variant<Refusal, Wait, std::unique_ptr<Meter>> Broker::admit(ModelRequest& 
   try {
     vetted = vet_request(request, state.provider);
   } catch (const Unacceptable& why) {
-    return refusal(refusal_status(request), why.what());
+    return refusal(why.status(), why.what());
   }
 
   std::optional<Spend> reservation;

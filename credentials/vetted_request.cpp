@@ -49,7 +49,10 @@ void choose_route(const ModelRequest& request, const Provider& provider, VettedR
       return;
     }
   }
-  throw Unacceptable("only the provider's inference routes are open to the agent");
+  // Claude Code asks for its organisation's settings, and carries on at once when there are none.
+  const bool settings_probe = request.method == "GET" && path.starts_with("/api/claude_code/");
+  throw Unacceptable("only the provider's inference routes are open to the agent",
+                     settings_probe ? 404 : 403);
 }
 
 void keep_known_parameters(const ModelRequest& request, VettedRequest& vetted) {

@@ -13,7 +13,12 @@ namespace bulkhead::credentials {
 // A request that must not reach the provider. The message is for the agent and the log.
 class Unacceptable : public std::runtime_error {
  public:
-  using std::runtime_error::runtime_error;
+  explicit Unacceptable(const std::string& reason, int status = 403)
+      : std::runtime_error(reason), status_(status) {}
+  int status() const { return status_; }
+
+ private:
+  int status_;
 };
 
 // What a request's cost depends on, besides its size and its model.

@@ -71,6 +71,10 @@ void vet_blocks(const Json& owner, std::string_view name, Demand& demand) {
 }
 
 Demand vet_messages(Json& body) {
+  // After a 400 that names the field, clients send the whole conversation instead.
+  if (!member(body, "thread").is_null()) {
+    throw Unacceptable("the field 'thread' is refused: it has the provider store the conversation", 400);
+  }
   allow_fields(body, "field",
                {"model",
                 "messages",

@@ -24,6 +24,7 @@ class Vetting : public BrokerTest {
 TEST_F(Vetting, Messages) {
   const std::string linked = R"({"type":"image","source":{"type":"url","url":"https://other.test/a"}})";
   const std::string plain = message().body;
+  expect(400, "/v1/messages", plain, {R"({"thread":{"type":"create"}})"});
   expect(
       0, "/v1/messages", plain,
       {content(R"({"type":"image","source":{"type":"base64","media_type":"image/png","data":"AA=="}})"),

@@ -1,0 +1,57 @@
+#include <csignal>
+
+#include "tests/support/end_to_end.h"
+#include "tests/support/servers/test_model.h"
+
+namespace bulkhead::test {
+namespace {
+
+using testing::HasSubstr;
+
+class ModelAccess : public EndToEnd {
+ protected:
+  base::Strings minting(const std::string& revoke) {
+    env.erase("ANTHROPIC_API_KEY");
+    base::write_file(temp.path() / "vault", kRealKey + "\n");
+    return joined(model.flags(),
+                  {"--mint-cmd", "cat " + (temp.path() / "vault").string(), "--revoke-cmd", revoke});
+  }
+
+  TestModel model{env, {"a scripted answer"}};
+};
+
+TEST_F(ModelAccess, TheLlmHarnessGoesThroughTheProxyAndTheMeter) {
+  const base::Json run = succeeded(bulkhead(joined(
+      {"run", "--json", "--agent", "llm", "--prompt", "Say hello.", "--check", "true"}, model.flags())));
+  EXPECT_GT(run["cost"]["output_tokens"], 0);
+  EXPECT_EQ(proxy_log(run, "allow").at(0)["path"], "/v1/messages");
+  EXPECT_THAT(base::read_file(model.request_log()), HasSubstr("Say hello."));
+}
+
+TEST_F(ModelAccess, ACallBeyondTheBudgetNeverReachesTheProvider) {
+  const base::Strings priced = joined(model.flags(), {"--price", "test-model=0,10000", "--budget-usd"});
+  halted(loop(kAskModel, kCheck, joined(priced, {"0.1"})), 18, "budget_exceeded");
+  EXPECT_EQ(base::read_file_if_present(model.request_log()).value_or(""), "");
+  succeeded(loop(kAskModel + ";" + kFix, kCheck, joined(priced, {"0.2"})));
+  EXPECT_EQ(json_lines(model.request_log()).size(), 1);
+}
+
+TEST_F(ModelAccess, AMintedKeyIsRevokedAfterSigkill) {
+  const base::Path revoked = temp.path() / "revoked";
+  const std::string seconds = unique_seconds();
+  Started run = start(joined({"run", "--exec", "sleep " + seconds, "--check", kCheck},
+                             minting("echo \"$ANTHROPIC_API_KEY\" >" + revoked.string())));
+  ASSERT_TRUE(eventually([&] { return count_processes({"sleep", seconds}) == 1; }));
+  run.signal(SIGKILL);
+  EXPECT_TRUE(eventually([&] { return base::read_file_if_present(revoked) == kRealKey + "\n"; }));
+  EXPECT_EQ(stored(kRealKey), base::Strings{});
+}
+
+TEST_F(ModelAccess, AFailedRevocationIsLoud) {
+  const Outcome outcome = loop(kFix, kCheck, minting("exit 3"));
+  EXPECT_THAT(outcome.err, HasSubstr("NOT revoked"));
+  EXPECT_THAT(outcome.out, HasSubstr("NOT revoked"));
+}
+
+}  // namespace
+}  // namespace bulkhead::test
