@@ -2,11 +2,13 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "base/json_fwd.h"
 #include "policy/check.h"
 #include "policy/context.h"
 #include "policy/egress.h"
+#include "policy/hermetic.h"
 #include "policy/model.h"
 #include "policy/oversight.h"
 #include "policy/path_guard.h"
@@ -18,6 +20,7 @@ namespace bulkhead::policy {
 inline const std::string kDefaultPlan = ".small/plan.small.yml";
 
 struct LoopSettings {
+  std::string name;
   // With a plan, the loop is a task list: the path of a SMALL plan, from where the run starts.
   std::string plan;
   // The agent is a shell command or a named harness.
@@ -31,8 +34,19 @@ struct LoopSettings {
   std::string on_halt;  // runs on the host
 };
 
+inline constexpr std::string_view kLoopYmlFormat = "loop.yml";
+
+// The loop file, as it was when the run started. All is empty for a run made of flags.
+struct FrozenFile {
+  std::string format;
+  std::string name;
+  std::string sha256;
+  std::string program;  // JSON text, for a format that has a driver of its own
+};
+
 // All that a run was told, frozen when it starts. It never holds a key.
 struct RunSettings {
+  FrozenFile file;
   LoopSettings loop;
   CheckSettings check;
   ContextSettings context;
@@ -42,6 +56,7 @@ struct RunSettings {
   RevalidationSettings revalidate;
   BlockedPaths paths;
   ZonePolicy zones;
+  HermeticSettings hermetic;
   EgressSettings egress;
   ModelSettings model;
   BudgetPolicy budget;

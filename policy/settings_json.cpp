@@ -1,5 +1,6 @@
 // One list of members for each settings value, serving both writing and reading.
 
+#include "base/crypto.h"
 #include "base/json.h"
 #include "policy/settings.h"
 
@@ -9,6 +10,7 @@ namespace {
 using base::Json;
 
 void members(LoopSettings& s, auto member) {
+  member("name", s.name);
   member("plan", s.plan);
   member("exec", s.exec);
   member("agent", s.agent);
@@ -139,6 +141,17 @@ void members(ZonePolicy& s, auto member) {
   member("oci_runtime", s.oci_runtime);
 }
 
+void members(HermeticSettings& s, auto member) {
+  member("timezone", s.timezone);
+  member("locale", s.locale);
+  member("seed", s.seed);
+  member("clock", s.clock);
+  member("variables", s.variables);
+  member("pinned_tools", s.pinned_tools);
+  member("ephemeral_ports", s.ephemeral_ports);
+  member("halt_on_egress", s.halt_on_egress);
+}
+
 void members(EgressSettings& s, auto member) {
   member("allow", s.allow);
   member("tunnel", s.tunnel);
@@ -213,7 +226,15 @@ void members(OversightSettings& s, auto member) {
   member("stall_timeout_ms", s.stall_timeout);
 }
 
+void members(FrozenFile& s, auto member) {
+  member("format", s.format);
+  member("name", s.name);
+  member("sha256", s.sha256);
+  member("program", s.program);
+}
+
 void members(RunSettings& s, auto member) {
+  member("file", s.file);
   member("loop", s.loop);
   member("check", s.check);
   member("context", s.context);
@@ -223,6 +244,7 @@ void members(RunSettings& s, auto member) {
   member("revalidate", s.revalidate);
   member("paths", s.paths);
   member("zones", s.zones);
+  member("hermetic", s.hermetic);
   member("egress", s.egress);
   member("model", s.model);
   member("budget", s.budget);
@@ -292,6 +314,8 @@ RunSettings settings_from_json(const Json& object) {
 
 Json public_settings(RunSettings settings) {
   for (auto& variable : settings.zones.env) variable = variable.substr(0, variable.find('='));
+  if (auto& program = settings.file.program; !program.empty())
+    program = "sha256:" + base::sha256_hex(program);
   drop_password(settings.egress.upstream_proxy);
   drop_password(settings.model.endpoint);
   drop_password(settings.oversight.judge.model.endpoint);

@@ -27,6 +27,10 @@ const std::vector<Command> kCommands{
     {"resume", resume_command, "Go on with a run that stopped"},
     {"stop", stop_command, "Interrupt a run"},
 
+    // Loop files
+    {"validate", validate_command, "Check a loop file, and show how it is understood"},
+    {"trust", trust_command, "Grant the hosts, images and budget that a loop file requests"},
+
     // Looking at runs
     {"list", list_command, "Show this repository's runs"},
     {"status", status_command, "Show where a run stands"},

@@ -16,6 +16,8 @@ int promote_command(Invocation& call);
 int gc_command(Invocation& call);
 int exec_command(Invocation& call);
 int demo_command(Invocation& call);
+int validate_command(Invocation& call);
+int trust_command(Invocation& call);
 int key_command(Invocation& call);
 int verify_command(Invocation& call);
 

@@ -20,7 +20,28 @@ struct Invocation::State {
   bool json = false;
   base::Json result = base::Json::object();
   base::Strings errors;
+  std::deque<Flag> flags;
+  std::vector<std::function<void()>> effects;
+
+  Flag& declare(const std::string& name, const std::string& value, const Setter& set) {
+    Flag& flag = flags.emplace_back(Flag{name.substr(name.rfind(',') + 1), value, heading, set});
+    effects.emplace_back([&flag, name] {
+      for (const auto& text : flag.given) {
+        try {
+          flag.set(text);
+        } catch (const policy::UsageError& error) {
+          throw policy::UsageError(name + " " + base::shell_quote(text) + ": " + error.what());
+        }
+      }
+    });
+    return flag;
+  }
 };
+
+bool Invocation::Flag::among(const base::Strings& names_or_headings) const {
+  return std::ranges::any_of(names_or_headings,
+                             [this](const auto& word) { return word == name || word == heading; });
+}
 
 Invocation::Invocation(std::string_view command, std::string_view summary, base::Strings arguments)
     : state_(std::make_unique<State>()) {
@@ -40,7 +61,8 @@ void Invocation::group(const std::string& heading) {
 }
 
 void Invocation::flag(const std::string& name, bool& target, const std::string& help) {
-  state_->app.add_flag_callback(name, [&target] { target = true; }, help)->group(state_->heading);
+  Flag& flag = state_->declare(name, "", [&target](const std::string&) { target = true; });
+  state_->app.add_flag_callback(name, [&flag] { flag.given = {""}; }, help)->group(state_->heading);
 }
 
 void Invocation::option(const std::string& name, const std::string& value, std::string& target,
@@ -51,6 +73,7 @@ void Invocation::option(const std::string& name, const std::string& value, std::
 void Invocation::option(const std::string& name, const std::string& value, const Setter& set,
                         const std::string& help) {
   list(name, value, set, help);
+  state_->flags.back().repeatable = false;
   state_->app.get_option(name.substr(0, name.find(',')))->multi_option_policy(CLI::MultiOptionPolicy::Throw);
 }
 
@@ -61,14 +84,10 @@ void Invocation::list(const std::string& name, const std::string& value, base::S
 
 void Invocation::list(const std::string& name, const std::string& value, const Setter& add,
                       const std::string& help) {
-  const CLI::callback_t apply = [name, add](const CLI::results_t& values) {
-    for (const auto& text : values) {
-      try {
-        add(text);
-      } catch (const policy::UsageError& error) {
-        throw policy::UsageError(name + " " + base::shell_quote(text) + ": " + error.what());
-      }
-    }
+  Flag& flag = state_->declare(name, value, add);
+  flag.repeatable = true;
+  const CLI::callback_t apply = [&flag](const CLI::results_t& values) {
+    flag.given = values;
     return true;
   };
   state_->app.add_option(name, apply, help)
@@ -91,6 +110,10 @@ void Invocation::examples(const std::string& text) {
   state_->app.footer("Examples:\n" + text);
 }
 
+void Invocation::between_flags(const std::function<void()>& action) {
+  state_->effects.push_back(action);
+}
+
 void Invocation::parse() {
   const auto& words = state_->arguments;
   const auto own_end = state_->rest == nullptr ? words.end() : std::ranges::find(words, "--");
@@ -107,6 +130,16 @@ void Invocation::parse() {
   } catch (const CLI::ParseError& error) {
     throw policy::UsageError(std::string(error.what()) + "; see `" + state_->app.get_name() + " --help`");
   }
+  for (const auto& effect : state_->effects) effect();
+}
+
+const std::deque<Invocation::Flag>& Invocation::flags() const {
+  return state_->flags;
+}
+
+bool Invocation::given(std::string_view name) const {
+  return std::ranges::any_of(flags(),
+                             [&](const Flag& flag) { return flag.name == name && !flag.given.empty(); });
 }
 
 const base::Strings& Invocation::arguments() const {

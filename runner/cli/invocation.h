@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <memory>
 #include <string>
@@ -20,6 +21,18 @@ class Invocation {
   // Thrown by parse() once it has printed the help.
   struct HelpShown {};
 
+  // A flag or argument, as it was declared.
+  struct Flag {
+    std::string name;
+    std::string value;  // what the help calls its value; empty for a flag that takes none
+    std::string heading;
+    Setter set;
+    bool repeatable = false;
+    base::Strings given;  // on the command line
+
+    bool among(const base::Strings& names_or_headings) const;
+  };
+
   Invocation(std::string_view command, std::string_view summary, base::Strings arguments);
   ~Invocation();
 
@@ -36,7 +49,13 @@ class Invocation {
   void positional(const std::string& name, std::string& target, const std::string& help);
   void positionals(const std::string& name, base::Strings& target, const std::string& help);
   void examples(const std::string& text);
+  // Flags take effect in the order of their declaration. This runs at its own place in that order.
+  void between_flags(const std::function<void()>& action);
   void parse();
+
+  const std::deque<Flag>& flags() const;
+  // Whether the command line has that flag. Known before any takes effect.
+  bool given(std::string_view name) const;
 
   const base::Strings& arguments() const;
   bool json() const;

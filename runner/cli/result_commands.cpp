@@ -18,7 +18,7 @@ void require_signed_success(const RunDir& run, const base::Json& summary) {
                                                                      "); --force promotes it all the same");
   }
   const Verification verification = verify_receipt(run.path, trusted_keys({}, state_dir()));
-  if (!verification.statement || verification.statement->commit != summary["commit"]) {
+  if (!verification.statement || verification.statement->commit != summary["commit"].get<std::string>()) {
     throw policy::Halt(policy::HaltReason::objective_unverified,
                        "the receipt of run " + run.id() +
                            " does not vouch for its result; see `bulkhead verify " + run.id() + "`");

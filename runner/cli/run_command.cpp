@@ -6,27 +6,27 @@
 #include "base/subprocess.h"
 #include "runner/cli/commands.h"
 #include "runner/cli/detach.h"
-#include "runner/cli/egress_flags.h"
 #include "runner/cli/flag_values.h"
-#include "runner/cli/model_flags.h"
+#include "runner/cli/loop_kinds.h"
 #include "runner/cli/progress_display.h"
 #include "runner/cli/run_choice.h"
 #include "runner/cli/run_flags.h"
 #include "runner/cli/run_text.h"
-#include "runner/cli/zone_flags.h"
+#include "runner/cli/setting_layers.h"
 #include "runner/engine/summary.h"
-#include "runner/loops/check_fixpoint.h"
 
 namespace bulkhead::runner {
 namespace {
 
 constexpr const char* kDetachHelp = "Go on in the background, and print the run's id";
 
-std::optional<clone::Source> find_source(const SourceFlags& flags) {
+std::optional<clone::Source> find_source(const SourceFlags& flags, const base::Path& loop_file) {
   if (!flags.no_repo) {
     const base::Path start = flags.repo.empty() ? "." : flags.repo;
-    return clone::inspect_source(
-        {.start = weakly_canonical(absolute(start)), .branch = flags.branch, .dirty = flags.dirty});
+    return clone::inspect_source({.start = weakly_canonical(absolute(start)),
+                                  .branch = flags.branch,
+                                  .dirty = flags.dirty,
+                                  .exempt = loop_file});
   }
   if (!flags.repo.empty() || !flags.branch.empty() || !flags.dirty.empty()) {
     throw policy::UsageError("--no-repo starts from nothing, so leave out --repo, --branch and --dirty");
@@ -118,28 +118,35 @@ RunRequest parse_run_request(Invocation& call) {
   RunRequest request;
   NewRun& plan = request.plan;
   policy::RunSettings& settings = plan.settings;
-  settings.paths.blocked = policy::BlockedPaths::defaults();
   SourceFlags source;
   bool once = false;
   add_source_flags(call, source);
   call.option("--run-id", "ID", [&](const auto& text) { plan.id = text_value(text); }, "Name the run");
   call.flag("--once", once, "One iteration only");
   call.flag("--detach", request.detach, kDetachHelp);
-  add_loop_flags(call, settings);
-  add_zone_flags(call, settings.zones);
-  add_egress_flags(call, settings.egress);
-  add_model_flags(call, settings.model, settings.budget);
+  call.flag("--trust", request.trusted, "Grant what the loop file requests, for this run");
+  std::string named;
+  call.option("FILE", "", [&](const auto& text) { named = text_value(text); }, "A loop file (loop.yml)");
+  std::optional<SettingLayers> layers;
+  call.between_flags([&] {
+    request.file = choose_loop_file(call, named);
+    layers->lay_defaults(request.file ? &*request.file : nullptr);
+  });
+  layers.emplace(call, settings);
   call.parse();
 
   if (once) settings.loop.max_iterations = 1;
-  complete_settings(settings);
-  plan.source = find_source(source);
+  layers->complete();
+  request.requests = layers->open_requests();
+  plan.source = find_source(source, request.file ? request.file->path : kDefaultLoopFile);
+  if (plan.source && request.file) request.file->block(plan.source->top, settings.paths);
   return request;
 }
 
 int follow_new_run(Invocation& call, const RunRequest& request) {
+  if (request.file && !request.trusted) require_consent(*request.file, request.requests);
   return follow_session(call, request.plan.settings, request.detach, [&](const SessionHooks& hooks) {
-    return start_run(request.plan, drive_check_fixpoint, hooks);
+    return start_run(request.plan, loop_kind(request.plan.settings.file.format).drive, hooks);
   });
 }
 
@@ -175,7 +182,7 @@ int resume_command(Invocation& call) {
   policy::RunSettings settings = stored_settings(run);
   amend(settings);
   return follow_session(call, settings, detach, [&](const SessionHooks& hooks) {
-    resume_run({.run = run, .amend = amend, .note = note}, drive_check_fixpoint, hooks);
+    resume_run({.run = run, .amend = amend, .note = note}, loop_kind(settings.file.format).drive, hooks);
     return run;
   });
 }

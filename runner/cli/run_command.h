@@ -3,6 +3,7 @@
 #include "runner/cli/invocation.h"
 #include "runner/engine/session.h"
 #include "runner/engine/store.h"
+#include "runner/loop_file/consent.h"
 
 namespace bulkhead::runner {
 
@@ -10,6 +11,9 @@ namespace bulkhead::runner {
 struct RunRequest {
   NewRun plan;
   bool detach = false;
+  std::optional<LoopFile> file;
+  Requests requests;     // of the file; they are in the plan, which must not start without consent to them
+  bool trusted = false;  // --trust
 };
 
 // Adds the flags that the two share to any already declared, and parses. Starts and writes nothing.

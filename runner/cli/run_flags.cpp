@@ -2,8 +2,11 @@
 
 #include "credentials/harness.h"
 #include "policy/halt.h"
+#include "runner/cli/egress_flags.h"
 #include "runner/cli/flag_values.h"
+#include "runner/cli/model_flags.h"
 #include "runner/cli/run_choice.h"
+#include "runner/cli/zone_flags.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -79,6 +82,13 @@ void add_loop_flags(Invocation& call, policy::RunSettings& settings) {
       [&settings](const auto& text) { settings.success_exit_code = count_value(text, 0, 255); },
       "The exit status for success (0)");
   add_guard_flags(call, settings);
+}
+
+void add_settings_flags(Invocation& call, policy::RunSettings& settings) {
+  add_loop_flags(call, settings);
+  add_zone_flags(call, settings.zones);
+  add_egress_flags(call, settings.egress);
+  add_model_flags(call, settings.model, settings.budget);
 }
 
 void complete_settings(policy::RunSettings& settings) {

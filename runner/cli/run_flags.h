@@ -19,6 +19,8 @@ struct SourceFlags {
 // Each flag sets its member only when it is given.
 void add_source_flags(Invocation& call, SourceFlags& source);
 void add_loop_flags(Invocation& call, policy::RunSettings& settings);
+// Every flag of `run` that is a setting, which makes it a key of the operator's config too.
+void add_settings_flags(Invocation& call, policy::RunSettings& settings);
 // The ones that `resume` takes too.
 void add_cap_flags(Invocation& call, policy::LoopSettings& loop);
 

@@ -1,0 +1,67 @@
+#include "policy/loop_yml/key.h"
+
+#include <algorithm>
+
+namespace bulkhead::policy {
+
+const base::Json& KeyUse::other(std::string_view path) const {
+  static const base::Json absent;
+  const base::Json* found = find_value(file, path);
+  return found == nullptr ? absent : *found;
+}
+
+void KeyUse::into(Duration& setting) const {
+  setting = parse_duration(text()).value_or(setting);
+}
+
+void KeyUse::into(HaltReason& setting) const {
+  setting = parse_halt_reason(text()).value_or(setting);
+}
+
+void KeyUse::into_nonempty(base::Strings& setting) const {
+  if (value.empty()) throw UsageError("name at least one, or leave the key out");
+  into(setting);
+}
+
+void KeyUse::add_to(base::Strings& setting) const {
+  for (const auto& item : value) setting.push_back(item);
+}
+
+const Keys& loop_yml_keys() {
+  static const Keys keys = [] {
+    Keys all;
+    for (const auto part : {loop_keys, check_keys, isolation_keys, oversight_keys})
+      std::ranges::move(part(), std::back_inserter(all));
+    return all;
+  }();
+  return keys;
+}
+
+const Key* find_key(std::string_view path) {
+  const auto found = std::ranges::find(loop_yml_keys(), path, &Key::path);
+  return found == loop_yml_keys().end() ? nullptr : &*found;
+}
+
+base::Strings keys_within(const std::string& block) {
+  const std::string prefix = block.empty() ? "" : block + ".";
+  base::Strings names;
+  for (const auto& key : loop_yml_keys()) {
+    if (!key.path.starts_with(prefix)) continue;
+    const std::string name =
+        key.path.substr(prefix.size(), key.path.find('.', prefix.size()) - prefix.size());
+    if (std::ranges::find(names, name) == names.end()) names.push_back(name);
+  }
+  return names;
+}
+
+const base::Json* find_value(const base::Json& file, std::string_view path) {
+  const base::Json* value = &file;
+  for (const auto name : base::split(path, '.')) {
+    const auto member = value->find(std::string(name));
+    if (member == value->end()) return nullptr;
+    value = &*member;
+  }
+  return value;
+}
+
+}  // namespace bulkhead::policy

@@ -1,0 +1,28 @@
+#include "runner/cli/loop_kinds.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "runner/cli/run_flags.h"
+#include "runner/loops/check_fixpoint.h"
+
+namespace bulkhead::runner {
+
+const LoopKind& loop_kind(std::string_view format) {
+  static const std::vector<LoopKind> kinds{
+      {.format = policy::kLoopYmlFormat,
+       .drive = drive_check_fixpoint,
+       .complete = complete_settings,
+       .refused_flags = {"--input", "--step-network"},
+       .blocks_tests = true},
+  };
+  const auto found =
+      std::ranges::find(kinds, format.empty() ? policy::kLoopYmlFormat : format, &LoopKind::format);
+  if (found == kinds.end()) {
+    throw policy::Halt(policy::HaltReason::workspace_invalid,
+                       "this release can't run loops of the format " + std::string(format));
+  }
+  return *found;
+}
+
+}  // namespace bulkhead::runner

@@ -1,0 +1,143 @@
+#include "runner/cli/setting_layers.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+
+#include "credentials/harness.h"
+#include "credentials/provider.h"
+#include "runner/cli/loop_kinds.h"
+#include "runner/cli/operator_defaults.h"
+#include "runner/cli/run_flags.h"
+
+namespace bulkhead::runner {
+namespace {
+
+using policy::Halt;
+using policy::HaltReason;
+using policy::Request;
+
+void refuse_unhonoured_flags(const Invocation& call, const LoopKind& kind, const LoopFile* file) {
+  for (const auto& flag : call.flags()) {
+    if (flag.given.empty() || !flag.among(kind.refused_flags)) continue;
+    throw policy::UsageError(
+        flag.name + " means nothing to " +
+        (file == nullptr ? "a loop made of flags" : "a " + file->reading.format + " file") +
+        "; leave it out");
+  }
+}
+
+bool self_hosted(const std::string& provider) {
+  return !provider.empty() && credentials::find_provider(provider).self_hosted;
+}
+
+}  // namespace
+
+SettingLayers::SettingLayers(Invocation& call, policy::RunSettings& settings)
+    : call_(call), settings_(settings) {
+  add_settings_flags(call, settings);
+}
+
+void SettingLayers::lay_defaults(const LoopFile* file) {
+  file_ = file;
+  const LoopKind& kind = loop_kind(file == nullptr ? "" : file->reading.format);
+  refuse_unhonoured_flags(call_, kind, file);
+  if (kind.blocks_tests) settings_.paths.blocked = policy::BlockedPaths::defaults();
+  apply_operator_defaults(call_, kind.refused_flags);
+  configured_ = settings_;
+  if (file != nullptr) file->lower(settings_);
+  // Either flag replaces the agent, however the lower layers named it.
+  if (call_.given("--exec")) settings_.loop.agent.clear();
+  if (call_.given("--agent")) settings_.loop.exec.clear();
+}
+
+void SettingLayers::complete() {
+  settle_model();
+  operators_hosts_ = settings_.egress;
+  for (const auto& [kind, value] : open_requests()) {
+    if (kind == Request::Kind::host) settings_.egress.allow.push_back(value);
+    if (kind == Request::Kind::setup_host) settings_.egress.setup_allow.push_back(value);
+  }
+  loop_kind(settings_.file.format).complete(settings_);
+}
+
+void SettingLayers::settle_model() {
+  policy::ModelSettings& model = settings_.model;
+  if (model.provider.empty() && !settings_.loop.agent.empty())
+    model.provider = credentials::default_provider(settings_.loop.agent);
+  if (model.provider == configured_.model.provider) return;
+  if (self_hosted(model.provider) && file_ != nullptr && !call_.given("--model-provider")) {
+    throw Halt(HaltReason::workspace_invalid,
+               "the provider " + model.provider +
+                   " is a server on this host, which a loop file can't choose; " + "pass --model-provider " +
+                   model.provider);
+  }
+  // The config's key and endpoint are for the config's provider, and must reach no other.
+  const auto drop = [&](const char* flag, std::string& value) {
+    if (!call_.given(flag)) value.clear();
+  };
+  drop("--model-endpoint", model.endpoint);
+  drop("--key-env", model.key_env);
+  drop("--mint-cmd", model.mint_command);
+  drop("--revoke-cmd", model.revoke_command);
+  drop("--mint", model.mint_service);
+  if (!configured_.model.provider.empty() && model.model_id == configured_.model.model_id)
+    drop("--model-id", model.model_id);
+}
+
+Requests SettingLayers::open_requests() const {
+  if (file_ == nullptr) return {};
+  Requests requests = requests_of(*file_, settings_.model.provider);
+  std::erase_if(requests, [this](const Request& request) { return settled(request); });
+  return requests;
+}
+
+bool SettingLayers::settled(const Request& request) const {
+  const std::string& value = request.value;
+  const auto still_the_files = [&](const std::string& now, const std::string& configured, const char* flag) {
+    return now == value && configured != value && !call_.given(flag);
+  };
+  switch (request.kind) {
+    case Request::Kind::host:
+      return std::ranges::count(operators_hosts_.allow, value) > 0;
+    case Request::Kind::setup_host:
+      return std::ranges::count(operators_hosts_.setup_allow, value) > 0;
+    case Request::Kind::image:
+      return !still_the_files(settings_.zones.agent_image, configured_.zones.agent_image, "--agent-image") &&
+             !still_the_files(settings_.zones.exec_image, configured_.zones.exec_image, "--exec-image");
+    case Request::Kind::judge_provider:
+      return !still_the_files(settings_.oversight.judge.model.provider,
+                              configured_.oversight.judge.model.provider, "--judge-provider");
+    case Request::Kind::budget_usd:
+      return call_.given("--budget-usd") || settings_.budget.usd <= configured_.budget.usd;
+  }
+  return false;
+}
+
+std::optional<LoopFile> choose_loop_file(const Invocation& call, const std::string& named) {
+  const bool whole_loop = call.given("--check") && (call.given("--exec") || call.given("--agent"));
+  if (named.empty() && (whole_loop || ::access(kDefaultLoopFile, F_OK) != 0)) return std::nullopt;
+  LoopFile file = open_loop_file(named.empty() ? kDefaultLoopFile : named);
+  file.require_runnable();
+  for (const auto& warning : file.reading.diagnostics) tell("warning: " + describe(warning, file.shown));
+  return file;
+}
+
+void require_consent(const LoopFile& file, const Requests& requests) {
+  const Requests open = untrusted(file, requests);
+  if (open.empty()) return;
+  const std::string asks = file.shown + " asks to:\n" + describe(open);
+  if (::isatty(STDIN_FILENO) == 1 && ::isatty(STDERR_FILENO) == 1) {
+    std::fputs((base::printable(asks) + "Allow this from now on? [y/N] ").c_str(), stderr);
+    std::array<char, 64> line{};
+    const char* typed = std::fgets(line.data(), line.size(), stdin);
+    const std::string answer = base::to_lower(base::trim(typed == nullptr ? "" : typed));
+    if (answer == "y" || answer == "yes") return record_consent(file, requests);
+  }
+  throw Halt(HaltReason::workspace_invalid, asks + "Allow it with `bulkhead trust " +
+                                                base::shell_quote(file.shown) + "`, or once with --trust.");
+}
+
+}  // namespace bulkhead::runner

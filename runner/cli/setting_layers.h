@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "runner/cli/invocation.h"
+#include "runner/loop_file/consent.h"
+
+namespace bulkhead::runner {
+
+// A run's settings come from the operator's config, then the loop file, then the flags; the later wins.
+class SettingLayers {
+ public:
+  // Declares every flag that is a setting.
+  SettingLayers(Invocation& call, policy::RunSettings& settings);
+
+  // The two lower layers. Call it before the flags take effect. `file` must have no error, and outlive this.
+  void lay_defaults(const LoopFile* file);
+  // After the flags. Adds the file's hosts and completes the settings; throws if they make no run.
+  void complete();
+  // What the file requests that neither a flag nor the config has settled.
+  Requests open_requests() const;
+
+ private:
+  void settle_model();
+  bool settled(const policy::Request& request) const;
+
+  Invocation& call_;
+  policy::RunSettings& settings_;
+  policy::RunSettings configured_;
+  const LoopFile* file_ = nullptr;
+  policy::EgressSettings operators_hosts_;
+};
+
+// FILE, or else ./loop.yml unless the flags are a whole loop. Throws policy::Halt if it can't be run.
+std::optional<LoopFile> choose_loop_file(const Invocation& call, const std::string& named);
+
+// For requests that are not trusted yet, asks at a terminal and records a yes. Otherwise throws
+// policy::Halt, saying how to consent.
+void require_consent(const LoopFile& file, const Requests& requests);
+
+}  // namespace bulkhead::runner

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/files.h"
+#include "policy/loop_file/reading.h"
+
+namespace bulkhead::runner {
+
+inline constexpr const char* kDefaultLoopFile = "loop.yml";
+
+// A loop file, read once. All that follows uses this copy, whatever happens to the file.
+struct LoopFile {
+  std::string shown;  // its path, as the operator gave it
+  base::Path path;    // absolute, with no symbolic link before its last part
+  std::string sha256;
+  policy::Reading reading;
+
+  // Throws policy::Halt with every error or, unless `errors_only`, every refusal.
+  void require_runnable(bool errors_only = false) const;
+  // Sets what the file says, and freezes it in the settings.
+  void lower(policy::RunSettings& settings) const;
+  // Keeps the agent from changing the file, if it is in that work tree.
+  void block(const base::Path& top, policy::BlockedPaths& paths) const;
+};
+
+// Throws policy::Halt if the file can't be read. What is wrong within it is in its diagnostics.
+LoopFile open_loop_file(const std::string& path);
+
+}  // namespace bulkhead::runner
