@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/epoll.h>
 
 #include <array>
 #include <stdexcept>
@@ -42,6 +43,13 @@ std::string read_all(int fd, std::size_t limit, std::string_view what) {
 bool readable(int fd, int timeout_ms) {
   pollfd wanted{.fd = fd, .events = POLLIN};
   return checked("poll", [&] { return ::poll(&wanted, 1, timeout_ms); }) > 0;
+}
+
+AnyReadable::AnyReadable() : set_(checked("epoll_create", [] { return ::epoll_create1(EPOLL_CLOEXEC); })) {}
+
+void AnyReadable::add(int fd) {
+  epoll_event wanted{.events = EPOLLIN};
+  if (fd >= 0) checked("epoll_ctl", [&] { return ::epoll_ctl(get(), EPOLL_CTL_ADD, fd, &wanted); });
 }
 
 }  // namespace bulkhead::base

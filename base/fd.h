@@ -62,4 +62,16 @@ std::string read_all(int fd, std::size_t limit, std::string_view what);
 // Whether `fd` has input, or has been closed by its peer, within the time. A negative time waits for ever.
 bool readable(int fd, int timeout_ms = 0);
 
+// A descriptor that is readable whenever one of those added to it is. Closing one takes it out.
+class AnyReadable {
+ public:
+  AnyReadable();
+  // Passes over -1.
+  void add(int fd);
+  int get() const { return set_.get(); }
+
+ private:
+  Fd set_;
+};
+
 }  // namespace bulkhead::base

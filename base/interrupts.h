@@ -7,14 +7,15 @@ namespace bulkhead::base {
 class Interrupted : public std::runtime_error {
  public:
   explicit Interrupted(int signal) : std::runtime_error("interrupted by a signal"), signal_(signal) {}
+  int signal() const { return signal_; }
   int exit_status() const { return 128 + signal_; }
 
  private:
   int signal_;
 };
 
-// From here on SIGINT, SIGTERM and SIGHUP wait to be taken instead of ending the process. Call it before
-// starting any thread.
+// From here on SIGINT, SIGTERM, SIGHUP and SIGUSR1 wait to be taken instead of ending the process. Call it
+// before starting any thread.
 void catch_interrupts();
 // Readable while a signal waits; -1 until they are caught.
 int interrupt_fd();

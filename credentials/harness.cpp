@@ -144,7 +144,10 @@ Launch plan_launch(const AgentCall& call, const policy::ModelSettings& model) {
   const auto add = [&](const base::Strings& words) {
     launch.argv.insert(launch.argv.end(), words.begin(), words.end());
   };
-  if (!model_id.empty()) add(harness.model_flags);
+  if (!model_id.empty()) {
+    add(harness.model_flags);
+    for (const auto& variable : harness.model_variables) launch.env[variable] = model_id;
+  }
   if (harness.adapt != nullptr) harness.adapt(provider->name, launch);
   fill_in(launch, harness, provider, model_id);
   if (call.allowed_tools) {

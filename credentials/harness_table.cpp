@@ -100,6 +100,7 @@ const std::vector<Harness>& harnesses() {
                {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"},
                {"IS_SANDBOX", "1"}},
        .model_flags = {"--model={model}"},
+       .model_variables = {"ANTHROPIC_SMALL_FAST_MODEL", "CLAUDE_CODE_SUBAGENT_MODEL"},
        .all_tools_flags = {"--dangerously-skip-permissions"},
        .allow_tools = allow_claude_tools,
        .adapt = adapt_claude,

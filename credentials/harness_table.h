@@ -22,6 +22,8 @@ struct Harness {
   Prompt prompt = Prompt::standard_input;
   std::string_view prompt_flag;  // comes just before a last argument
   base::Strings model_flags;
+  // Set to a chosen model as well, so that side tasks keep to the run's pin.
+  base::Strings model_variables;
   // Left to itself it would choose a model at some other provider.
   bool needs_model = false;
   // The flags for a call that may use every tool.

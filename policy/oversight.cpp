@@ -53,11 +53,10 @@ std::string model_lab(std::string_view provider, std::string_view model_id) {
   return std::string(provider == "gemini" ? "google" : provider);
 }
 
-std::optional<double> anomaly_threshold(const std::vector<double>& earlier_costs,
-                                        const CostSettings& settings) {
+std::optional<double> anomaly_threshold(std::span<const double> earlier_costs, const CostSettings& settings) {
   if (!settings.anomaly_sigma || std::ssize(earlier_costs) < std::max(settings.warmup_iterations, 2))
     return std::nullopt;
-  const auto window = std::span(earlier_costs).last(std::min<std::size_t>(earlier_costs.size(), 20));
+  const auto window = earlier_costs.last(std::min<std::size_t>(earlier_costs.size(), 20));
   const auto count = static_cast<double>(window.size());
   const double mean = std::accumulate(window.begin(), window.end(), 0.0) / count;
   double squares = 0;

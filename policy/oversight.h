@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "base/text.h"
 #include "policy/model.h"
@@ -77,7 +77,6 @@ bool same_model(std::string_view pinned, std::string_view served);
 std::string model_lab(std::string_view provider, std::string_view model_id);
 
 // The most that the next iteration may cost without being an anomaly; nothing during the warm-up.
-std::optional<double> anomaly_threshold(const std::vector<double>& earlier_costs,
-                                        const CostSettings& settings);
+std::optional<double> anomaly_threshold(std::span<const double> earlier_costs, const CostSettings& settings);
 
 }  // namespace bulkhead::policy

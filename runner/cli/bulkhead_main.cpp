@@ -26,6 +26,11 @@ const std::vector<Command> kCommands{
     {"run", run_command, "Drive an agent until a check passes"},
     {"resume", resume_command, "Go on with a run that stopped"},
     {"stop", stop_command, "Interrupt a run"},
+    {"approve", approve_command, "Say yes at the gate where a run waits"},
+    {"reject", reject_command, "Say no there"},
+    {"ack", ack_command, "Sign that you have read a run's changes or its escalation"},
+    {"escalate", escalate_command, "Page a person about a halted run"},
+    {"watch", watch_command, "Stop a run that shows no sign of life"},
 
     // Loop files
     {"validate", validate_command, "Check a loop file, and show how it is understood"},
@@ -36,6 +41,7 @@ const std::vector<Command> kCommands{
     {"status", status_command, "Show where a run stands"},
     {"logs", logs_command, "Show what a run's steps printed"},
     {"diff", diff_command, "Show a run's result as a patch"},
+    {"inspect-cost", inspect_cost_command, "Show what each iteration cost"},
     {"promote", promote_command, "Fetch a run's result as a new branch"},
     {"gc", gc_command, "Free the space of old runs"},
 

@@ -14,6 +14,13 @@ int logs_command(Invocation& call);
 int diff_command(Invocation& call);
 int promote_command(Invocation& call);
 int gc_command(Invocation& call);
+int approve_command(Invocation& call);
+int reject_command(Invocation& call);
+int ack_command(Invocation& call);
+int escalate_command(Invocation& call);
+int watch_command(Invocation& call);
+int inspect_cost_command(Invocation& call);
+
 int exec_command(Invocation& call);
 int demo_command(Invocation& call);
 int validate_command(Invocation& call);

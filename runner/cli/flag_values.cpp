@@ -27,6 +27,12 @@ double amount_value(const std::string& text) {
   throw policy::UsageError("give a number above zero, such as 10 or 0.5");
 }
 
+double quantity_value(const std::string& text) {
+  const auto quantity = base::parse_number<double>(text);
+  if (quantity && std::isfinite(*quantity) && *quantity >= 0) return *quantity;
+  throw policy::UsageError("give a number that is not negative, such as 0 or 0.25");
+}
+
 policy::Duration duration_value(const std::string& text) {
   const auto duration = policy::parse_duration(text);
   if (duration && duration->count() > 0) return *duration;

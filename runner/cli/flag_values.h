@@ -11,6 +11,8 @@ namespace bulkhead::runner {
 int count_value(const std::string& text, int least = 1, int most = 1'000'000'000);
 std::uint64_t tokens_value(const std::string& text);
 double amount_value(const std::string& text);
+// May be zero, unlike an amount.
+double quantity_value(const std::string& text);
 policy::Duration duration_value(const std::string& text);
 std::uint64_t size_value(const std::string& text);
 // Refuses empty text, which is what an unset shell variable becomes.

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "runner/cli/gate_prompt.h"
 #include "runner/cli/run_text.h"
 #include "runner/cli/terminal.h"
 
@@ -29,6 +30,13 @@ SessionHooks ProgressDisplay::hooks() {
               [this](const Gateway* gateway) {
                 const std::lock_guard lock(mutex_);
                 gateway_ = gateway;
+              },
+          .ask =
+              [this](const std::string& question) {
+                // Held throughout, so that the live line is not drawn over the question.
+                const std::lock_guard lock(mutex_);
+                clear_live_line();
+                return ask_at_terminal(question);
               }};
 }
 

@@ -8,12 +8,14 @@
 #include "runner/cli/detach.h"
 #include "runner/cli/flag_values.h"
 #include "runner/cli/loop_kinds.h"
+#include "runner/cli/paging.h"
 #include "runner/cli/progress_display.h"
 #include "runner/cli/run_choice.h"
 #include "runner/cli/run_flags.h"
 #include "runner/cli/run_text.h"
 #include "runner/cli/setting_layers.h"
 #include "runner/engine/summary.h"
+#include "runner/oversight/watchdog.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -56,10 +58,15 @@ int follow_session(Invocation& call, const policy::RunSettings& settings, bool d
   const RunDir run = [&] {
     ProgressDisplay display(settings);
     SessionHooks hooks = display.hooks();
-    if (detach) hooks.recorded = [&](const RunDir& recorded) { detachment->release(call, recorded); };
+    base::Child watchdog;
+    hooks.recorded = [&](const RunDir& recorded) {
+      if (detachment) detachment->release(call, recorded);
+      if (settings.oversight.stall_timeout) watchdog = start_watchdog(recorded);
+    };
     return session(hooks);
   }();
   const int status = report_halt(call, run);
+  escalate_failure(call, run, settings.oversight.escalation);
   run_halt_hook(call, settings.loop.on_halt);
   return status;
 }
@@ -72,6 +79,8 @@ struct Amendments {
   std::optional<int> no_progress_k;
   std::optional<double> usd;
   std::optional<std::uint64_t> tokens;
+  std::optional<double> turn_usd;
+  std::optional<std::uint64_t> turn_tokens;
 
   void declare(Invocation& call) {
     call.group("Caps");
@@ -81,6 +90,12 @@ struct Amendments {
         "--max-duration", "8h", [this](const auto& text) { max_duration = duration_value(text); }, "In all");
     call.option("--budget-usd", "N", [this](const auto& text) { usd = amount_value(text); }, "In all");
     call.option("--budget-tokens", "N", [this](const auto& text) { tokens = tokens_value(text); }, "In all");
+    call.option(
+        "--turn-budget-usd", "N", [this](const auto& text) { turn_usd = amount_value(text); },
+        "For each turn");
+    call.option(
+        "--turn-budget-tokens", "N", [this](const auto& text) { turn_tokens = tokens_value(text); },
+        "For each turn");
     call.option(
         "--step-timeout", "30m", [this](const auto& text) { step_timeout = duration_value(text); },
         "For each step");
@@ -95,12 +110,15 @@ struct Amendments {
     settings.budget.usd = usd.value_or(settings.budget.usd);
     if (max_duration) settings.loop.max_duration = max_duration;
     if (tokens) settings.budget.tokens = tokens;
+    if (turn_usd) settings.budget.turn_usd = turn_usd;
+    if (turn_tokens) settings.budget.turn_tokens = turn_tokens;
   }
 
   // Without a higher cap, the run would only meet the same one again.
   bool lifts(std::optional<policy::HaltReason> halt) const {
     if (halt == policy::HaltReason::max_iterations_reached) return max_iterations.has_value();
-    return halt != policy::HaltReason::budget_exceeded || usd || tokens || max_duration;
+    return halt != policy::HaltReason::budget_exceeded || usd || tokens || turn_usd || turn_tokens ||
+           max_duration;
   }
 };
 
@@ -172,6 +190,7 @@ int resume_command(Invocation& call) {
 
   const RunDir run = choose_run(id, can_resume);
   const base::Json summary = current_summary(run);
+  if (can_resume(summary)) require_acknowledged(call, summary);
   if (!can_resume(summary) || !amendments.lifts(halt_reason(summary))) return report_halt(call, run);
   if (amendments.max_iterations && *amendments.max_iterations < summary["iteration"]) {
     throw policy::UsageError("--max-iterations counts the " + summary["iteration"].dump() +

@@ -92,6 +92,10 @@ std::string next_commands(const base::Json& summary) {
   } else {
     next.emplace_back("logs " + id, "read what the steps printed");
     if (changed) next.emplace_back("diff " + id, "read the work so far");
+    const bool at_gate = summary.contains("gate") && reason == policy::HaltReason::human_required;
+    if (at_gate) next.emplace_back("approve " + id, "say yes; `reject` says no");
+    if (is_paged(summary) || (summary.contains("gate") && !at_gate))
+      next.emplace_back("ack " + id, "sign that you have read it");
     const std::string raise = reason == policy::HaltReason::max_iterations_reached ? " --max-iterations N"
                               : reason == policy::HaltReason::budget_exceeded      ? " --budget-usd N"
                                                                                    : "";
@@ -119,6 +123,10 @@ std::string describe_event(const base::Json& event, const Palette& palette) {
   }
   if (type == "step") return describe_step(event, palette);
   if (type == "verdict") return describe_verdict(event, palette);
+  if (type == "judgement") {
+    return event_line(event, "judge", event["approved"] ? palette.good("approves") : palette.bad("vetoes"),
+                      palette);
+  }
   if (type == "reverted")
     return event_line(event, "reverted", palette.notable(event["why"].get<std::string>()), palette);
   return "";

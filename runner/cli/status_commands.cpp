@@ -1,10 +1,8 @@
 // `list`, `status`, `logs` and `stop`: runs as they are now.
 
 #include <fcntl.h>
-#include <sys/syscall.h>
 
 #include <array>
-#include <csignal>
 
 #include <fmt/format.h>
 
@@ -14,19 +12,11 @@
 #include "runner/cli/commands.h"
 #include "runner/cli/run_choice.h"
 #include "runner/cli/run_text.h"
+#include "runner/engine/controller.h"
 #include "runner/engine/summary.h"
 
 namespace bulkhead::runner {
 namespace {
-
-// A descriptor of the process that drives the run; empty when there is none.
-base::Fd open_controller(const RunDir& run) {
-  const auto pid = RunLock::holder(run);
-  base::Fd process(pid && *pid > 0 ? static_cast<int>(::syscall(SYS_pidfd_open, *pid, 0)) : -1);
-  // The pid may have passed to another process in between.
-  if (RunLock::holder(run) != pid) process.reset();
-  return process;
-}
 
 std::string list_row(const base::Json& summary, std::size_t id_width, bool with_source) {
   std::string started = summary["started"].get<std::string>().substr(0, 16);
@@ -133,19 +123,8 @@ int stop_command(Invocation& call) {
   const RunDir run = choose_run(id, [](const base::Json& summary) {
     return RunLock::holder(run_dir_for(summary["run_id"])).has_value();
   });
-  const base::Fd controller = open_controller(run);
-  // A controller that does not answer is killed: its zones and keys end with it, and the run can be resumed.
-  for (const int signal : {SIGTERM, SIGKILL}) {
-    if (!controller) break;
-    ::syscall(SYS_pidfd_send_signal, controller.get(), signal, nullptr, 0);
-    if (base::readable(controller.get(), 60'000)) break;
-  }
+  end_controller(run, SIGTERM, std::chrono::minutes(1));
   call.result() = current_summary(run);
-  if (call.result()["phase"] == "running") {
-    throw policy::Halt(
-        policy::HaltReason::internal_error,
-        "run " + run.id() + " is driven by a process out of reach; stop it where it was started");
-  }
   call.print("Run " + run.id() + ": " + describe_run(call.result(), Palette(STDOUT_FILENO)));
   return 0;
 }

@@ -44,7 +44,7 @@ std::string Outcome::failure() const {
 Engine::Engine(const EngineParts& parts)
     : parts_(parts),
       outputs_(parts.run),
-      steps_(parts.runtime, parts.gateway, parts.journal, outputs_, parts.run),
+      steps_(parts.runtime, parts.uplink, parts.journal, outputs_, parts.run),
       work_(fork(parts.repository.base_commit())) {}
 
 std::unique_ptr<Workspace> Engine::fork(const std::string& commit) const {
@@ -52,6 +52,7 @@ std::unique_ptr<Workspace> Engine::fork(const std::string& commit) const {
 }
 
 void Engine::begin_iteration(int number) {
+  if (watcher_ != nullptr) watcher_->before_iteration();
   effect("iteration", [&] {
     enforce_caps();
     return base::Json{{"iteration", number}};
@@ -69,9 +70,13 @@ void Engine::revert(Workspace& where, const std::string& commit, const std::stri
 }
 
 base::Json Engine::effect(std::string_view type, const std::function<base::Json()>& perform) {
-  if (auto earlier = parts_.journal.replay(type)) return std::move(*earlier);
-  base::throw_if_interrupted();
-  return finish(type, perform());
+  auto record = parts_.journal.replay(type);
+  if (!record) {
+    base::throw_if_interrupted();
+    record = finish(type, perform());
+  }
+  if (watcher_ != nullptr) watcher_->after_effect(*record);
+  return std::move(*record);
 }
 
 void Engine::note(std::string_view type, const base::Json& members) {

@@ -9,6 +9,7 @@
 #include "credentials/harness.h"
 #include "policy/halt.h"
 #include "policy/settings.h"
+#include "runner/engine/gate.h"
 #include "runner/engine/step_runner.h"
 #include "runner/engine/workspace.h"
 
@@ -49,10 +50,11 @@ struct EngineParts {
   clone::Repository& repository;
   Journal& journal;
   zones::Runtime& runtime;
-  Gateway* gateway = nullptr;
+  Uplink* uplink = nullptr;
   std::string subdir;            // where steps start, relative to /work
   std::string note;              // from the operator, for the next prompt
   policy::Duration time_used{};  // by earlier sessions
+  Asker ask;
 };
 
 // Offers drivers their effects, and owns what every loop format shares: the journal, set-up, snapshots,
@@ -60,7 +62,17 @@ struct EngineParts {
 // repository's commits and the results of effects; then running it again resumes it.
 class Engine {
  public:
+  // Follows a driver, and may halt it or add effects of its own between iterations.
+  class Watcher {
+   public:
+    virtual ~Watcher() = default;
+    // Sees replayed effects too.
+    virtual void after_effect(const base::Json& record) = 0;
+    virtual void before_iteration() = 0;
+  };
+
   explicit Engine(const EngineParts& parts);
+  void watch(Watcher* watcher) { watcher_ = watcher; }
 
   const RunDir& run() const { return parts_.run; }
   const policy::RunSettings& settings() const { return parts_.settings; }
@@ -80,6 +92,11 @@ class Engine {
   Outcome command(Workspace& where, const StepRequest& request);
   // A failed agent halts the run, and a resumed run takes the turn again. `out` is the agent's reply.
   Outcome agent(Workspace& where, AgentTurn turn);
+  // One completion from another model than the agent's, paid from the same budget. `model` must outlast the
+  // session.
+  Outcome consult(const std::string& role, const policy::ModelSettings& model, const std::string& prompt);
+  // Asks at the terminal, or else halts the run until `approve` or `reject` has answered.
+  GateAnswer gate(const Gate& gate);
   void revert(Workspace& where, const std::string& commit, const std::string& why);
   // Any other effect. `perform` runs unless an earlier session finished it; either way its result returns.
   base::Json effect(std::string_view type, const std::function<base::Json()>& perform);
@@ -109,6 +126,7 @@ class Engine {
   void settle_tree(Workspace& where, const StepRequest& request, base::Json& record);
   base::Json finish(std::string_view type, const base::Json& members);
   Outcome outcome_of(const base::Json& record) const;
+  Outcome agent_step(Workspace& where, const StepRequest& request, const std::string& harness);
   std::optional<policy::Halt> judge_agent(const FinishedStep& step, const std::string& harness);
   std::optional<policy::Duration> time_left() const;
 
@@ -117,6 +135,7 @@ class Engine {
   StepRunner steps_;
   std::unique_ptr<Workspace> work_;
   std::optional<base::Strings> sealed_folders_;
+  Watcher* watcher_ = nullptr;
   int iteration_ = 0;
   std::optional<policy::Halt> pending_halt_;
   base::Json extras_ = base::Json::object();

@@ -9,11 +9,13 @@ namespace {
 
 constexpr std::size_t kAgentOutputLimit = 16 << 20;
 
-StepRequest agent_step(const credentials::AgentCall& call, const policy::RunSettings& settings) {
-  StepRequest request = shell_step("agent", settings.loop.exec);
+StepRequest agent_request(const credentials::AgentCall& call, const policy::ModelSettings& model,
+                          const std::string& exec) {
+  StepRequest request = shell_step("agent", exec);
+  request.model_id = call.model_id;
   request.input = call.prompt;
   if (!call.harness.empty()) {
-    credentials::Launch launch = credentials::plan_launch(call, settings.model);
+    credentials::Launch launch = credentials::plan_launch(call, model);
     request.argv = std::move(launch.argv);
     request.env = std::move(launch.env);
     request.input = std::move(launch.input);
@@ -30,8 +32,8 @@ std::optional<policy::Halt> provider_trouble(const credentials::TurnReport& turn
   using enum policy::HaltReason;
   if (turn.budget_exceeded) {
     return Halt(budget_exceeded,
-                "the budget can't pay for another model call; `resume` with a higher --budget-usd or "
-                "--budget-tokens goes on");
+                "the budget, for the run or for one turn, can't pay for another model call; `resume` with a "
+                "higher one goes on");
   }
   if (turn.key_rejected)
     return Halt(execution_failure, "the provider rejected the key; set a valid one and `resume`");
@@ -51,13 +53,27 @@ Outcome Engine::agent(Workspace& where, AgentTurn turn) {
   if (!parts_.note.empty()) call.prompt += "\n## Note from the operator\n\n" + parts_.note + "\n";
   if (pending_halt_) enforce_caps();
 
-  StepRequest request = agent_step(call, settings());
+  StepRequest request = agent_request(call, settings().model, settings().loop.exec);
   request.edits = turn.edits;
   request.env["BULKHEAD_ITERATION"] = std::to_string(iteration_);
-  Outcome outcome =
-      step(where, request, [&](const FinishedStep& done) { return judge_agent(done, call.harness); });
+  Outcome outcome = agent_step(where, request, call.harness);
   if (!replayed()) parts_.note.clear();
-  if (!call.harness.empty()) outcome.out = credentials::read_reply(call.harness, outcome.out).text;
+  return outcome;
+}
+
+Outcome Engine::consult(const std::string& role, const policy::ModelSettings& model,
+                        const std::string& prompt) {
+  const credentials::AgentCall call{.harness = "llm", .prompt = prompt, .model_id = model.model_id};
+  StepRequest request = agent_request(call, model, "");
+  request.role = role;
+  request.model = &model;
+  return agent_step(work(), request, call.harness);
+}
+
+Outcome Engine::agent_step(Workspace& where, const StepRequest& request, const std::string& harness) {
+  Outcome outcome =
+      step(where, request, [&](const FinishedStep& done) { return judge_agent(done, harness); });
+  if (!harness.empty()) outcome.out = credentials::read_reply(harness, outcome.out).text;
   return outcome;
 }
 
@@ -65,15 +81,17 @@ std::optional<policy::Halt> Engine::judge_agent(const FinishedStep& step, const 
   const Outcome outcome = outcome_of(step.record);
   const std::string reported = harness.empty() ? "" : credentials::read_reply(harness, outcome.out).error;
   auto trouble = provider_trouble(step.traffic.turn);
-  if ((outcome.succeeded() && reported.empty()) || step.traffic.turn.budget_exceeded) {
+  // A turn that the budget cut short is worth keeping if it changed the tree; half a reply is not.
+  const bool kept_partial = step.traffic.turn.budget_exceeded && step.record.contains("commit");
+  if ((outcome.succeeded() && reported.empty()) || kept_partial) {
     pending_halt_ = std::move(trouble);
     return std::nullopt;
   }
   if (trouble) return trouble;
   const bool told_why = !reported.empty() && outcome.explanation.empty() && base::trim(outcome.err).empty();
-  return policy::Halt(
-      policy::HaltReason::execution_failure,
-      "the agent " + (told_why || outcome.succeeded() ? "failed: " + reported : outcome.failure()));
+  return policy::Halt(policy::HaltReason::execution_failure,
+                      "the " + outcome.role + " " +
+                          (told_why || outcome.succeeded() ? "failed: " + reported : outcome.failure()));
 }
 
 }  // namespace bulkhead::runner

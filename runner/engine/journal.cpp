@@ -29,7 +29,9 @@ void read_journal(const base::Path& path, const EventVisitor& visit) {
 
 Journal::Journal(const base::Path& path, EventVisitor observer)
     : observer_(std::move(observer)), log_(path, [this](std::string_view line) {
-        if (parse_event(line).contains("effect")) unreplayed_.emplace_back(line);
+        base::Json event = parse_event(line);
+        if (event.contains("effect")) unreplayed_.emplace_back(line);
+        if (event["type"] == "gate_answered") answer_ = std::move(event);
       }) {
   effects_ = unreplayed_.size();
 }
@@ -43,7 +45,7 @@ base::Json Journal::record(std::string_view type, const base::Json& members) {
 }
 
 base::Json Journal::record_effect(std::string_view type, const base::Json& members) {
-  base::Json numbered{{"effect", effects_ + 1}};
+  base::Json numbered{{"effect", next_effect()}};
   if (!members.is_null()) numbered.update(members);
   base::Json event = record(type, numbered);
   ++effects_;
@@ -62,6 +64,10 @@ std::optional<base::Json> Journal::replay(std::string_view type) {
                     event["effect"].dump(), event["type"].dump(), type));
   }
   return event;
+}
+
+const base::Json* Journal::answer_to_next_effect() const {
+  return answer_.is_object() && answer_["gate"] == next_effect() ? &answer_ : nullptr;
 }
 
 }  // namespace bulkhead::runner

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "base/chained_log.h"
+#include "base/json.h"
 
 namespace bulkhead::runner {
 
@@ -32,10 +33,15 @@ class Journal {
   // Whether the latest effect was an earlier session's.
   bool replayed() const { return replayed_; }
 
+  std::uint64_t next_effect() const { return effects_ + 1; }
+  // The "gate_answered" record that a person has left for that effect, or null.
+  const base::Json* answer_to_next_effect() const;
+
   void sync() { log_.sync(); }
 
  private:
   std::deque<std::string> unreplayed_;
+  base::Json answer_;
   std::uint64_t effects_ = 0;
   bool replayed_ = false;
   EventVisitor observer_;

@@ -1,12 +1,15 @@
 #include "runner/engine/session.h"
 
-#include <pwd.h>
 #include <sys/utsname.h>
 
 #include "base/helper_program.h"
 #include "base/interrupts.h"
+#include "base/user.h"
+#include "runner/engine/controller.h"
+#include "runner/engine/halting.h"
 #include "runner/engine/summary.h"
-#include "runner/receipt/predicate.h"
+#include "runner/oversight/overseer.h"
+#include "runner/oversight/preflight.h"
 #include "runner/receipt/seal.h"
 #include "runner/receipt/signing_key.h"
 
@@ -15,16 +18,15 @@ namespace {
 
 using base::Json;
 
-GatewayOptions gateway_options(const policy::RunSettings& settings, const RunDir& run) {
-  return {.egress = settings.egress, .model = settings.model, .budget = settings.budget, .run_dir = run.path};
-}
-
 // Finds all that would stop a session before anything is written or spent.
 std::unique_ptr<zones::Runtime> prepare_host(const policy::RunSettings& settings, const RunDir& run,
                                              const base::Path& source) {
-  check_gateway_options(gateway_options(settings, run));
+  check_gateway_options(gateway_options(settings, settings.model, run));
+  check_oversight(settings);
   zones::RuntimeOptions options{.policy = settings.zones, .hidden = {state_dir()}};
   options.secret_variables = secret_variables(settings.egress, settings.model);
+  for (auto& name : secret_variables({}, settings.oversight.judge.model))
+    options.secret_variables.push_back(std::move(name));
   if (!source.empty()) options.hidden.push_back(source);
   const std::string program =
       settings.loop.agent.empty() ? "" : credentials::harness_program(settings.loop.agent);
@@ -40,10 +42,9 @@ std::unique_ptr<zones::Runtime> prepare_host(const policy::RunSettings& settings
 }
 
 Json who_and_where() {
-  const passwd* user = ::getpwuid(::getuid());
   utsname host{};
   ::uname(&host);
-  return {{"user", user == nullptr ? "" : user->pw_name},
+  return {{"user", base::user_name()},
           {"uid", ::getuid()},
           {"host", host.nodename},
           {"kernel", host.release},
@@ -65,28 +66,14 @@ Conclusion conclude(const std::function<Conclusion()>& work) {
   } catch (const policy::Halt& halt) {
     return {halt.reason(), halt.what()};
   } catch (const base::Interrupted& signal) {
+    if (signal.signal() == kStaleSignal)
+      return {policy::HaltReason::heartbeat_stale, std::string(kStaleMessage)};
     return {policy::HaltReason::interrupted, signal.what(), signal.exit_status()};
   } catch (const policy::UsageError& error) {
     return {policy::HaltReason::workspace_invalid, error.what()};
   } catch (const std::exception& error) {
     return {policy::HaltReason::internal_error, error.what()};
   }
-}
-
-// The members of the "halted" record that the proxy's side supplies.
-Json close_gateway(Gateway& gateway) {
-  Json members{{"proxy", gateway.close()}, {"refused", Json::array()}};
-  const Traffic traffic = gateway.traffic();
-  members["cost"] = cost_json(traffic.spend);
-  for (const auto& [host, port, count, remedy] : traffic.refused) {
-    members["refused"].push_back({{"host", host}, {"port", port}, {"count", count}, {"remedy", remedy}});
-  }
-  Json& warnings = members["warnings"] = Json::array();
-  if (const Json& credential = members["proxy"]["credential"]; credential.contains("error")) {
-    warnings.push_back("THE KEY MAY STILL BE LIVE: " + credential["error"].get<std::string>());
-  }
-  if (members["proxy"].contains("error")) warnings.push_back(members["proxy"]["error"]);
-  return members;
 }
 
 void drive(EngineParts parts, const Driver& driver, const SessionHooks& hooks) {
@@ -96,33 +83,27 @@ void drive(EngineParts parts, const Driver& driver, const SessionHooks& hooks) {
   if (!parts.note.empty()) session["note"] = parts.note;
   parts.journal.record("session_started", session);
 
-  std::optional<Gateway> gateway;
+  Uplink uplink(parts.settings, run, hooks.gateway);
+  parts.uplink = &uplink;
+  parts.ask = hooks.ask;
   std::optional<Engine> engine;
-  const Conclusion end = conclude([&] {
-    parts.gateway = &gateway.emplace(gateway_options(parts.settings, run));
-    if (hooks.gateway) hooks.gateway(parts.gateway);
-    return driver(engine.emplace(parts));
+  Conclusion end = conclude([&] {
+    // Started now, so that a key which can't be minted is found before a long baseline.
+    uplink.gateway();
+    return oversee(engine.emplace(parts), driver);
   });
-  if (hooks.gateway) hooks.gateway(nullptr);
+  if (end.reason == policy::HaltReason::success_condition_met && !end.exit_status) {
+    end.exit_status = parts.settings.success_exit_code;
+  }
 
-  const bool success = end.reason == policy::HaltReason::success_condition_met;
-  Json halted{{"halt_reason", policy::name(end.reason)},
-              {"exit_status", end.exit_status.value_or(success ? parts.settings.success_exit_code
-                                                               : policy::exit_status(end.reason))},
-              {"message", end.message},
-              {"warnings", Json::array()},
-              {"result", engine ? engine->extras() : Json::object()}};
-  if (gateway) halted.update(close_gateway(*gateway));
+  Json members = uplink.close();
   if (engine) {
-    halted["commit"] = engine->work().commit();
+    members["commit"] = engine->work().commit();
+    members["result"] = engine->extras();
     engine->sync();
   }
-  // The trees go first: if the disk is full, that makes room for the receipt.
   engine.reset();
-  base::remove_tree(run.scratch());
-  parts.journal.record("halted", halted);
-  parts.journal.sync();
-  seal_run(run);
+  record_halt(run, parts.journal, end, members);
 }
 
 Json run_started(const NewRun& plan, const RunDir& run, const clone::Repository& repository) {
@@ -224,12 +205,6 @@ void resume_run(const Resumption& plan, const Driver& driver, const SessionHooks
 
 policy::RunSettings stored_settings(const RunDir& run) {
   return policy::settings_from_json(load_json(run.settings()));
-}
-
-void seal_run(const RunDir& run) {
-  const Json summary = summarise(run);
-  seal_receipt(run.path, state_dir(), summary["commit"], receipt_predicate(run, summary));
-  store_json(run.summary(), summary);
 }
 
 }  // namespace bulkhead::runner

@@ -13,7 +13,8 @@ namespace bulkhead::runner {
 struct SessionHooks {
   std::function<void(const RunDir&)> recorded;  // from now on the run can be resumed
   EventVisitor event;
-  std::function<void(const Gateway*)> gateway;  // null just before it goes
+  Uplink::Watcher gateway;
+  Asker ask;
 };
 
 struct NewRun {
@@ -35,7 +36,5 @@ RunDir start_run(const NewRun& plan, const Driver& driver, const SessionHooks& h
 void resume_run(const Resumption& plan, const Driver& driver, const SessionHooks& hooks);
 
 policy::RunSettings stored_settings(const RunDir& run);
-// Signs the journal as it now stands and stores its summary. The caller holds the run's lock.
-void seal_run(const RunDir& run);
 
 }  // namespace bulkhead::runner

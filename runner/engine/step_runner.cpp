@@ -1,7 +1,5 @@
 #include "runner/engine/step_runner.h"
 
-#include <sys/epoll.h>
-
 #include <fmt/format.h>
 
 #include "base/interrupts.h"
@@ -30,17 +28,6 @@ std::string_view ending_name(zones::Ending ending) {
   return "unknown";
 }
 
-// Readable when any of them is.
-base::Fd any_of(std::initializer_list<int> fds) {
-  base::Fd set(base::checked("epoll_create", [] { return ::epoll_create1(EPOLL_CLOEXEC); }));
-  for (const int fd : fds) {
-    epoll_event wanted{.events = EPOLLIN};
-    if (fd >= 0)
-      base::checked("epoll_ctl", [&] { return ::epoll_ctl(set.get(), EPOLL_CTL_ADD, fd, &wanted); });
-  }
-  return set;
-}
-
 std::string shown_command(const base::Strings& argv) {
   const bool script = argv.size() == 3 && argv[0] == "sh" && argv[1] == "-c";
   return (script ? argv[2] : base::shell_command(argv)).substr(0, 4096);
@@ -55,26 +42,20 @@ void add_traffic(base::Json& record, const StepTraffic& traffic) {
 
 }  // namespace
 
-base::Json cost_json(const credentials::Spend& spend) {
-  return {{"usd", spend.usd}, {"input_tokens", spend.input_tokens}, {"output_tokens", spend.output_tokens}};
-}
-
 StepRequest shell_step(std::string role, const std::string& command) {
   return {.role = std::move(role), .argv = {"sh", "-c", command}};
 }
 
-StepRunner::StepRunner(zones::Runtime& runtime, Gateway* gateway, Journal& journal, Outputs& outputs,
+StepRunner::StepRunner(zones::Runtime& runtime, Uplink* uplink, Journal& journal, Outputs& outputs,
                        const RunDir& run)
-    : runtime_(runtime),
-      gateway_(gateway),
-      journal_(journal),
-      outputs_(outputs),
-      console_(run),
-      cancel_(any_of({base::interrupt_fd(), gateway == nullptr ? -1 : gateway->stopped_fd()})) {}
+    : runtime_(runtime), uplink_(uplink), journal_(journal), outputs_(outputs), console_(run) {
+  cancel_.add(base::interrupt_fd());
+  if (uplink != nullptr) cancel_.add(uplink->stopped_fd());
+}
 
 FinishedStep StepRunner::run(const StepRequest& request, zones::Step place, int iteration) {
   base::throw_if_interrupted();
-  if (request.network && gateway_ == nullptr)
+  if (request.network && uplink_ == nullptr)
     throw std::logic_error("a step asks for a proxy that is not there");
   const std::string command = shown_command(request.argv);
   FinishedStep finished;
@@ -99,13 +80,14 @@ FinishedStep StepRunner::run(const StepRequest& request, zones::Step place, int 
   };
 
   const auto started = std::chrono::steady_clock::now();
-  if (request.network) gateway_->connect(step, *request.network, iteration);
+  Gateway* gateway = request.network ? &uplink_->gateway(request.model) : nullptr;
+  if (gateway != nullptr) gateway->connect(step, *request.network, iteration);
   const zones::StepResult& result = finished.result = runtime_.run(step);
-  if (request.network) finished.traffic = gateway_->disconnect();
+  if (gateway != nullptr) finished.traffic = gateway->disconnect();
   const auto took = std::chrono::round<policy::Duration>(std::chrono::steady_clock::now() - started);
   console_.end();
-  if (gateway_ != nullptr && result.ending == zones::Ending::cancelled &&
-      base::readable(gateway_->stopped_fd())) {
+  if (uplink_ != nullptr && result.ending == zones::Ending::cancelled &&
+      base::readable(uplink_->stopped_fd())) {
     throw policy::Halt(policy::HaltReason::internal_error, "the proxy stopped, so the step was ended");
   }
 
@@ -114,6 +96,7 @@ FinishedStep StepRunner::run(const StepRequest& request, zones::Step place, int 
                  {"status", result.status},
                  {"duration_ms", took.count()}});
   if (!result.explanation.empty()) record["explanation"] = result.explanation;
+  if (!request.model_id.empty()) record["model_id"] = request.model_id;
   if (!request.input.empty()) record["stdin"] = outputs_.store(request.input);
   if (out.bytes() > 0) record["stdout"] = outputs_.store(out);
   if (err.bytes() > 0) record["stderr"] = outputs_.store(err);

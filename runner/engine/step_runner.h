@@ -4,9 +4,9 @@
 #include <string>
 
 #include "base/json.h"
-#include "runner/egress/gateway.h"
 #include "runner/engine/journal.h"
 #include "runner/engine/outputs.h"
+#include "runner/engine/uplink.h"
 #include "zones/runtime.h"
 
 namespace bulkhead::runner {
@@ -19,7 +19,9 @@ struct StepRequest {
   std::string input;
   policy::Zone zone = policy::Zone::exec;
   std::optional<Grant> network;
-  bool edits = false;              // whether its changes become part of the result
+  const policy::ModelSettings* model = nullptr;  // in place of the run's own
+  std::string model_id;                          // the one that an agent is told to use
+  bool edits = false;                            // whether its changes become part of the result
   std::optional<std::string> cwd;  // relative to /work; without it, the folder where the run was started
   std::vector<zones::Mount> mounts;
   std::optional<policy::Duration> timeout;
@@ -27,8 +29,6 @@ struct StepRequest {
 };
 
 StepRequest shell_step(std::string role, const std::string& command);
-
-base::Json cost_json(const credentials::Spend& spend);
 
 // A step that has just run.
 struct FinishedStep {
@@ -42,9 +42,8 @@ struct FinishedStep {
 // Runs steps in their zones, connects them to the proxy and keeps what they print.
 class StepRunner {
  public:
-  // With no `gateway`, no step may ask for the network.
-  StepRunner(zones::Runtime& runtime, Gateway* gateway, Journal& journal, Outputs& outputs,
-             const RunDir& run);
+  // With no `uplink`, no step may ask for the network.
+  StepRunner(zones::Runtime& runtime, Uplink* uplink, Journal& journal, Outputs& outputs, const RunDir& run);
 
   // `place` has the members of zones::Step that say which tree the step works on. An interrupt cancels the
   // step and is left for the caller to take.
@@ -54,11 +53,11 @@ class StepRunner {
 
  private:
   zones::Runtime& runtime_;
-  Gateway* gateway_;
+  Uplink* uplink_;
   Journal& journal_;
   Outputs& outputs_;
   Console console_;
-  base::Fd cancel_;
+  base::AnyReadable cancel_;
 };
 
 }  // namespace bulkhead::runner

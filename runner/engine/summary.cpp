@@ -2,7 +2,7 @@
 
 #include "base/json.h"
 #include "runner/engine/journal.h"
-#include "runner/engine/step_runner.h"
+#include "runner/engine/uplink.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -46,6 +46,15 @@ void take_event(Json& summary, const Json& event) {
     add_step(summary, event);
   } else if (type == "verdict" && event["kind"] == "baseline") {
     summary["baseline_green"] = event["green"];
+  } else if (type == "gate_opened") {
+    copy_members(summary["gate"], event, {"gate", "question", "waiting"});
+  } else if (type == "gate_answered" || type == "gate") {
+    summary.erase("gate");
+  } else if (type == "escalated") {
+    summary["escalation"] = {{"state", "paged"}};
+    copy_members(summary["escalation"], event, {"channel", "ref", "blocks_resume"});
+  } else if (type == "acknowledged" && summary.contains("escalation")) {
+    summary["escalation"].update({{"state", "acked"}, {"acked_by", event["reviewer"]}});
   } else if (type == "halted") {
     copy_members(summary, event,
                  {"halt_reason", "exit_status", "message", "commit", "cost", "refused", "warnings"});
@@ -93,6 +102,10 @@ std::optional<policy::HaltReason> halt_reason(const Json& summary) {
 
 bool succeeded(const Json& summary) {
   return halt_reason(summary) == policy::HaltReason::success_condition_met;
+}
+
+bool is_paged(const Json& summary) {
+  return summary.contains("escalation") && summary["escalation"]["state"] == "paged";
 }
 
 bool can_resume(const Json& summary) {

@@ -15,6 +15,8 @@ base::Json current_summary(const RunDir& run, base::Json stored);
 
 std::optional<policy::HaltReason> halt_reason(const base::Json& summary);
 bool succeeded(const base::Json& summary);
+// Whether it was escalated, and nobody has acknowledged that.
+bool is_paged(const base::Json& summary);
 bool can_resume(const base::Json& summary);
 
 }  // namespace bulkhead::runner

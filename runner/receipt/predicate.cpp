@@ -33,8 +33,12 @@ void add_to_predicate(Json& predicate, const Json& event) {
       Json& attempts = predicate["exec_network_attempts"];
       attempts = attempts.get<std::uint64_t>() + event.value("network_attempts", std::uint64_t{0});
     }
-  } else if (type == "halted" && event.contains("proxy")) {
-    predicate["sessions"].back()["proxy"] = event["proxy"];
+  } else if (type == "halted" && event.contains("proxies")) {
+    predicate["sessions"].back()["proxies"] = event["proxies"];
+  } else if (type == "gate" || type == "gate_answered" || type == "acknowledged" || type == "escalated" ||
+             type == "judgement") {
+    Json& review = predicate["reviews"].emplace_back(without_framing(event));
+    review["kind"] = type;
   }
 }
 
@@ -57,7 +61,8 @@ Json receipt_predicate(const RunDir& run, const Json& summary) {
     predicate[key] = summary[key];
   }
   predicate["baseline_green"] = summary.value("baseline_green", Json());
-  predicate["changes"] = describe_result(run, summary);
+  // `gc` may have taken the commits of a run that is signed again for an acknowledgement.
+  if (exists(run.repository())) predicate["changes"] = describe_result(run, summary);
   predicate["setup_runs"] = predicate["exec_network_attempts"] = 0;
   read_journal(run.journal(), [&](const Json& event) { add_to_predicate(predicate, event); });
   return predicate;

@@ -1,0 +1,51 @@
+#include "runner/engine/uplink.h"
+
+namespace bulkhead::runner {
+
+GatewayOptions gateway_options(const policy::RunSettings& settings, const policy::ModelSettings& model,
+                               const RunDir& run) {
+  return {.egress = settings.egress, .model = model, .budget = settings.budget, .run_dir = run.path};
+}
+
+base::Json cost_json(const credentials::Spend& spend) {
+  return {{"usd", spend.usd}, {"input_tokens", spend.input_tokens}, {"output_tokens", spend.output_tokens}};
+}
+
+Uplink::Uplink(const policy::RunSettings& settings, RunDir run, Watcher watcher)
+    : settings_(settings), run_(std::move(run)), watcher_(std::move(watcher)) {}
+
+Uplink::~Uplink() {
+  if (watcher_) watcher_(nullptr);
+}
+
+Gateway& Uplink::gateway(const policy::ModelSettings* model) {
+  if (gateway_ && model == model_) return *gateway_;
+  close();
+  gateway_.emplace(gateway_options(settings_, model == nullptr ? settings_.model : *model, run_));
+  model_ = model;
+  stopped_.add(gateway_->stopped_fd());
+  if (watcher_) watcher_(&*gateway_);
+  return *gateway_;
+}
+
+base::Json Uplink::close() {
+  if (!gateway_) return closed_;
+  if (watcher_) watcher_(nullptr);
+  base::Json proxy = gateway_->close();
+  const Traffic traffic = gateway_->traffic();
+  gateway_.reset();
+
+  closed_["cost"] = cost_json(traffic.spend);
+  closed_["refused"] = base::Json::array();
+  for (const auto& [host, port, count, remedy] : traffic.refused) {
+    closed_["refused"].push_back({{"host", host}, {"port", port}, {"count", count}, {"remedy", remedy}});
+  }
+  if (const base::Json& credential = proxy["credential"]; credential.contains("error")) {
+    closed_["warnings"].push_back("THE KEY MAY STILL BE LIVE: " + credential["error"].get<std::string>());
+  }
+  if (proxy.contains("error")) closed_["warnings"].push_back(proxy["error"]);
+  closed_["proxies"].push_back(std::move(proxy));
+  return closed_;
+}
+
+}  // namespace bulkhead::runner

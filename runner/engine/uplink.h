@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "base/json.h"
+#include "policy/settings.h"
+#include "runner/egress/gateway.h"
+#include "runner/engine/store.h"
+
+namespace bulkhead::runner {
+
+GatewayOptions gateway_options(const policy::RunSettings& settings, const policy::ModelSettings& model,
+                               const RunDir& run);
+
+// A session's gateway. One gateway holds one provider's key, so a step for another provider, such as the
+// judge's, replaces it. They share the run's log and ledger, and so its budget.
+class Uplink {
+ public:
+  // Told of each gateway, and of null just before it goes.
+  using Watcher = std::function<void(const Gateway*)>;
+
+  Uplink(const policy::RunSettings& settings, RunDir run, Watcher watcher = {});
+  Uplink(const Uplink&) = delete;
+  Uplink& operator=(const Uplink&) = delete;
+  ~Uplink();
+
+  // For that model or, given null, the run's own.
+  Gateway& gateway(const policy::ModelSettings* model = nullptr);
+  // Readable once the proxy has stopped by itself.
+  int stopped_fd() const { return stopped_.get(); }
+  // Returns the members of the "halted" record that the proxy's side supplies.
+  base::Json close();
+
+ private:
+  const policy::RunSettings& settings_;
+  RunDir run_;
+  Watcher watcher_;
+  base::AnyReadable stopped_;
+  const policy::ModelSettings* model_ = nullptr;
+  std::optional<Gateway> gateway_;
+  base::Json closed_ = base::Json::object();
+};
+
+base::Json cost_json(const credentials::Spend& spend);
+
+}  // namespace bulkhead::runner

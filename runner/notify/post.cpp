@@ -1,0 +1,25 @@
+#include "runner/notify/post.h"
+
+#include "base/helper_program.h"
+#include "base/json.h"
+#include "base/subprocess.h"
+#include "policy/halt.h"
+
+namespace bulkhead::runner {
+
+std::string post_json(const WebPost& request, const base::Json& body) {
+  base::Command command{.argv = {base::helper_program("bulkhead-post")}};
+  for (const char* name : {"SSL_CERT_FILE", "SSL_CERT_DIR"}) {
+    if (auto value = base::env(name)) command.env[name] = std::move(*value);
+  }
+  const std::string order =
+      base::to_text({{"url", request.url}, {"headers", request.headers}, {"body", base::to_text(body)}});
+  base::Completed done =
+      base::run(command, {.input = order, .timeout = std::chrono::minutes(1), .output_limit = 4 << 20});
+  if (done.status == 0) return std::move(done.out);
+  throw policy::Halt(policy::HaltReason::execution_failure,
+                     "the message was not delivered: " +
+                         (done.timed_out ? "no answer in a minute" : std::string(base::trim(done.err))));
+}
+
+}  // namespace bulkhead::runner

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "base/json_fwd.h"
+
+namespace bulkhead::runner {
+
+// A request to a service that the operator named, made from the host.
+struct WebPost {
+  std::string url;
+  std::map<std::string, std::string> headers;
+};
+
+// Returns the reply's body. Throws unless its status is 2xx; the message has neither the URL's path nor a
+// header, since either can be a secret.
+std::string post_json(const WebPost& request, const base::Json& body);
+
+}  // namespace bulkhead::runner

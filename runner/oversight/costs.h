@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/json_fwd.h"
+#include "policy/oversight.h"
+
+namespace bulkhead::runner {
+
+struct CostTerms {
+  double agent_tokens = 0;
+  double judge = 0;
+  double checks = 0;
+
+  double total() const { return agent_tokens + judge + checks; }
+};
+
+// What each iteration cost, from the records of its steps.
+class IterationCosts {
+ public:
+  explicit IterationCosts(const policy::CostSettings& settings) : settings_(settings) {}
+
+  void take(const base::Json& record);
+  // Halts if the latest iteration was an anomaly, or the cost of checks has taken the run past its budget.
+  void enforce(double budget_usd) const;
+
+  const CostTerms& terms() const { return terms_; }
+  const std::vector<double>& by_iteration() const { return by_iteration_; }
+
+ private:
+  policy::CostSettings settings_;
+  CostTerms terms_;
+  std::vector<double> by_iteration_;
+};
+
+}  // namespace bulkhead::runner

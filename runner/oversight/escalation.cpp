@@ -1,0 +1,137 @@
+#include "runner/oversight/escalation.h"
+
+#include <deque>
+
+#include <fmt/format.h>
+
+#include "base/system.h"
+#include "runner/engine/halting.h"
+#include "runner/engine/summary.h"
+#include "runner/notify/post.h"
+
+namespace bulkhead::runner {
+namespace {
+
+constexpr std::size_t kPacketEvents = 20;
+// GitHub takes 65,536 characters in an issue, and Slack 40,000 in a message.
+constexpr std::size_t kPacketTextLimit = 8 << 10;
+constexpr std::size_t kPostedPacketLimit = 32 << 10;
+
+// Destinations are named by variables of bulkhead's own, so that a loop file which asks for a channel
+// can't spend a token that the operator keeps for something else.
+constexpr const char* kGitHubRepository = "BULKHEAD_GITHUB_REPOSITORY";
+constexpr const char* kSlackWebhook = "BULKHEAD_SLACK_WEBHOOK";
+
+std::string required_variable(const std::string& name, std::string_view what) {
+  if (auto value = base::env(name)) return std::move(*value);
+  throw policy::UsageError(fmt::format("to escalate on that channel, set {} to {}", name, what));
+}
+
+WebPost github_request() {
+  const std::string repository = required_variable(kGitHubRepository, "OWNER/NAME");
+  const std::string token = required_variable("GITHUB_TOKEN", "a token that may open issues");
+  return {.url = base::env("GITHUB_API_URL").value_or("https://api.github.com") + "/repos/" + repository +
+                 "/issues",
+          .headers = {{"Authorization", "Bearer " + token},
+                      {"Accept", "application/vnd.github+json"},
+                      {"X-GitHub-Api-Version", "2022-11-28"}}};
+}
+
+WebPost slack_request() {
+  return {.url = required_variable(kSlackWebhook, "the URL of an incoming webhook")};
+}
+
+std::string ends_of(std::string_view text, std::size_t limit) {
+  Capture ends(limit);
+  ends.feed(text);
+  return base::printable(ends.text());
+}
+
+base::Json build_packet(const RunDir& run, const base::Json& summary, const base::Strings& fields) {
+  std::deque<base::Json> events;
+  base::Json check = base::Json::object();
+  base::Json last_green;
+  read_journal(run.journal(), [&](const base::Json& event) {
+    if (event["type"] == "step" && event["role"] == "check") check = event;
+    if (event["type"] == "verdict" && event["green"] == true) last_green = event["commit"];
+    events.push_back(event);
+    if (events.size() > kPacketEvents) events.pop_front();
+  });
+  std::string diff;
+  std::string log;
+  if (exists(run.repository())) {
+    diff = clone::Repository::open(run.repository())->diff(summary["base_commit"], summary["commit"]);
+    for (const char* stream : {"stdout", "stderr"})
+      log += Outputs(run).load(check.value(stream, base::Json()));
+  }
+  base::Json packet{{"run_id", run.id()},
+                    {"halt_reason", summary["halt_reason"]},
+                    {"iteration", summary["iteration"]},
+                    {"last_green_commit", last_green},
+                    {"heartbeat_ts", summary["updated"]},
+                    {"cumulative_usd", summary["cost"]["usd"]},
+                    {"check_log", ends_of(log, kPacketTextLimit)},
+                    {"working_diff", ends_of(diff, kPacketTextLimit)},
+                    {"last_n_jsonl_events", events}};
+  for (const auto& field : policy::kPacketFields) {
+    if (!fields.empty() && std::ranges::find(fields, field) == fields.end()) packet.erase(field);
+  }
+  return packet;
+}
+
+// Zone text must not become a mention, a link or an image. As JSON in a code block with no backtick, and
+// for Slack no angle bracket, it can't.
+std::string as_code_block(const base::Json& packet) {
+  std::string text;
+  for (const char c : ends_of(base::to_text(packet, 1), kPostedPacketLimit)) {
+    const bool special = c == '`' || c == '<' || c == '>' || c == '&';
+    text += special ? fmt::format("\\u{:04x}", static_cast<int>(c)) : std::string(1, c);
+  }
+  return "```\n" + text + "\n```";
+}
+
+std::string deliver(const RunDir& run, const std::string& channel, const base::Json& summary,
+                    const base::Json& packet) {
+  if (channel == "stdout") return "standard output";
+  if (channel == "file") {
+    const base::Path file = run.path / "escalation.json";
+    store_json(file, packet);
+    return file;
+  }
+  const std::string title =
+      fmt::format("bulkhead run {} halted: {}", run.id(), summary["halt_reason"].get<std::string>());
+  const std::string text =
+      fmt::format("To let it resume: `bulkhead ack {} --reviewer NAME`\n{}", run.id(), as_code_block(packet));
+  if (channel == "slack") {
+    post_json(slack_request(), {{"text", title + "\n" + text}});
+    return "Slack";
+  }
+  const auto issue = base::parse_json(post_json(github_request(), {{"title", title}, {"body", text}}));
+  return issue && issue->is_object() ? issue->value("html_url", "GitHub") : "GitHub";
+}
+
+}  // namespace
+
+void check_channel(const std::string& channel) {
+  if (std::ranges::find(policy::kEscalationChannels, channel) == policy::kEscalationChannels.end()) {
+    throw policy::UsageError("there is no channel `" + channel + "`; choose " +
+                             base::join(policy::kEscalationChannels, ", "));
+  }
+  if (channel == "github_issue") github_request();
+  if (channel == "slack") slack_request();
+}
+
+base::Json escalate(const RunDir& run, const policy::EscalationSettings& settings) {
+  check_channel(settings.channel);
+  base::Json result;
+  amend_halted_run(run, [&](const base::Json& summary, Journal& journal) {
+    result["packet"] = build_packet(run, summary, settings.packet);
+    result["ref"] = deliver(run, settings.channel, summary, result["packet"]);
+    journal.record(
+        "escalated",
+        {{"channel", settings.channel}, {"ref", result["ref"]}, {"blocks_resume", settings.block_resume}});
+  });
+  return result;
+}
+
+}  // namespace bulkhead::runner

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "runner/engine/engine.h"
+
+namespace bulkhead::runner {
+
+inline constexpr const char* kJudgeRole = "judge";
+
+// What the journal has shown that a judge may be told.
+struct Evidence {
+  base::Json first_check;
+  base::Json last_check;
+  base::Json first_verdict;
+  base::Json last_verdict;
+  base::Json signals = base::Json::object();  // the latest coverage and mutation notes
+  std::set<std::string> agent_models;
+
+  void take(const base::Json& record);
+};
+
+// Throws policy::UsageError unless the judge is independent of an agent that uses these models.
+void require_independent_judge(const policy::RunSettings& settings,
+                               const std::set<std::string>& agent_models);
+
+// Shows a confirmed result to the judge. It can only veto: this halts unless it clearly approves.
+void ask_judge(Engine& engine, const Evidence& evidence);
+
+}  // namespace bulkhead::runner

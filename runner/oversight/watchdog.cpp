@@ -1,0 +1,29 @@
+#include "runner/oversight/watchdog.h"
+
+#include "runner/engine/controller.h"
+#include "runner/engine/halting.h"
+
+namespace bulkhead::runner {
+
+policy::Duration silence(const RunDir& run) {
+  auto latest = std::filesystem::file_time_type::min();
+  for (const auto& file : {run.journal(), run.console(), run.proxy_log(), run.path / kSpendLedgerName}) {
+    std::error_code missing;
+    latest = std::max(latest, last_write_time(file, missing));
+  }
+  return std::chrono::floor<policy::Duration>(std::filesystem::file_time_type::clock::now() - latest);
+}
+
+void stop_stale_run(const RunDir& run) {
+  end_controller(run, kStaleSignal, std::chrono::seconds(10));
+  record_halt_of_crashed_run(run, {policy::HaltReason::heartbeat_stale, std::string(kStaleMessage)});
+}
+
+base::Child start_watchdog(const RunDir& run) {
+  // Without this, the time that a resumed run spent halted would count as silence.
+  last_write_time(run.journal(), std::filesystem::file_time_type::clock::now());
+  return base::Child({.argv = {"/proc/self/exe", "watch", "--leave-crashed", run.id()},
+                      .env = {{"BULKHEAD_STATE_DIR", state_dir()}}});
+}
+
+}  // namespace bulkhead::runner
