@@ -5,6 +5,7 @@
 #include "runner/cli/egress_flags.h"
 #include "runner/cli/flag_values.h"
 #include "runner/cli/model_flags.h"
+#include "runner/cli/oversight_flags.h"
 #include "runner/cli/run_choice.h"
 #include "runner/cli/zone_flags.h"
 
@@ -89,6 +90,7 @@ void add_settings_flags(Invocation& call, policy::RunSettings& settings) {
   add_zone_flags(call, settings.zones);
   add_egress_flags(call, settings.egress);
   add_model_flags(call, settings.model, settings.budget);
+  add_oversight_flags(call, settings.oversight);
 }
 
 void complete_settings(policy::RunSettings& settings) {
