@@ -32,6 +32,10 @@ struct LoopSettings {
   int no_progress_k = 3;
   std::optional<Duration> max_duration;
   std::string on_halt;  // runs on the host
+  // The rest are for a loop file that has steps of its own.
+  base::Strings harnesses;     // those that its steps name
+  base::Strings inputs;        // NAME=VALUE
+  base::Strings step_network;  // the shell steps that get the allowlist
 };
 
 inline constexpr std::string_view kLoopYmlFormat = "loop.yml";

@@ -20,6 +20,9 @@ void members(LoopSettings& s, auto member) {
   member("no_progress_k", s.no_progress_k);
   member("max_duration_ms", s.max_duration);
   member("on_halt", s.on_halt);
+  member("harnesses", s.harnesses);
+  member("inputs", s.inputs);
+  member("step_network", s.step_network);
 }
 
 void members(Perturbations& s, auto member) {
@@ -313,7 +316,9 @@ RunSettings settings_from_json(const Json& object) {
 }
 
 Json public_settings(RunSettings settings) {
-  for (auto& variable : settings.zones.env) variable = variable.substr(0, variable.find('='));
+  for (auto* list : {&settings.zones.env, &settings.loop.inputs}) {
+    for (auto& setting : *list) setting = setting.substr(0, setting.find('='));
+  }
   if (auto& program = settings.file.program; !program.empty())
     program = "sha256:" + base::sha256_hex(program);
   drop_password(settings.egress.upstream_proxy);
