@@ -1,3 +1,5 @@
+#include <fcntl.h>
+
 #include <algorithm>
 #include <csignal>
 #include <vector>
@@ -51,6 +53,7 @@ const std::vector<Command> kCommands{
 
     // This host
     {"exec", exec_command, "Run one command in one zone"},
+    {"doctor", doctor_command, "Test this host's isolation in real zones"},
 };
 
 std::string overview() {
@@ -122,6 +125,10 @@ int main(int argc, char** argv) {
     // The provider's key is in this process's environment.
     bulkhead::base::make_undumpable();
     std::signal(SIGPIPE, SIG_IGN);
+    // A standard stream that was closed must not come to mean one of bulkhead's own descriptors.
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) {
+      if (::fcntl(fd, F_GETFD) == -1) bulkhead::base::open_file("/dev/null", O_RDWR).release();
+    }
     return bulkhead::runner::run_command_line({argv + 1, argv + argc});
   } catch (const std::exception& error) {
     bulkhead::runner::tell(std::string("bulkhead: ") + error.what());

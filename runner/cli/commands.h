@@ -27,5 +27,6 @@ int validate_command(Invocation& call);
 int trust_command(Invocation& call);
 int key_command(Invocation& call);
 int verify_command(Invocation& call);
+int doctor_command(Invocation& call);
 
 }  // namespace bulkhead::runner

@@ -8,8 +8,13 @@
 #include "base/json.h"
 #include "policy/halt.h"
 #include "runner/cli/commands.h"
+#include "runner/cli/egress_flags.h"
+#include "runner/cli/model_flags.h"
 #include "runner/cli/raw_terminal.h"
 #include "runner/cli/zone_flags.h"
+#include "runner/egress/gateway.h"
+#include "runner/engine/step_runner.h"
+#include "runner/engine/store.h"
 #include "zones/runtime.h"
 #include "zones/view/secrets.h"
 
@@ -24,6 +29,7 @@ struct ExecRequest {
   std::optional<std::string> work;
   base::Strings argv;
   policy::ZonePolicy zones;
+  GatewayOptions gateway;
 };
 
 policy::Zone zone_named(const std::string& text) {
@@ -31,6 +37,14 @@ policy::Zone zone_named(const std::string& text) {
     if (text == policy::name(zone)) return zone;
   }
   throw policy::UsageError("the zones are `exec` and `agent`");
+}
+
+bool grants_network(const GatewayOptions& options) {
+  const policy::EgressSettings& egress = options.egress;
+  const policy::ModelSettings& model = options.model;
+  return !egress.allow.empty() || !egress.tunnel.empty() || !egress.resolve.empty() ||
+         !egress.secrets.empty() || !egress.upstream_cas.empty() || !egress.upstream_proxy.empty() ||
+         !model.provider.empty();
 }
 
 ExecRequest parse_exec(Invocation& call) {
@@ -43,12 +57,18 @@ ExecRequest parse_exec(Invocation& call) {
       "Show this folder at /work, writable but for its .git");
   call.positionals("CMD", request.argv, "The command and its arguments, after --");
   add_zone_flags(call, request.zones);
+  add_egress_flags(call, request.gateway.egress);
+  add_model_flags(call, request.gateway.model, request.gateway.budget);
   call.examples(
       "  bulkhead exec --work . -- npm test\n"
       "  bulkhead exec -- bash\n"
       "  bulkhead exec --zone agent --egress-allow example.com -- curl https://example.com");
   call.parse();
   if (request.argv.empty()) throw policy::UsageError("name a command: bulkhead exec [OPTIONS] -- CMD...");
+  if (request.zone == policy::Zone::exec && grants_network(request.gateway)) {
+    throw policy::UsageError(
+        "the exec zone has no network; add `--zone agent` to use the egress and model flags");
+  }
   return request;
 }
 
@@ -59,6 +79,21 @@ base::Path borrowed_folder(const std::string& given) {
   }
   zones::require_no_secrets(zones::Secrets(), *real, "--work", zones::Secrets::Place::project);
   return *real;
+}
+
+// Writing to such a file clears its bit, but changing it through a mapping does not.
+base::Strings setuid_files_in(const base::Path& folder) {
+  using std::filesystem::perms;
+  base::Strings found;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
+    std::error_code vanished;
+    const auto status = entry.symlink_status(vanished);
+    if (is_regular_file(status) &&
+        (status.permissions() & (perms::set_uid | perms::set_gid)) != perms::none) {
+      found.push_back(entry.path().lexically_relative(folder));
+    }
+  }
+  return found;
 }
 
 void pass_on(int fd, std::string_view bytes) {
@@ -80,7 +115,8 @@ zones::Step exec_step(const ExecRequest& request, bool json) {
   if (request.work) {
     step.work = borrowed_folder(*request.work);
     step.borrowed_work = true;
-    step.read_only = {".git"};
+    if (::geteuid() == 0) step.read_only = setuid_files_in(step.work);
+    step.read_only.emplace_back(".git");
   }
   if (::isatty(STDIN_FILENO) == 0 || RawTerminal::in_foreground()) step.input_fd = STDIN_FILENO;
   // Under --json, standard output belongs to the result.
@@ -100,12 +136,53 @@ zones::StepResult run_attached(zones::Runtime& runtime, zones::Step step, bool j
   return runtime.run(step);
 }
 
+void report_traffic(Invocation& call, const Traffic& traffic) {
+  call.result()["refused"] = base::Json::array();
+  for (const auto& refused : traffic.refused) {
+    const std::string port = refused.port == 0 ? "" : fmt::format(":{}", refused.port);
+    tell(fmt::format("bulkhead: refused {}{}{}{}", refused.host, port,
+                     refused.remedy.empty() ? "" : "; to allow it: ", refused.remedy));
+    call.result()["refused"].push_back(refused.host + port);
+  }
+  call.result()["cost"] = cost_json(traffic.spend);
+  if (traffic.spend.usd > 0) tell("bulkhead: spent " + policy::format_usd(traffic.spend.usd));
+}
+
+// The proxy keeps its log in a temporary folder, which goes with it.
+zones::StepResult run_behind_proxy(Invocation& call, zones::Runtime& runtime, zones::Step step,
+                                   const GatewayOptions& options) {
+  Gateway gateway(options);
+  base::AnyReadable cancel;
+  cancel.add(base::interrupt_fd());
+  cancel.add(gateway.stopped_fd());
+  step.cancel_fd = cancel.get();
+  gateway.connect(step, Grant::agent, 1);
+  zones::StepResult result = run_attached(runtime, std::move(step), call.json());
+  gateway.disconnect();
+  const base::Json closing = gateway.close();
+  report_traffic(call, gateway.traffic());
+  if (closing["credential"].contains("error")) {
+    throw std::runtime_error("THE KEY MAY STILL BE LIVE: " +
+                             closing["credential"]["error"].get<std::string>());
+  }
+  return result;
+}
+
 int exec_in_zone(Invocation& call, const ExecRequest& request) {
   zones::Step step = exec_step(request, call.json());
-  zones::RuntimeOptions options{.policy = request.zones, .programs = {request.argv[0]}, .one_step = true};
+  zones::RuntimeOptions options{
+      .policy = request.zones,
+      .programs = {request.argv[0]},
+      .secret_variables = secret_variables(request.gateway.egress, request.gateway.model),
+      .one_step = true};
+  // Without a home there may be no state folder, and `exec` needs none.
+  if (base::env("HOME")) options.hidden.push_back(state_dir());
   if (request.work) options.hidden.push_back(step.work);
+  check_gateway_options(request.gateway);
   const auto runtime = zones::make_runtime(options);
-  const zones::StepResult result = run_attached(*runtime, std::move(step), call.json());
+  const zones::StepResult result = request.zone == policy::Zone::agent
+                                       ? run_behind_proxy(call, *runtime, std::move(step), request.gateway)
+                                       : run_attached(*runtime, std::move(step), call.json());
 
   base::throw_if_interrupted();
   call.result()["exit_status"] = result.status;

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "policy/halt.h"
+#include "runner/cli/flag_values.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -14,7 +15,7 @@ constexpr std::uint64_t kLeastDisk = 1 << 20;
 // The kernel's own bounds.
 constexpr double kLeastCpus = 0.01;
 constexpr double kMostCpus = 8192;
-constexpr std::uint64_t kMostPids = 4'000'000;
+constexpr int kMostPids = 4'000'000;
 
 std::uint64_t size_of_at_least(std::uint64_t least, const std::string& text) {
   const auto bytes = policy::parse_size(text);
@@ -31,28 +32,11 @@ double core_count(const std::string& text) {
   throw policy::UsageError("give a number of cores from 0.01 to 8192, such as 2 or 0.5");
 }
 
-std::uint64_t process_count(const std::string& text) {
-  const auto count = base::parse_number<std::uint64_t>(text).value_or(0);
-  if (count == 0 || count > kMostPids) throw policy::UsageError("give a whole number from 1 to 4000000");
-  return count;
-}
-
-policy::Duration positive_duration(const std::string& text) {
-  const auto duration = policy::parse_duration(text);
-  if (!duration || duration->count() <= 0) throw policy::UsageError("give a duration such as 90s, 30m or 2h");
-  return *duration;
-}
-
 const std::string& variable_setting(const std::string& text) {
   const std::string name = text.substr(0, text.find('='));
   const auto printing = [](unsigned char letter) { return std::isgraph(letter) != 0; };
   if (name.empty() || !std::ranges::all_of(name, printing))
     throw policy::UsageError("write NAME or NAME=VALUE");
-  return text;
-}
-
-const std::string& not_blank(const std::string& text) {
-  if (base::trim(text).empty()) throw policy::UsageError("the value is empty");
   return text;
 }
 
@@ -64,13 +48,13 @@ void add_zone_flags(Invocation& call, policy::ZonePolicy& zones) {
   call.group("Zones");
   call.list(
       "--mount-ro", "PATH",
-      [&](Text text) { zones.mounts_ro.push_back(std::filesystem::absolute(not_blank(text))); },
+      [&](Text text) { zones.mounts_ro.push_back(std::filesystem::absolute(text_value(text))); },
       "Show a host file or folder, read-only and at the same path");
   call.list(
       "--env", "NAME[=VALUE]", [&](Text text) { zones.env.push_back(variable_setting(text)); },
       "Set a variable, or pass on your own");
   call.list(
-      "--service", "CMD", [&](Text text) { zones.services.push_back(not_blank(text)); },
+      "--service", "CMD", [&](Text text) { zones.services.push_back(text_value(text)); },
       "Start a server inside each zone, and wait until it is ready");
   call.option(
       "--memory", "SIZE", [&](Text text) { limits.memory_bytes = size_of_at_least(kLeastMemory, text); },
@@ -79,13 +63,13 @@ void add_zone_flags(Invocation& call, policy::ZonePolicy& zones) {
       "--cpus", "N", [&](Text text) { limits.cpus = core_count(text); },
       "Cores for a step (a fair share of all)");
   call.option(
-      "--pids", "N", [&](Text text) { limits.pids = process_count(text); },
+      "--pids", "N", [&](Text text) { limits.pids = count_value(text, 1, kMostPids); },
       "Processes and threads for a step (4096)");
   call.option(
       "--disk", "SIZE", [&](Text text) { limits.disk_bytes = size_of_at_least(kLeastDisk, text); },
       "Growth of the work tree, and scratch space (20g)");
   call.option(
-      "--step-timeout", "DURATION", [&](Text text) { limits.step_timeout = positive_duration(text); },
+      "--step-timeout", "DURATION", [&](Text text) { limits.step_timeout = duration_value(text); },
       "Time for a step (30m)");
 }
 

@@ -3,6 +3,7 @@
 #include <linux/seccomp.h>
 #include <sys/capability.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
@@ -18,8 +19,7 @@ namespace {
 constexpr std::uint32_t kStandInId = 1'900'000'000;
 
 struct IdRange {
-  std::uint32_t inside = 0;
-  std::uint32_t outside = 0;
+  std::uint32_t first = 0;
   std::uint32_t count = 0;
 };
 
@@ -31,7 +31,7 @@ std::vector<IdRange> id_ranges(const base::Path& map) {
     for (const auto word : base::split(line, ' ')) {
       if (const auto number = base::parse_number<std::uint32_t>(word)) numbers.push_back(*number);
     }
-    if (numbers.size() == 3) ranges.push_back({numbers[0], numbers[1], numbers[2]});
+    if (numbers.size() == 3) ranges.push_back({numbers[0], numbers[2]});
   }
   return ranges;
 }
@@ -41,8 +41,8 @@ std::optional<std::uint32_t> spare_id(const base::Path& map) {
   const auto widest = std::ranges::max_element(ranges, {}, &IdRange::count);
   if (widest == ranges.end() || widest->count < 1000) return std::nullopt;
   // A container's range usually ends with `nobody` and one or two ids after it.
-  const std::uint32_t last = widest->inside + (widest->count - 4);
-  return std::clamp(kStandInId, widest->inside, last);
+  const std::uint32_t last = widest->first + (widest->count - 4);
+  return std::clamp(kStandInId, widest->first, last);
 }
 
 }  // namespace
@@ -56,9 +56,11 @@ std::optional<base::Owner> stand_in_for_root() {
 }
 
 bool is_host_root() {
-  return std::ranges::any_of(id_ranges("/proc/self/uid_map"), [](const IdRange& range) {
-    return range.inside == ::geteuid() && range.outside == 0;
-  });
+  // The host's root owns procfs. Where it is not mapped, it shows as `nobody`.
+  constexpr uid_t kUnmapped = 65534;
+  struct stat info{};
+  base::checked("stat /proc", [&] { return ::stat("/proc", &info); });
+  return info.st_uid == ::geteuid() && info.st_uid != kUnmapped;
 }
 
 void become(base::Owner user) {

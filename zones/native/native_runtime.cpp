@@ -84,7 +84,8 @@ class NativeRuntime final : public Runtime {
                        .cgroups = limits_.cgroup_folders(),
                        .scratch_bytes = limits_.scratch_bytes(),
                        .one_step = one_step_});
-    limits_.enforce(one_step_ ? 1 : 2);
+    // A step's init may overlap with the last step's and the next one's.
+    limits_.enforce(one_step_ ? 1 : 3);
     spare_ = take_zone();
   }
 

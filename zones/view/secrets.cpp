@@ -102,6 +102,9 @@ Secrets::Secrets() {
   for (const char* variable : kCredentialFolderVariables) {
     if (const auto folder = base::env(variable)) add_existing(folders_, *folder);
   }
+  for (const char* variable : {"XDG_STATE_HOME", "XDG_CONFIG_HOME"}) {
+    if (const auto folder = base::env(variable)) add_existing(folders_, *folder + "/bulkhead");
+  }
 }
 
 bool Secrets::is_home(const std::string& path) const {

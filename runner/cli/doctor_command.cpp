@@ -1,0 +1,74 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "base/json.h"
+#include "policy/halt.h"
+#include "runner/cli/commands.h"
+#include "runner/cli/terminal.h"
+#include "runner/cli/zone_flags.h"
+#include "zones/self_test.h"
+#include "zones/view/view.h"
+
+namespace bulkhead::runner {
+namespace {
+
+void show_layers(Invocation& call, const zones::Diagnosis& diagnosis) {
+  const Palette palette(STDOUT_FILENO);
+  for (const auto& layer : diagnosis.layers) {
+    const bool broken = std::ranges::count(diagnosis.broken, layer.name) != 0;
+    const std::string state = layer.enforced ? palette.good("holds  ")
+                              : broken       ? palette.bad("BROKEN ")
+                                             : palette.notable("missing");
+    call.print(fmt::format("{} {:<14} {}\n", state, layer.name, palette.plain(layer.detail)));
+    call.result()["layers"].push_back(
+        {{"name", layer.name}, {"enforced", layer.enforced}, {"detail", layer.detail}});
+  }
+}
+
+void show_mounts(Invocation& call, const zones::RuntimeOptions& options) {
+  base::Strings paths;
+  for (const auto& entry : zones::plan_view(options).entries) {
+    if (entry.from_host() && entry.kind != zones::Entry::Kind::system) paths.push_back(entry.path);
+  }
+  call.result()["mounts"] = paths;
+  if (paths.empty()) return;
+  call.print("\nBesides the system's folders, zones can read:\n  " +
+             base::printable(base::join(paths, "\n  ")) + "\n");
+}
+
+void require_services(const zones::RuntimeOptions& options) {
+  if (options.policy.services.empty()) return;
+  const auto result = zones::make_runtime(options)->run({.argv = {"sh", "-c", ":"}});
+  if (result.status != 0)
+    throw policy::Halt(policy::HaltReason::workspace_invalid, "a step " + result.explanation);
+}
+
+void examine_host(Invocation& call, const zones::RuntimeOptions& options) {
+  const zones::Diagnosis diagnosis = zones::diagnose(options);
+  show_layers(call, diagnosis);
+  show_mounts(call, options);
+  if (!diagnosis.broken.empty()) {
+    throw policy::Halt(
+        policy::HaltReason::isolation_unsatisfiable,
+        "don't run untrusted code on this host; broken: " + base::join(diagnosis.broken, ", "));
+  }
+  if (!base::find_program("git")) {
+    throw policy::Halt(policy::HaltReason::workspace_invalid, "runs need git; install it, or add it to PATH");
+  }
+  require_services(options);
+}
+
+}  // namespace
+
+int doctor_command(Invocation& call) {
+  zones::RuntimeOptions options;
+  add_zone_flags(call, options.policy);
+  call.examples("  bulkhead doctor\n  bulkhead doctor --cpus 2 --mount-ro /srv/fixtures");
+  call.parse();
+  examine_host(call, options);
+  call.print("\nThis host can run zones.\n");
+  return 0;
+}
+
+}  // namespace bulkhead::runner

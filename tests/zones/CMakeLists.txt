@@ -1,0 +1,2 @@
+bulkhead_tests(zones)
+add_dependencies(zones_tests bulkhead-launcher)
