@@ -13,8 +13,8 @@
 #include "runner/cli/raw_terminal.h"
 #include "runner/cli/zone_flags.h"
 #include "runner/egress/gateway.h"
-#include "runner/engine/step_runner.h"
 #include "runner/engine/store.h"
+#include "runner/engine/uplink.h"
 #include "zones/runtime.h"
 #include "zones/view/secrets.h"
 
