@@ -115,7 +115,7 @@ Task<std::vector<policy::Address>> look_up(std::string name) {
   Event resolved;
   const auto addresses = std::make_shared<std::vector<policy::Address>>();
   resolver.async_resolve(
-      name, "", Resolver::flags(),
+      name, "", Resolver::numeric_service,
       [addresses, state = resolved.state()](error_code, const Resolver::results_type& results) {
         for (const auto& result : results) {
           const auto address = policy::Address::parse(result.endpoint().address().to_string());

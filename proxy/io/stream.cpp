@@ -21,7 +21,7 @@ int start_connecting(int socket, const policy::Address& address, std::uint16_t p
   const int on = 1;
   ::setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
   const auto connect = [&](auto& peer, auto& field) {
-    std::memcpy(&field, address.bytes().data(), sizeof field);
+    address.bytes().copy(reinterpret_cast<char*>(&field), sizeof field);
     return ::connect(socket, reinterpret_cast<const sockaddr*>(&peer), sizeof peer) == 0 ? 0 : errno;
   };
   sockaddr_in v4{.sin_family = AF_INET, .sin_port = htons(port)};

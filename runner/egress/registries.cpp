@@ -115,7 +115,7 @@ void add_pypi(Registries& found) {
         base::Path(base::env("PIP_CONFIG_FILE").value_or("/dev/null"))}) {
     read_user_settings(file, pip);
   }
-  const auto setting = [&](std::initializer_list<const char*> variables, std::string key) {
+  const auto setting = [&](std::initializer_list<const char*> variables, const std::string& key) {
     for (const char* variable : variables) {
       if (auto value = base::env(variable)) return *value;
     }

@@ -162,8 +162,7 @@ TEST_F(ModelRoute, ItsKeyCannotBecomeASecret) {
 TEST_F(ModelRoute, ACallThatDoesNotFitWaitsForThoseInFlight) {
   options.budget.usd = 0.95;
   begin();
-  std::vector<Wire> calls;
-  for (int count = 0; count < 3; ++count) calls.push_back(start_call());
+  std::array calls{start_call(), start_call(), start_call()};
   for (Wire& call : calls) EXPECT_THAT(call.read_message(), has_status(200));
   end();
   EXPECT_NEAR(traffic.turn.spend.usd, 0.6, 1e-9);
