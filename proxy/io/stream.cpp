@@ -168,9 +168,9 @@ Stream::Attempt Stream::tls_outcome(int result) const {
 
 Task<> Stream::wait_for(Attempt::Needs needs) {
   // A peer with Nagle's algorithm holds the rest of its message until the start is acknowledged, which
-  // the kernel would put off for 40 ms in the hope of a reply.
+  // the kernel would put off for 40 ms in the hope of a reply. TLS has messages that reads don't show.
   const int on = 1;
-  if (needs == Attempt::Needs::input && std::exchange(peer_spoke_last_, true)) {
+  if (needs == Attempt::Needs::input && (peer_spoke_last_ || session_)) {
     ::setsockopt(socket_.fd(), IPPROTO_TCP, TCP_QUICKACK, &on, sizeof on);
   }
   Event ready = needs == Attempt::Needs::input ? socket_.readable(timeout_) : socket_.writable(timeout_);
