@@ -151,7 +151,6 @@ void members(HermeticSettings& s, auto member) {
   member("clock", s.clock);
   member("variables", s.variables);
   member("pinned_tools", s.pinned_tools);
-  member("ephemeral_ports", s.ephemeral_ports);
   member("halt_on_egress", s.halt_on_egress);
 }
 

@@ -42,6 +42,8 @@ std::string describe(const Request& request) {
       return "run the image " + request.value;
     case Request::Kind::judge_provider:
       return "send diffs to a judge at " + request.value + ", with your key";
+    case Request::Kind::channel:
+      return "page you, with the diff and the logs, through " + request.value;
     case Request::Kind::budget_usd:
       return "spend up to $" + request.value;
   }
@@ -49,7 +51,7 @@ std::string describe(const Request& request) {
 }
 
 std::string_view name(Request::Kind kind) {
-  constexpr std::array kNames{"host", "setup_host", "image", "judge_provider", "budget_usd"};
+  constexpr std::array kNames{"host", "setup_host", "image", "judge_provider", "channel", "budget_usd"};
   return kNames.at(static_cast<std::size_t>(kind));
 }
 

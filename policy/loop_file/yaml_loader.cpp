@@ -8,6 +8,7 @@
 
 #include <fmt/format.h>
 
+#include "base/json.h"
 #include "policy/loop_file/yaml.h"
 
 namespace bulkhead::policy {
@@ -40,9 +41,29 @@ struct YamlEvent {
   bool plain = false;
 };
 
+// JSON escapes a character beyond U+FFFF as two halves, which libyaml refuses; YAML has \U for it. Any other
+// text is left alone, since there a backslash may be only a backslash.
+std::string with_surrogates_joined(std::string_view text) {
+  constexpr std::size_t kPair = 12;
+  if (text.find("\\u") == std::string_view::npos || !base::Json::accept(text)) return std::string(text);
+  const auto code = [](std::string_view escape) {
+    return std::stoul(std::string(escape.substr(2, 4)), nullptr, 16);
+  };
+  std::string joined;
+  while (!text.empty()) {
+    const bool pair = text.starts_with("\\u") && code(text) >= 0xD800 && code(text) <= 0xDBFF;
+    const std::size_t length = pair ? kPair : text.starts_with('\\') ? 2 : 1;
+    joined += pair ? fmt::format("\\U{:08X}",
+                                 0x10000 + ((code(text) - 0xD800) << 10) + code(text.substr(6)) - 0xDC00)
+                   : text.substr(0, length);
+    text.remove_prefix(length);
+  }
+  return joined;
+}
+
 class YamlEvents {
  public:
-  explicit YamlEvents(std::string_view text) : text_(text) {
+  explicit YamlEvents(std::string_view text) : text_(with_surrogates_joined(text)) {
     if (yaml_parser_initialize(&parser_) == 0) throw std::bad_alloc();
     yaml_parser_set_input_string(&parser_, reinterpret_cast<const unsigned char*>(text_.data()),
                                  text_.size());
@@ -76,12 +97,16 @@ class YamlEvents {
     if (parser_.error == YAML_MEMORY_ERROR) throw std::bad_alloc();
     std::string message = parser_.problem;
     if (parser_.error == YAML_READER_ERROR) {
-      const auto line = std::ranges::count(text_.substr(0, parser_.problem_offset), '\n') + 1;
-      malformed("encoding", {.line = static_cast<int>(line)}, message + "; save the file as UTF-8 text");
+      malformed("encoding", {.line = line_at(parser_.problem_offset)},
+                message + "; save the file as UTF-8 text");
     }
     if (parser_.context != nullptr)
       message += fmt::format(" {} that starts on line {}", parser_.context, parser_.context_mark.line + 1);
     malformed("yaml", position_of(parser_.problem_mark), "this is not YAML: " + message + remedy());
+  }
+
+  int line_at(std::size_t offset) const {
+    return static_cast<int>(std::ranges::count(std::string_view(text_).substr(0, offset), '\n')) + 1;
   }
 
   std::string remedy() const {
@@ -90,6 +115,9 @@ class YamlEvents {
     const std::string_view line = lines[parser_.problem_mark.line];
     if (line.substr(0, line.find_first_not_of(" \t")).find('\t') != std::string_view::npos)
       return "; indent with spaces, not tabs";
+    if (line.starts_with("```")) return "; remove Markdown's ``` lines";
+    if (const auto at = text_.find("\u00A0"); at != std::string::npos)
+      return fmt::format("; line {} has a no-break space, which is no space to YAML", line_at(at));
     return "; check the indentation, and put quotes around a value that has `: ` or starts with punctuation";
   }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "policy/net/rule.h"
+
 namespace bulkhead::policy {
 
 const base::Json& KeyUse::other(std::string_view path) const {
@@ -27,13 +29,41 @@ void KeyUse::add_to(base::Strings& setting) const {
   for (const auto& item : value) setting.push_back(item);
 }
 
+void KeyUse::request_hosts(Request::Kind kind) const {
+  for (const std::string host : value) {
+    try {
+      Rule::parse(host);
+    } catch (const UsageError& error) {
+      throw UsageError(cite(host) + ": " + error.what());
+    }
+    requests.push_back({kind, host});
+  }
+}
+
+std::string key_path(const std::string& block, const std::string& name) {
+  return block.empty() || name.empty() ? block + name : block + "." + name;
+}
+
+Keys within(const std::string& block, Keys keys) {
+  for (auto& key : keys) key.path = key_path(block, key.path);
+  return keys;
+}
+
+Keys joined(std::initializer_list<Keys> parts) {
+  Keys all;
+  for (const auto& part : parts) all.insert(all.end(), part.begin(), part.end());
+  return all;
+}
+
+std::string repository_path(const std::string& path) {
+  const auto parts = base::split(path, '/');
+  if (path.starts_with('/') || path.starts_with('~') || std::ranges::find(parts, "..") != parts.end())
+    throw UsageError(cite(path) + " must be a relative path with no `..`");
+  return path;
+}
+
 const Keys& loop_yml_keys() {
-  static const Keys keys = [] {
-    Keys all;
-    for (const auto part : {loop_keys, check_keys, isolation_keys, oversight_keys})
-      std::ranges::move(part(), std::back_inserter(all));
-    return all;
-  }();
+  static const Keys keys = joined({loop_keys(), check_keys(), isolation_keys(), oversight_keys()});
   return keys;
 }
 

@@ -37,6 +37,7 @@ struct KeyUse {
   // For a list that means nothing when it is empty.
   void into_nonempty(base::Strings& setting) const;
   void add_to(base::Strings& setting) const;
+  void request_hosts(Request::Kind kind) const;
 };
 
 // One row of the table that the reader, the JSON Schema and the reference are all made from.
@@ -57,6 +58,13 @@ const Key* find_key(std::string_view path);
 // The names within a block; the top level's path is empty.
 base::Strings keys_within(const std::string& block);
 const base::Json* find_value(const base::Json& file, std::string_view path);
+std::string key_path(const std::string& block, const std::string& name);
+
+// For writing the table. Within a block, the row with no path is the block's own.
+Keys within(const std::string& block, Keys keys);
+Keys joined(std::initializer_list<Keys> parts);
+// Throws UsageError for a path that leads out of the repository.
+std::string repository_path(const std::string& path);
 
 // The table's parts.
 Keys loop_keys();

@@ -12,10 +12,6 @@ using base::Json;
 
 constexpr std::size_t kMostDiagnostics = 100;
 
-std::string key_path(const std::string& block, const std::string& name) {
-  return block.empty() ? name : block + "." + name;
-}
-
 // A file that asks for weaker isolation is more than a malformed one.
 HaltReason reason_to_refuse(const Key& key) {
   if (key.type.kind != ValueType::Kind::fixed) return HaltReason::workspace_invalid;

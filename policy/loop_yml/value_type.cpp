@@ -52,8 +52,6 @@ Json read_scalar(const ValueType& type, const YamlNode& node) {
                                                                                         : Json(node.text);
     case ValueKind::duration:
       return parse_duration(node.text) > Duration::zero() ? Json(node.text) : Json();
-    case ValueKind::size:
-      return static_cast<double>(parse_size(node.text).value_or(0)) >= type.least ? Json(node.text) : Json();
     default:
       return nullptr;
   }
@@ -151,7 +149,6 @@ std::string ValueType::describe() const {
   if (kind == Kind::number) choices = {fmt::format("a number from {} to {}", least, most)};
   if (kind == Kind::text) choices = {"text"};
   if (kind == Kind::duration) choices = {"a duration such as `90s`, `30m` or `8h`"};
-  if (kind == Kind::size) choices = {"a size such as `512m` or `4g`"};
   for (const auto& word : words) choices.push_back("`" + word + "`");
   if (nullable) choices.emplace_back("`null`");
   if (list) return "a list of " + base::join(choices, ", ");
@@ -198,9 +195,8 @@ ValueType duration() {
   return {.kind = ValueKind::duration};
 }
 
-ValueType size() {
-  constexpr double kRoomForAShell = 8 << 20;
-  return {.kind = ValueKind::size, .least = kRoomForAShell};
+ValueType dollars() {
+  return number(0.000001, 1e9);
 }
 
 ValueType only(const Json& value) {

@@ -9,7 +9,7 @@ namespace bulkhead::policy {
 
 // The values that a key of loop.yml takes.
 struct ValueType {
-  enum class Kind { block, boolean, integer, number, text, word, duration, size, fixed };
+  enum class Kind { block, boolean, integer, number, text, word, duration, fixed };
 
   Kind kind = Kind::text;
   bool list = false;
@@ -40,7 +40,7 @@ ValueType number(double least, double most);
 ValueType text();
 ValueType word(const base::Strings& words);
 ValueType duration();
-ValueType size();
+ValueType dollars();
 ValueType only(const base::Json& value);
 
 }  // namespace takes

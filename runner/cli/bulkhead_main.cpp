@@ -35,8 +35,10 @@ const std::vector<Command> kCommands{
     {"watch", watch_command, "Stop a run that shows no sign of life"},
 
     // Loop files
+    {"init", init_command, "Write a loop.yml for this repository"},
     {"validate", validate_command, "Check a loop file, and show how it is understood"},
     {"trust", trust_command, "Grant the hosts, images and budget that a loop file requests"},
+    {"schema", schema_command, "Print the JSON Schema of loop.yml, for an editor"},
 
     // Looking at runs
     {"list", list_command, "Show this repository's runs"},

@@ -23,6 +23,8 @@ int inspect_cost_command(Invocation& call);
 
 int exec_command(Invocation& call);
 int demo_command(Invocation& call);
+int init_command(Invocation& call);
+int schema_command(Invocation& call);
 int validate_command(Invocation& call);
 int trust_command(Invocation& call);
 int key_command(Invocation& call);

@@ -1,15 +1,17 @@
-// `validate` and `trust`: looking at a loop file without running it.
+// `validate`, `trust` and `schema`: looking at a loop file without running it.
 
 #include <unistd.h>
 
 #include <fmt/format.h>
 
+#include "policy/loop_yml/reference.h"
 #include "runner/cli/commands.h"
 #include "runner/cli/flag_values.h"
 #include "runner/cli/run_choice.h"
 #include "runner/cli/setting_layers.h"
 #include "runner/cli/terminal.h"
 #include "runner/egress/gateway.h"
+#include "runner/oversight/preflight.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -51,6 +53,7 @@ Rehearsal rehearse(const LoopFile& file) {
     layers.complete();
   });
   attempt([&] { check_gateway_options({.egress = settings.egress, .model = settings.model}); });
+  attempt([&] { check_oversight(settings); });
   attempt([&] { rehearsal.requests = requests_of(file, settings.model.provider); });
   attempt([&] {
     for (const auto& request : untrusted(file, layers.open_requests()))
@@ -134,6 +137,15 @@ int validate_command(Invocation& call) {
   result["requests"] = to_json(rehearsal.requests);
   result["needs"] = rehearsal.needs;
   call.print(describe_valid(file, rehearsal));
+  return 0;
+}
+
+int schema_command(Invocation& call) {
+  bool markdown = false;
+  call.flag("--markdown", markdown, "Print a table of the keys instead");
+  call.parse();
+  const Json& schema = call.result()["schema"] = policy::loop_yml_schema();
+  call.print(markdown ? policy::loop_yml_reference() : base::to_text(schema, 2) + "\n");
   return 0;
 }
 

@@ -97,10 +97,13 @@ void complete_settings(policy::RunSettings& settings) {
   const policy::LoopSettings& loop = settings.loop;
   if (settings.check.command.empty()) {
     throw policy::UsageError(
-        "a loop needs a check to tell it when to stop: add --check, as in --check \"npm test\"");
+        "a loop needs a check to tell it when to stop: add --check, as in --check \"npm test\", or "
+        "`check.command` in a loop.yml, which `bulkhead init` writes");
   }
   if (loop.exec.empty() == loop.agent.empty()) {
-    throw policy::UsageError("name one agent: either --agent NAME with --prompt TEXT, or --exec CMD");
+    throw policy::UsageError(
+        "name one agent: either --agent NAME with --prompt TEXT, or --exec CMD (in a loop.yml, `agent.name` "
+        "or `agent.command`)");
   }
   if (loop.setup.empty() && !settings.egress.setup_allow.empty()) {
     throw policy::UsageError(

@@ -11,6 +11,7 @@
 #include "runner/cli/loop_kinds.h"
 #include "runner/cli/operator_defaults.h"
 #include "runner/cli/run_flags.h"
+#include "runner/engine/hermetic.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -51,10 +52,14 @@ void SettingLayers::lay_defaults(const LoopFile* file) {
   // Either flag replaces the agent, however the lower layers named it.
   if (call_.given("--exec")) settings_.loop.agent.clear();
   if (call_.given("--agent")) settings_.loop.exec.clear();
+  if (call_.given("--check")) settings_.check.targeted_command.clear();
 }
 
 void SettingLayers::complete() {
   settle_model();
+  check_expected_variables(settings_);
+  // The config's hosts for set-up are for the runs that have one.
+  if (settings_.loop.setup.empty() && !call_.given("--setup-allow")) settings_.egress.setup_allow.clear();
   operators_hosts_ = settings_.egress;
   for (const auto& [kind, value] : open_requests()) {
     if (kind == Request::Kind::host) settings_.egress.allow.push_back(value);
@@ -108,8 +113,12 @@ bool SettingLayers::settled(const Request& request) const {
       return !still_the_files(settings_.zones.agent_image, configured_.zones.agent_image, "--agent-image") &&
              !still_the_files(settings_.zones.exec_image, configured_.zones.exec_image, "--exec-image");
     case Request::Kind::judge_provider:
-      return !still_the_files(settings_.oversight.judge.model.provider,
+      return !settings_.oversight.judge.enabled ||
+             !still_the_files(settings_.oversight.judge.model.provider,
                               configured_.oversight.judge.model.provider, "--judge-provider");
+    case Request::Kind::channel:
+      return !still_the_files(settings_.oversight.escalation.channel,
+                              configured_.oversight.escalation.channel, "--escalate");
     case Request::Kind::budget_usd:
       return call_.given("--budget-usd") || settings_.budget.usd <= configured_.budget.usd;
   }

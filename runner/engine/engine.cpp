@@ -6,6 +6,7 @@
 
 #include "base/interrupts.h"
 #include "runner/engine/changes.h"
+#include "runner/engine/hermetic.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -45,7 +46,9 @@ Engine::Engine(const EngineParts& parts)
     : parts_(parts),
       outputs_(parts.run),
       steps_(parts.runtime, parts.uplink, parts.journal, outputs_, parts.run),
-      work_(fork(parts.repository.base_commit())) {}
+      work_(fork(parts.repository.base_commit())) {
+  verify_hermetic(settings().hermetic, parts.runtime, parts.journal, parts.run);
+}
 
 std::unique_ptr<Workspace> Engine::fork(const std::string& commit) const {
   return std::make_unique<Workspace>(repository(), run().scratch(), commit, parts_.runtime.owner());
@@ -112,6 +115,7 @@ Outcome Engine::step(Workspace& where, const StepRequest& request, const Judge& 
   const base::Json record = effect("step", [&] { return perform(where, request, judge); });
   if (record.contains("commit")) where.move_to(record["commit"]);
   halt_if_blocked(record);
+  halt_if_strayed(record);
   return outcome_of(record);
 }
 
@@ -127,7 +131,8 @@ base::Json Engine::perform(Workspace& where, const StepRequest& request, const J
   const bool out_of_time =
       finished.result.ending == zones::Ending::timed_out && time_left() && time_left()->count() <= 0;
   const auto halt = judge && !cancelled ? judge(finished) : std::nullopt;
-  if (finished.record.contains("blocked") || !(cancelled || out_of_time || halt)) return finished.record;
+  const bool offended = finished.record.contains("blocked") || finished.record.contains("strayed");
+  if (offended || !(cancelled || out_of_time || halt)) return finished.record;
 
   // Recorded, so that its work can be looked at, but as no effect, so that a resumed run does it again.
   parts_.journal.record("step", finished.record);
@@ -151,6 +156,7 @@ std::optional<FinishedStep> Engine::failed_setup(Workspace& where) {
     setup.record["blocked"] = first_paths(blocked);
     halt_if_blocked(parts_.journal.record("step", setup.record));
   }
+  if (setup.record.contains("strayed")) halt_if_strayed(parts_.journal.record("step", setup.record));
   if (!setup.succeeded() && !untouched && setup.result.ending != zones::Ending::cancelled) return setup;
 
   parts_.journal.record("step", setup.record);
@@ -173,7 +179,11 @@ FinishedStep Engine::launch(Workspace& where, const StepRequest& request) {
     }
     place.read_only = *sealed_folders_;
   }
-  return steps_.run(request, std::move(place), iteration_);
+  // The other zones check certificates, which needs the real time.
+  if (request.zone == policy::Zone::exec && !request.network) place.env = pinned_clock(settings().hermetic);
+  FinishedStep finished = steps_.run(request, std::move(place), iteration_);
+  mark_if_strayed(settings().hermetic, finished.record);
+  return finished;
 }
 
 void Engine::settle_tree(Workspace& where, const StepRequest& request, base::Json& record) {

@@ -70,7 +70,7 @@ FinishedStep StepRunner::run(const StepRequest& request, zones::Step place, int 
   zones::Step step = std::move(place);
   step.zone = request.zone;
   step.argv = request.argv;
-  step.env = request.env;
+  step.env.insert(request.env.begin(), request.env.end());
   step.input = request.input;
   step.mounts.insert(step.mounts.end(), request.mounts.begin(), request.mounts.end());
   step.cancel_fd = cancel_.get();

@@ -40,8 +40,7 @@ bool consent_covers(const base::Json& granted, const Request& request) {
 Requests requests_of(const LoopFile& file, const std::string& provider) {
   Requests requests;
   for (const auto& request : file.reading.requests) {
-    if (within_budget(request, policy::BudgetPolicy::kDefaultUsd) || is_provider_host(request, provider))
-      continue;
+    if (is_provider_host(request, provider)) continue;
     if (std::ranges::find(requests, request) == requests.end()) requests.push_back(request);
   }
   return requests;

@@ -10,7 +10,7 @@ namespace bulkhead::runner {
 
 using Requests = std::vector<policy::Request>;
 
-// What the file requests beyond what every run may do: call the provider and spend the default budget.
+// What the file requests, but for the host of that provider, which a run reaches anyway.
 Requests requests_of(const LoopFile& file, const std::string& provider);
 // Those that the operator has not agreed to.
 Requests untrusted(const LoopFile& file, Requests requests);

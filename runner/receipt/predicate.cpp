@@ -25,6 +25,8 @@ void add_to_predicate(Json& predicate, const Json& event) {
     predicate["sessions"].push_back(without_framing(event));
   } else if (type == "policy_amended") {
     predicate["amendments"].push_back(without_framing(event));
+  } else if (type == "tools_pinned") {
+    predicate["tool_versions"] = event["versions"];
   } else if (type == "verdict") {
     predicate["verdicts"][event["kind"].get<std::string>()] = without_framing(event);
   } else if (type == "step") {

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "base/json_fwd.h"
+#include "base/system.h"
+#include "policy/settings.h"
+#include "runner/engine/journal.h"
+#include "runner/engine/store.h"
+#include "zones/runtime.h"
+
+// The mechanisms of policy::HermeticSettings. What throws, throws policy::Halt with the remedy.
+namespace bulkhead::runner {
+
+// Throws if the loop file expects a variable of the host's that the operator has not granted.
+void check_expected_variables(const policy::RunSettings& settings);
+
+// Tries the time zone, the locale and the clock in a real zone, since each fails silently where it is
+// missing. Records the tools' versions, and throws if an earlier session had others.
+void verify_hermetic(const policy::HermeticSettings& settings, zones::Runtime& runtime, Journal& journal,
+                     const RunDir& run);
+
+// The variables that make a step which starts now start at the pinned time; none if there is none.
+base::Environment pinned_clock(const policy::HermeticSettings& settings);
+
+// Marks the record of a step that tried to go beyond its allowlist, if that must halt the run.
+void mark_if_strayed(const policy::HermeticSettings& settings, base::Json& record);
+void halt_if_strayed(const base::Json& record);
+
+}  // namespace bulkhead::runner
