@@ -12,7 +12,10 @@ add_custom_command(OUTPUT filters.cpp COMMAND compile_filters filters.cpp DEPEND
 target_sources(zones PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/filters.cpp)
 
 # The archives are named as files, since their targets would bring shared libraries along.
-bulkhead_helper(bulkhead-launcher native/launcher/launcher_main.cpp
-                -static $<TARGET_FILE:zones> $<TARGET_FILE:base> ${LIBCAP})
-target_include_directories(bulkhead-launcher PRIVATE $<TARGET_PROPERTY:zones,INCLUDE_DIRECTORIES>)
-add_dependencies(bulkhead-launcher zones base)
+function(static_zone_helper name source)
+  bulkhead_helper(${name} ${source} -static $<TARGET_FILE:zones> $<TARGET_FILE:base> ${LIBCAP})
+  target_include_directories(${name} PRIVATE $<TARGET_PROPERTY:zones,INCLUDE_DIRECTORIES>)
+  add_dependencies(${name} zones base)
+endfunction()
+static_zone_helper(bulkhead-launcher native/launcher/launcher_main.cpp)
+static_zone_helper(bulkhead-init container/init_main.cpp)

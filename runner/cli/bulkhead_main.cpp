@@ -26,6 +26,7 @@ const std::vector<Command> kCommands{
     // Running
     {"demo", demo_command, "Watch a whole run on a sample; needs no key or network"},
     {"run", run_command, "Drive an agent until a check passes"},
+    {"isolate", isolate_command, "Show how a run would be isolated, and start it on request"},
     {"resume", resume_command, "Go on with a run that stopped"},
     {"stop", stop_command, "Interrupt a run"},
     {"approve", approve_command, "Say yes at the gate where a run waits"},

@@ -6,6 +6,7 @@
 namespace bulkhead::runner {
 
 int run_command(Invocation& call);
+int isolate_command(Invocation& call);
 int resume_command(Invocation& call);
 int stop_command(Invocation& call);
 int list_command(Invocation& call);

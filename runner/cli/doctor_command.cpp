@@ -29,7 +29,8 @@ void show_layers(Invocation& call, const zones::Diagnosis& diagnosis) {
 void show_mounts(Invocation& call, const zones::RuntimeOptions& options) {
   base::Strings paths;
   for (const auto& entry : zones::plan_view(options).entries) {
-    if (entry.from_host() && entry.kind != zones::Entry::Kind::system) paths.push_back(entry.path);
+    const bool toolchain = entry.kind == zones::Entry::Kind::toolchain && !options.policy.in_containers();
+    if (toolchain || entry.kind == zones::Entry::Kind::granted) paths.push_back(entry.path);
   }
   call.result()["mounts"] = paths;
   if (paths.empty()) return;

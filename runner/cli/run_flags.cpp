@@ -8,6 +8,7 @@
 #include "runner/cli/oversight_flags.h"
 #include "runner/cli/run_choice.h"
 #include "runner/cli/zone_flags.h"
+#include "zones/container/names.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -108,6 +109,11 @@ void complete_settings(policy::RunSettings& settings) {
   if (loop.setup.empty() && !settings.egress.setup_allow.empty()) {
     throw policy::UsageError(
         "--setup-allow is for the --setup command; give one, or use --egress-allow for the agent");
+  }
+  zones::check_runtime_choice(settings.zones);
+  if (settings.zones.in_containers()) {
+    for (const auto zone : {policy::Zone::agent, policy::Zone::exec})
+      zones::required_image(settings.zones, zone);
   }
   if (loop.agent.empty()) return;
   if (settings.model.provider.empty()) settings.model.provider = credentials::default_provider(loop.agent);

@@ -5,6 +5,7 @@
 
 #include "policy/halt.h"
 #include "runner/cli/flag_values.h"
+#include "zones/container/names.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -46,6 +47,18 @@ void add_zone_flags(Invocation& call, policy::ZonePolicy& zones) {
   using Text = const std::string&;
   policy::Limits& limits = zones.limits;
   call.group("Zones");
+  call.option(
+      "--runtime", "NAME", [&](Text text) { zones.runtime = zones::runtime_name(text); },
+      "What builds the zones: native, podman or docker (native)");
+  call.option(
+      "--agent-image", "IMAGE", [&](Text text) { zones.agent_image = zones::image_name(text); },
+      "The agent zone's container image");
+  call.option(
+      "--exec-image", "IMAGE", [&](Text text) { zones.exec_image = zones::image_name(text); },
+      "The container image for set-up and checks");
+  call.option(
+      "--oci-runtime", "NAME", [&](Text text) { zones.oci_runtime = zones::oci_runtime_name(text); },
+      "Passed to the container engine as its --runtime");
   call.list(
       "--mount-ro", "PATH",
       [&](Text text) { zones.mounts_ro.push_back(std::filesystem::absolute(text_value(text))); },

@@ -100,11 +100,15 @@ base::Strings secret_variables(const policy::EgressSettings& egress, const polic
   return names;
 }
 
-void check_gateway_options(const GatewayOptions& options) {
-  credentials::check_model_settings(options.model);
+void check_egress_grants(const GatewayOptions& options) {
   const policy::EgressPlan plan = make_plan(options, {.rules = without_presets(options.egress)});
   policy::check_egress_plan(plan);
   granted_ports(plan);
+}
+
+void check_gateway_options(const GatewayOptions& options) {
+  credentials::check_model_settings(options.model);
+  check_egress_grants(options);
   base::Environment stand_ins;
   read_secrets(options.egress.secrets, stand_ins);
   if (const std::string key = credentials::key_variable(options.model); stand_ins.contains(key)) {

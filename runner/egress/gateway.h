@@ -41,6 +41,8 @@ struct GatewayOptions {
 
 // Throws policy::UsageError or policy::Halt for options that no run could start with. Starts nothing.
 void check_gateway_options(const GatewayOptions& options);
+// The part of that which needs no key or secret.
+void check_egress_grants(const GatewayOptions& options);
 
 // The variables of bulkhead's own that hold a key or a secret, which no zone may be given.
 base::Strings secret_variables(const policy::EgressSettings& egress, const policy::ModelSettings& model);

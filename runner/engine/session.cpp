@@ -23,22 +23,7 @@ std::unique_ptr<zones::Runtime> prepare_host(const policy::RunSettings& settings
                                              const base::Path& source) {
   check_gateway_options(gateway_options(settings, settings.model, run));
   check_oversight(settings);
-  zones::RuntimeOptions options{.policy = settings.zones, .hidden = {state_dir()}};
-  options.secret_variables = secret_variables(settings.egress, settings.model);
-  for (auto& name : secret_variables({}, settings.oversight.judge.model))
-    options.secret_variables.push_back(std::move(name));
-  if (!source.empty()) options.hidden.push_back(source);
-  const std::string program =
-      settings.loop.agent.empty() ? "" : credentials::harness_program(settings.loop.agent);
-  if (!program.empty()) {
-    if (!base::find_program(program)) {
-      throw policy::Halt(
-          policy::HaltReason::workspace_invalid,
-          "--agent " + settings.loop.agent + " needs `" + program + "`; install it, or add it to PATH");
-    }
-    options.programs.push_back(program);
-  }
-  return zones::make_runtime(options);
+  return zones::make_runtime(runtime_options(settings, source));
 }
 
 Json who_and_where() {
@@ -133,6 +118,25 @@ void clear_unrecorded(const RunDir& run) {
 }
 
 }  // namespace
+
+zones::RuntimeOptions runtime_options(const policy::RunSettings& settings, const base::Path& source) {
+  zones::RuntimeOptions options{.policy = settings.zones, .hidden = {state_dir()}};
+  options.secret_variables = secret_variables(settings.egress, settings.model);
+  for (auto& name : secret_variables({}, settings.oversight.judge.model))
+    options.secret_variables.push_back(std::move(name));
+  if (!source.empty()) options.hidden.push_back(source);
+  const std::string program =
+      settings.loop.agent.empty() ? "" : credentials::harness_program(settings.loop.agent);
+  if (!program.empty()) {
+    if (!settings.zones.in_containers() && !base::find_program(program)) {
+      throw policy::Halt(
+          policy::HaltReason::workspace_invalid,
+          "--agent " + settings.loop.agent + " needs `" + program + "`; install it, or add it to PATH");
+    }
+    options.programs.push_back(program);
+  }
+  return options;
+}
 
 RunDir start_run(const NewRun& plan, const Driver& driver, const SessionHooks& hooks) {
   RunDir run = run_dir_for(plan.id);

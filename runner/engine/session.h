@@ -29,6 +29,9 @@ struct Resumption {
   std::string note;
 };
 
+// What a run asks of its runtime. Throws policy::Halt if its agent is not installed.
+zones::RuntimeOptions runtime_options(const policy::RunSettings& settings, const base::Path& source);
+
 // A session drives a run until it halts, and signs the receipt; current_summary then has the result.
 // These throw only when the session could not begin, or its end could not be recorded. A new run that
 // could not begin leaves nothing behind.

@@ -72,7 +72,8 @@ EndToEnd::EndToEnd()
 }
 
 Started EndToEnd::start(const base::Strings& arguments) const {
-  return Started({.argv = joined({BULKHEAD_PROGRAM}, arguments), .env = env, .cwd = cwd});
+  const std::string program = base::env("BULKHEAD_TEST_PROGRAM").value_or(BULKHEAD_PROGRAM);
+  return Started({.argv = joined({program}, arguments), .env = env, .cwd = cwd});
 }
 
 Outcome EndToEnd::loop(const std::string& agent, const std::string& check, const base::Strings& flags) const {

@@ -2,12 +2,16 @@
 // none of the caller's variables, so that no test can reach another host or use a real key.
 
 #include <fcntl.h>
+#include <grp.h>
 #include <net/if.h>
+#include <pwd.h>
 #include <sched.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 
 #include <csignal>
+#include <stdexcept>
 
 #include <gtest/gtest.h>
 
@@ -34,6 +38,19 @@ void leave_the_network() {
   base::checked("bring loopback up", [&] { return ::ioctl(socket.get(), SIOCSIFFLAGS, &loopback); });
 }
 
+// Rootless podman can't map a user's subordinate ids inside the user namespace that such a user needs to
+// leave the network. So root leaves it, and then becomes that user.
+void become_the_test_user() {
+  const auto name = base::env("BULKHEAD_TEST_USER");
+  if (!name) return;
+  const passwd* user = ::getpwnam(name->c_str());
+  if (user == nullptr) throw std::runtime_error("there is no user " + *name);
+  base::checked("setgroups", [] { return ::setgroups(0, nullptr); });
+  base::checked("setgid", [&] { return ::setgid(user->pw_gid); });
+  base::checked("setuid", [&] { return ::setuid(user->pw_uid); });
+  base::checked("own /proc/self again", [] { return ::prctl(PR_SET_DUMPABLE, 1, 0, 0, 0); });
+}
+
 void clean_the_environment() {
   for (const auto& [name, value] : base::own_environment()) {
     if (!name.starts_with("BULKHEAD_TEST_") && name != "BULKHEAD_CORPUS") ::unsetenv(name.c_str());
@@ -49,6 +66,7 @@ void clean_the_environment() {
 int main(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);
   bulkhead::test::leave_the_network();
+  bulkhead::test::become_the_test_user();
   bulkhead::test::clean_the_environment();
   std::signal(SIGPIPE, SIG_IGN);
   return RUN_ALL_TESTS();

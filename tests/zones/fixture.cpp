@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include "tests/support/container_engine.h"
+
 namespace bulkhead::test {
 
 std::ostream& operator<<(std::ostream& stream, const Ran& ran) {
@@ -82,9 +84,28 @@ void AnyRuntime::SetUp() {
   if (const std::string missing = GetParam().select(options); !missing.empty()) GTEST_SKIP() << missing;
 }
 
-INSTANTIATE_TEST_SUITE_P(Runtimes, AnyRuntime,
-                         testing::Values(RuntimeKind{"native",
-                                                     [](zones::RuntimeOptions&) { return std::string(); }}),
+namespace {
+
+std::string select_engine(zones::RuntimeOptions& options) {
+  const auto engine = ContainerEngine::find();
+  if (!engine) return kNoEngine;
+  for (const auto& [name, value] : engine->variables) ::setenv(name.c_str(), value.c_str(), 1);
+  options.policy.runtime = engine->name;
+  options.policy.agent_image = options.policy.exec_image = kGlibcImage;
+  // Spares each test a container that only tries the image out.
+  options.one_step = true;
+  return "";
+}
+
+std::vector<RuntimeKind> runtime_kinds() {
+  std::vector<RuntimeKind> kinds{{"native", [](zones::RuntimeOptions&) { return std::string(); }}};
+  if (const auto engine = ContainerEngine::find()) kinds.push_back({engine->name, select_engine});
+  return kinds;
+}
+
+}  // namespace
+
+INSTANTIATE_TEST_SUITE_P(Runtimes, AnyRuntime, testing::ValuesIn(runtime_kinds()),
                          [](const auto& kind) { return kind.param.name; });
 
 }  // namespace bulkhead::test

@@ -142,12 +142,19 @@ TEST_P(AnyRuntime, GivesAPrivateTerminalOnRequest) {
   EXPECT_THAT(run(interactive).out, HasSubstr("got typed on /dev/pts/0"));
 }
 
+// A container's init has no right to add the second loopback address that this takes.
+TEST_F(ZoneTest, CountsAsHavingIpv4) {
+  EXPECT_EQ(
+      python("import socket as s; s.getaddrinfo('localhost', 80, s.AF_INET, flags=s.AI_ADDRCONFIG)").status,
+      0);
+}
+
 TEST_P(AnyRuntime, RunsEverydayTools) {
   for (const char* code : {
            "import socket as s; a = s.create_server(('', 80)); s.create_connection(('localhost', 80))",
            "import socket as s; a = s.create_server(('::1', 0), family=s.AF_INET6); "
            "s.create_connection(a.getsockname()[:2])",
-           "import socket as s; s.getaddrinfo('localhost', 80, s.AF_INET, flags=s.AI_ADDRCONFIG)",
+           "import socket as s; s.getaddrinfo('localhost', 80, flags=s.AI_ADDRCONFIG)",
            "import socket as s; s.socket(s.AF_UNIX).bind('/tmp/s'); s.gethostbyname(s.gethostname())",
            "import multiprocessing as m; assert m.Pool(2).map(abs, [-1]) == [1]",
            "import asyncio as a; a.run(a.to_thread(int))",

@@ -69,6 +69,22 @@ void ZoneLimits::enforce(std::uint64_t inits) {
   fall_back(inits);
 }
 
+void ZoneLimits::leave_to_engine(std::set<std::string> controllers) {
+  by_engine_ = std::move(controllers);
+  if (!wanted_.cpus) by_engine_.erase("cpu");
+  fall_back(1);
+}
+
+void ZoneLimits::watch_container(int cgroups) {
+  const auto events = [&](const std::string& controller, const std::string& v2, const std::string& v1) {
+    if (!has_cgroup(controller)) return base::Fd();
+    base::Fd unified = base::open_beneath(cgroups, v2, O_RDONLY);
+    return unified ? std::move(unified) : base::open_beneath(cgroups, controller + "/" + v1, O_RDONLY);
+  };
+  memory_events_ = events("memory", "memory.events", "memory.oom_control");
+  pids_events_ = events("pids", "pids.events", "pids.events");
+}
+
 void ZoneLimits::configure(const std::string& controller, const base::Path& group, std::uint64_t inits) {
   const bool v2 = request_.unified_cgroup;
   if (::mkdir(group.c_str(), 0755) != 0 && errno != EEXIST) base::throw_errno("create a cgroup");
@@ -117,7 +133,8 @@ ZoneLimits::Events ZoneLimits::events() const {
 }
 
 std::vector<Layer> ZoneLimits::layers() const {
-  const std::string cgroup = request_.unified_cgroup ? "cgroup v2" : "cgroup v1";
+  const std::string own = request_.unified_cgroup ? "cgroup v2" : "cgroup v1";
+  const std::string cgroup = by_engine_.empty() ? own : "the container's cgroup";
   const auto how = [&](const std::string& controller, std::string_view otherwise) {
     return has_cgroup(controller) ? cgroup : fmt::format("{}; {}", otherwise, kDelegationRemedy);
   };

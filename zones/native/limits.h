@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -26,13 +27,19 @@ class ZoneLimits {
   base::Strings cgroup_folders() const;
   // `inits` is how many zones exist at a time. Throws policy::Halt for a required limit that can't be had.
   void enforce(std::uint64_t inits);
+  // In place of enforce, where a container engine makes each zone's cgroup with these controllers.
+  void leave_to_engine(std::set<std::string> controllers);
+  // From here events() reads that cgroup, through the container's /sys/fs/cgroup.
+  void watch_container(int cgroups);
 
   std::uint64_t memory_bytes() const { return memory_bytes_; }
   std::uint64_t pids() const { return pids_; }
   std::uint64_t disk_bytes() const { return disk_bytes_; }
   // Scratch files live in memory.
   std::uint64_t scratch_bytes() const { return std::min(memory_bytes_, disk_bytes_); }
-  bool has_cgroup(const std::string& controller) const { return groups_.contains(controller); }
+  bool has_cgroup(const std::string& controller) const {
+    return groups_.contains(controller) || by_engine_.contains(controller);
+  }
 
   const ZoneRequest& request() const { return request_; }
   std::vector<int> cgroup_fds() const;
@@ -49,6 +56,7 @@ class ZoneLimits {
   std::uint64_t disk_bytes_;
   std::map<std::string, base::Path> groups_;  // by controller
   std::map<base::Path, base::Fd> entrances_;  // by group
+  std::set<std::string> by_engine_;           // controllers
   base::Fd memory_events_;
   base::Fd pids_events_;
   ZoneRequest request_;

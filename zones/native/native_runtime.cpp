@@ -10,6 +10,7 @@
 #include "policy/halt.h"
 #include "zones/kernel/landlock.h"
 #include "zones/kernel/privileges.h"
+#include "zones/native/step_plan.h"
 #include "zones/native/zone.h"
 #include "zones/view/view.h"
 
@@ -91,9 +92,9 @@ class NativeRuntime final : public Runtime {
 
   StepResult run(const Step& step) override {
     const std::scoped_lock one_at_a_time(mutex_);
-    const StepPlan plan = plan_step(step);
+    const StepPlan plan = plan_step(step, policy_, variables_);
     const auto zone = take_zone();
-    Watchdog watchdog(limits_, disks_written_by(plan), zone->proc(), zone->scratch());
+    Watchdog watchdog(limits_, meters_.written_by(plan, limits_.disk_bytes()), zone->proc(), zone->scratch());
     Relay relay(step);
     zone->start(plan, relay, stand_in_);
     // Namespaces are the slow part of a zone, so the next one's are made while this step runs.
@@ -124,41 +125,6 @@ class NativeRuntime final : public Runtime {
     return zone;
   }
 
-  StepPlan plan_step(const Step& step) const {
-    if (step.argv.empty()) throw std::invalid_argument("a step needs a command");
-    const auto host_path = [](const base::Path& path) { return path.empty() ? "" : absolute(path).string(); };
-    const bool setup = step.zone == policy::Zone::setup;
-    StepPlan plan{.argv = step.argv,
-                  .cwd = step.cwd.empty() ? std::string(kWorkDir) : fmt::format("{}/{}", kWorkDir, step.cwd),
-                  .work = host_path(step.work),
-                  .borrowed_work = step.borrowed_work,
-                  .keep_home = setup,
-                  .read_only = step.read_only,
-                  .egress = step.egress.has_value(),
-                  .terminal = step.terminal.has_value(),
-                  // A service may need what set-up has yet to install.
-                  .services_optional = setup,
-                  .timeout = step.timeout.value_or(policy_.limits.step_timeout)};
-    if (!step.home.empty() && (setup || !std::filesystem::is_empty(step.home)))
-      plan.home = host_path(step.home);
-    if (step.egress) plan.ports = step.egress->ports;
-    if (step.services) plan.services = policy_.services;
-    for (const auto& mount : step.mounts) plan.mounts.push_back({host_path(mount.host), mount.inside});
-    base::Environment variables = step.env;
-    variables.insert(variables_.begin(), variables_.end());
-    for (const auto& [name, value] : variables) plan.env.push_back(name + "=" + value);
-    return plan;
-  }
-
-  std::vector<DiskMeter*> disks_written_by(const StepPlan& plan) {
-    std::vector<DiskMeter*> disks;
-    for (const std::string& folder : {plan.work, plan.keep_home ? plan.home : ""}) {
-      if (!folder.empty())
-        disks.push_back(&meters_.try_emplace(folder, folder, limits_.disk_bytes()).first->second);
-    }
-    return disks;
-  }
-
   policy::ZonePolicy policy_;
   bool one_step_;
   LauncherProcess launcher_;
@@ -166,7 +132,7 @@ class NativeRuntime final : public Runtime {
   ZoneLimits limits_;
   base::Environment variables_;
   std::mutex mutex_;
-  std::map<std::string, DiskMeter> meters_;
+  DiskMeters meters_;
   std::unique_ptr<NativeZone> spare_;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <optional>
@@ -95,6 +96,12 @@ struct Report {
 
   auto fields() { return std::tie(kind, text, status, network_attempts, leftovers); }
 };
+
+inline std::vector<int> loans_of(const std::vector<base::Fd>& fds) {
+  std::vector<int> loans(fds.size());
+  std::ranges::transform(fds, loans.begin(), &base::Fd::get);
+  return loans;
+}
 
 // Both ends come from one build, so plain values travel as their bytes.
 namespace wire {

@@ -37,7 +37,8 @@ std::uint64_t proportional_bytes(int proc, const ProcessInfo& process) {
 
 }  // namespace
 
-Watchdog::Watchdog(const ZoneLimits& limits, std::vector<DiskMeter*> disks, int proc, int scratch)
+Watchdog::Watchdog(const ZoneLimits& limits, std::vector<DiskMeter*> disks, int proc,
+                   const std::vector<base::Fd>& scratch)
     : limits_(limits),
       disks_(std::move(disks)),
       proc_(proc),
@@ -45,7 +46,18 @@ Watchdog::Watchdog(const ZoneLimits& limits, std::vector<DiskMeter*> disks, int 
       events_before_(limits.events()),
       next_check_(Clock::now() + kShortestInterval) {}
 
+std::uint64_t Watchdog::scratch_used() const {
+  std::uint64_t used = 0;
+  for (const auto& place : scratch_) {
+    const auto space = space_of(place.get());
+    used += (space.f_blocks - space.f_bfree) * space.f_frsize;
+  }
+  return used;
+}
+
 std::uint64_t Watchdog::disk_headroom() {
+  // The kernel bounds each scratch file system, but a container has several.
+  if (scratch_.size() > 1 && scratch_used() > limits_.disk_bytes()) return 0;
   std::uint64_t least = UINT64_MAX;
   for (DiskMeter* disk : disks_) least = std::min(least, disk->headroom(proc_));
   return least;
@@ -53,8 +65,7 @@ std::uint64_t Watchdog::disk_headroom() {
 
 std::uint64_t Watchdog::memory_headroom() const {
   if (limits_.has_cgroup("memory")) return UINT64_MAX;
-  const auto scratch = space_of(scratch_);
-  const std::uint64_t files = (scratch.f_blocks - scratch.f_bfree) * scratch.f_frsize;
+  const std::uint64_t files = scratch_used();
   const auto table = list_processes(proc_);
   std::uint64_t used = files;
   for (const auto& process : table) used += process.resident_bytes;
@@ -87,8 +98,8 @@ std::optional<Ending> Watchdog::limit_met(const Report& report) {
   if (events.memory > events_before_.memory) return Ending::out_of_memory;
   if (events.pids > events_before_.pids || report.leftovers >= std::max<std::uint64_t>(limits_.pids() - 1, 1))
     return Ending::out_of_pids;
-  const auto scratch = space_of(scratch_);
-  if (scratch.f_bavail == 0 || scratch.f_ffree == 0) {
+  for (const auto& place : scratch_) {
+    if (const auto space = space_of(place.get()); space.f_bavail != 0 && space.f_ffree != 0) continue;
     return limits_.scratch_bytes() < limits_.disk_bytes() ? Ending::out_of_memory : Ending::out_of_disk;
   }
   return std::nullopt;

@@ -15,7 +15,8 @@ class Watchdog {
   using Clock = std::chrono::steady_clock;
 
   // `proc` and `scratch` are loans of the zone's own file systems.
-  Watchdog(const ZoneLimits& limits, std::vector<DiskMeter*> disks, int proc, int scratch);
+  Watchdog(const ZoneLimits& limits, std::vector<DiskMeter*> disks, int proc,
+           const std::vector<base::Fd>& scratch);
 
   Clock::time_point next_check() const { return next_check_; }
   // The limit that the zone is over, if it is time to look and there is one.
@@ -27,11 +28,12 @@ class Watchdog {
  private:
   std::uint64_t disk_headroom();
   std::uint64_t memory_headroom() const;
+  std::uint64_t scratch_used() const;
 
   const ZoneLimits& limits_;
   std::vector<DiskMeter*> disks_;
   int proc_;
-  int scratch_;
+  const std::vector<base::Fd>& scratch_;
   ZoneLimits::Events events_before_;
   Clock::time_point next_check_;
 };

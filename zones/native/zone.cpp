@@ -24,12 +24,6 @@ int milliseconds_until(Clock::time_point time) {
   return static_cast<int>(std::clamp<std::int64_t>(left.count(), 0, INT_MAX));
 }
 
-std::vector<int> loans_of(const std::vector<base::Fd>& fds) {
-  std::vector<int> loans(fds.size());
-  std::ranges::transform(fds, loans.begin(), &base::Fd::get);
-  return loans;
-}
-
 }  // namespace
 
 NativeZone::NativeZone(const base::Channel& launcher, const ZoneLimits& limits) {
@@ -57,7 +51,7 @@ std::optional<std::string> NativeZone::fault() {
   if (report.kind != Report::Kind::ready) return report.text;
   init_ = std::move(message->fds.at(0));
   proc_ = std::move(message->fds.at(1));
-  scratch_ = std::move(message->fds.at(2));
+  std::move(message->fds.begin() + 2, message->fds.end(), std::back_inserter(scratch_));
   return std::nullopt;
 }
 

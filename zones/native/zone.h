@@ -14,6 +14,8 @@ class NativeZone {
  public:
   // Asks the launcher for the zone, and does not wait for it.
   NativeZone(const base::Channel& launcher, const ZoneLimits& limits);
+  // A zone that a container engine has built around the same init.
+  explicit NativeZone(base::Channel init) : channel_(std::move(init)) {}
   NativeZone(const NativeZone&) = delete;
   NativeZone& operator=(const NativeZone&) = delete;
   ~NativeZone();
@@ -26,7 +28,7 @@ class NativeZone {
   StepResult finish(const Step& step, policy::Duration timeout, Relay& relay, Watchdog& watchdog);
 
   int proc() const { return proc_.get(); }
-  int scratch() const { return scratch_.get(); }
+  const std::vector<base::Fd>& scratch() const { return scratch_; }
 
  private:
   std::optional<Report> supervise(const Step& step, Watchdog::Clock::time_point deadline, Relay& relay,
@@ -38,7 +40,7 @@ class NativeZone {
   base::Channel channel_;
   base::Fd init_;  // a pidfd
   base::Fd proc_;
-  base::Fd scratch_;
+  std::vector<base::Fd> scratch_;
   bool running_ = false;
   std::optional<Ending> stopped_for_;
 };

@@ -18,6 +18,11 @@ inline constexpr std::string_view kZoneName = "zone";
 inline constexpr std::array<std::string_view, 6> kScratchDirs{"/var/tmp", "/run",   "/dev/shm",
                                                               kHomeDir,   kWorkDir, "/tmp"};
 
+// Without egress the resolver is an address reserved for documentation. It has no route, so a look-up
+// fails at once and counts as an attempt to reach the network.
+inline constexpr std::string_view kOwnResolver = "nameserver 127.0.0.1\n";
+inline constexpr std::string_view kNoResolver = "nameserver 192.0.2.53\noptions attempts:1\n";
+
 // One thing in a zone's root. What comes from the host keeps its path there, and is read-only.
 struct Entry {
   enum class Kind {

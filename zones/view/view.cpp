@@ -73,18 +73,7 @@ void show_system(HostPaths& paths) {
 
 std::vector<Entry> own_entries() {
   using Kind = Entry::Kind;
-  return {
-      {Kind::file, "/etc/passwd",
-       fmt::format("root:x:0:0::/root:/bin/sh\n{}:x:{}:{}::{}:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n",
-                   kZoneName, kZoneUser.uid, kZoneUser.gid, kHomeDir)},
-      {Kind::file, "/etc/group",
-       fmt::format("root:x:0:\n{}:x:{}:\nnogroup:x:65534:\n", kZoneName, kZoneUser.gid)},
-      {Kind::file, "/etc/hosts",
-       fmt::format("127.0.0.1 localhost {}\n::1 localhost ip6-localhost\n", kZoneName)},
-      {Kind::file, "/etc/hostname", fmt::format("{}\n", kZoneName)},
-      {Kind::file, "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"},
-      {Kind::file, "/etc/gitconfig",
-       "[user]\n\tname = bulkhead zone\n\temail = zone@bulkhead.invalid\n[safe]\n\tdirectory = *\n"},
+  std::vector<Entry> entries{
       {Kind::link, "/etc/resolv.conf", "../run/resolv.conf"},
       {Kind::link, "/etc/mtab", "../proc/self/mounts"},
       {Kind::link, "/var/run", "../run"},
@@ -95,6 +84,8 @@ std::vector<Entry> own_entries() {
       {Kind::link, "/dev/stderr", "/proc/self/fd/2"},
       {Kind::link, "/dev/ptmx", "pts/ptmx"},
   };
+  std::ranges::copy(own_files(kZoneUser), std::back_inserter(entries));
+  return entries;
 }
 
 void require_no_key(const std::string& name, const std::string& value, const RuntimeOptions& options) {
@@ -111,6 +102,22 @@ void require_no_key(const std::string& name, const std::string& value, const Run
 }
 
 }  // namespace
+
+std::vector<Entry> own_files(base::Owner user) {
+  using Kind = Entry::Kind;
+  return {
+      {Kind::file, "/etc/passwd",
+       fmt::format("root:x:0:0::/root:/bin/sh\n{}:x:{}:{}::{}:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n",
+                   kZoneName, user.uid, user.gid, kHomeDir)},
+      {Kind::file, "/etc/group", fmt::format("root:x:0:\n{}:x:{}:\nnogroup:x:65534:\n", kZoneName, user.gid)},
+      {Kind::file, "/etc/hosts",
+       fmt::format("127.0.0.1 localhost {}\n::1 localhost ip6-localhost\n", kZoneName)},
+      {Kind::file, "/etc/hostname", fmt::format("{}\n", kZoneName)},
+      {Kind::file, "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"},
+      {Kind::file, "/etc/gitconfig",
+       "[user]\n\tname = bulkhead zone\n\temail = zone@bulkhead.invalid\n[safe]\n\tdirectory = *\n"},
+  };
+}
 
 base::Environment basic_variables() {
   const std::string user(kZoneName);

@@ -16,6 +16,8 @@ struct View {
 // Throws policy::UsageError or policy::Halt for a mount or variable that can't be allowed.
 View plan_view(const RuntimeOptions& options);
 
+// The files of /etc that every zone has, whatever its runtime.
+std::vector<Entry> own_files(base::Owner user);
 // The variables that every zone has, whatever its runtime.
 base::Environment basic_variables();
 // The operator's `--env`. Throws policy::Halt if one would carry a key or a secret.

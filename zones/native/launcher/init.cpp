@@ -11,7 +11,6 @@
 #include <algorithm>
 #include <csignal>
 
-#include "zones/kernel/landlock.h"
 #include "zones/kernel/privileges.h"
 #include "zones/native/launcher/network.h"
 #include "zones/native/launcher/processes.h"
@@ -31,12 +30,6 @@ void enter_namespaces(std::vector<base::Fd> cgroup_tasks) {
   base::checked("create the zone's namespaces (see the user.max_*_namespaces sysctls)",
                 [] { return ::unshare(CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP); });
   base::checked("set the host name", [] { return ::sethostname(kZoneName.data(), kZoneName.size()); });
-}
-
-void announce(const base::Channel& controller, const ZoneFiles& files) {
-  const base::Fd self(
-      static_cast<int>(base::checked("pidfd_open", [] { return ::syscall(SYS_pidfd_open, 1, 0); })));
-  controller.send(encode(Report{Report::Kind::ready}), std::array{self.get(), files.proc(), files.scratch()});
 }
 
 void lower_limit(__rlimit_resource resource, rlim_t value) {
@@ -66,32 +59,13 @@ void apply_limits(const ProcessLimits& limits) {
   if (limits.cores != 0) keep_to_cores(limits.cores);
 }
 
-Landlock zone_ruleset() {
-  Landlock landlock;
-  landlock.allow("/", Landlock::Access::run);
-  landlock.allow("/dev", Landlock::Access::devices);
-  landlock.allow("/proc", Landlock::Access::devices);
-  for (const auto folder : kScratchDirs) landlock.allow(folder, Landlock::Access::all);
-  return landlock;
-}
-
-// Init confines itself as it does the command, so a zone gains nothing by taking it over.
 void confine(Prepared& prepared, const ProcessLimits& limits, bool forbid_setuid) {
   Landlock landlock = zone_ruleset();
   prepared.host_mounts.reset();
   prepared.identity.assume();
-  apply_limits(limits);
-  drop_capabilities();
-  // A change of user resets both of these.
-  base::make_undumpable();
+  confine_init(std::move(landlock), limits, forbid_setuid);
+  // A change of user resets this.
   base::checked("tie the zone to the launcher", [] { return ::prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0); });
-  landlock.enforce();
-  if (forbid_setuid) {
-    load_filter(filters::setuid_modes);
-    load_filter(filters::hidden_modes);
-  }
-  if (limits.cores != 0) load_filter(filters::affinity_changes);
-  load_filter(filters::zone_syscalls);
 }
 
 // Returns the master, and fills `streams` with the other end.
@@ -111,9 +85,7 @@ bool hand_over(const base::Channel& controller, const StepPlan& step, std::vecto
   owned.reserve(step.ports.size() + 1);
   for (const Port port : step.ports) owned.push_back(bind_port(port));
   if (step.terminal) owned.push_back(open_terminal(streams));
-  std::vector<int> loans(owned.size());
-  std::ranges::transform(owned, loans.begin(), &base::Fd::get);
-  controller.send(encode(Report{Report::Kind::confined}), loans);
+  controller.send(encode(Report{Report::Kind::confined}), loans_of(owned));
   return controller.receive(0).has_value();
 }
 
@@ -148,6 +120,41 @@ Report run_step(const StepPlan& step, std::vector<base::Fd> streams, int stop_fd
 
 }  // namespace
 
+void announce(const base::Channel& controller, std::vector<int> places) {
+  const base::Fd self(
+      static_cast<int>(base::checked("pidfd_open", [] { return ::syscall(SYS_pidfd_open, 1, 0); })));
+  places.insert(places.begin(), self.get());
+  controller.send(encode(Report{Report::Kind::ready}), places);
+}
+
+Landlock zone_ruleset() {
+  Landlock landlock;
+  landlock.allow("/", Landlock::Access::run);
+  landlock.allow("/dev", Landlock::Access::devices);
+  landlock.allow("/proc", Landlock::Access::devices);
+  for (const auto folder : kScratchDirs) landlock.allow(folder, Landlock::Access::all);
+  return landlock;
+}
+
+void confine_init(Landlock landlock, const ProcessLimits& limits, bool forbid_setuid) {
+  apply_limits(limits);
+  drop_capabilities();
+  // A change of user resets this.
+  base::make_undumpable();
+  landlock.enforce();
+  if (forbid_setuid) {
+    load_filter(filters::setuid_modes);
+    load_filter(filters::hidden_modes);
+  }
+  if (limits.cores != 0) load_filter(filters::affinity_changes);
+  load_filter(filters::zone_syscalls);
+}
+
+void serve_step(const base::Channel& controller, const StepPlan& step, std::vector<base::Fd> streams) {
+  if (step.hands_over() && !hand_over(controller, step, streams)) return;
+  controller.send(encode(run_step(step, std::move(streams), controller.fd())));
+}
+
 Prepared::Prepared(RootPlan root_plan) : plan(std::move(root_plan)), identity(plan.stand_in) {
   if (!plan.one_step) identity.prepare_to_lend();
   host_mounts = enter_prepared_root(plan.entries, identity);
@@ -158,7 +165,7 @@ void run_init(Prepared& prepared, const base::Channel& controller, const Process
   enter_namespaces(std::move(cgroup_tasks));
   ZoneFiles files(prepared.plan, prepared.identity);
   bring_up_loopback();
-  announce(controller, files);
+  announce(controller, {files.proc(), files.scratch()});
 
   auto request = controller.receive(kPlanLimit);
   if (!request) return;
@@ -166,8 +173,7 @@ void run_init(Prepared& prepared, const base::Channel& controller, const Process
   files.mount_step(step, prepared.host_mounts.get());
   ::umask(022);
   confine(prepared, limits, files.writes_as_operator());
-  if (step.hands_over() && !hand_over(controller, step, request->fds)) return;
-  controller.send(encode(run_step(step, std::move(request->fds), controller.fd())));
+  serve_step(controller, step, std::move(request->fds));
 }
 
 }  // namespace bulkhead::zones

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "base/channel.h"
+#include "zones/kernel/landlock.h"
 #include "zones/native/launcher/identity.h"
 #include "zones/native/protocol.h"
 
@@ -21,5 +22,15 @@ struct Prepared {
 // a step, runs that, and reports. `cgroup_tasks` are the cgroup v1 groups that it has yet to join.
 void run_init(Prepared& prepared, const base::Channel& controller, const ProcessLimits& limits,
               std::vector<base::Fd> cgroup_tasks);
+
+// The parts of that life which a container's init shares.
+
+// Sends Report::ready. `places` are the zone's /proc, and then its scratch file systems.
+void announce(const base::Channel& controller, std::vector<int> places);
+Landlock zone_ruleset();
+// Init confines itself as it does the command, so a zone gains nothing by taking it over.
+void confine_init(Landlock landlock, const ProcessLimits& limits, bool forbid_setuid);
+// Hands over the step's sockets, runs its services and its command, and reports.
+void serve_step(const base::Channel& controller, const StepPlan& step, std::vector<base::Fd> streams);
 
 }  // namespace bulkhead::zones

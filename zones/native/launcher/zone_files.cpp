@@ -13,11 +13,6 @@
 namespace bulkhead::zones {
 namespace {
 
-// Without egress the resolver is an address reserved for documentation. It has no route, so a look-up
-// fails at once and counts as an attempt to reach the network.
-constexpr std::string_view kOwnResolver = "nameserver 127.0.0.1\n";
-constexpr std::string_view kNoResolver = "nameserver 192.0.2.53\noptions attempts:1\n";
-
 base::Fd mount_proc() {
   try {
     base::Fd proc = new_tree("proc", kWritable | MOUNT_ATTR_NOEXEC);

@@ -1,0 +1,14 @@
+# The agent zone's image: the exec image, so that the agent can run the tests too, and the agent's program.
+# Never put a key in it. The agent gets a token for its run.
+#
+#   podman build -t localhost/agent -f deploy/containers/agent.Containerfile deploy/containers
+ARG BASE=localhost/exec
+FROM docker.io/library/node:22-bookworm-slim AS agent
+
+ARG AGENT=@anthropic-ai/claude-code
+RUN npm install --global ${AGENT}
+
+FROM ${BASE}
+# Outside the home, which zones have their own of, and last on the PATH, so that the project's Node.js wins.
+COPY --from=agent /usr/local /opt/agent
+ENV PATH=${PATH}:/opt/agent/bin

@@ -1,0 +1,2 @@
+bulkhead_tests(runner)
+add_dependencies(containers_tests bulkhead)

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "base/subprocess.h"
+
+namespace bulkhead::zones {
+
+// What shapes an engine's command line.
+struct EngineTraits {
+  std::string program;  // "podman" or "docker"
+  std::string version;
+  std::string oci_runtime;  // the one that it uses unless told otherwise
+  bool rootless = false;
+  std::set<std::string> controllers;  // those of memory, pids and cpu that it can set limits with
+
+  bool is_podman() const { return program == "podman"; }
+};
+
+// An image that is on this host, as it was when the run started.
+struct Image {
+  std::string name;
+  std::string id;      // the digest of its configuration, which pins every layer and is what is run
+  std::string digest;  // of its manifest, by which a registry knows it; empty if it has none
+  base::Environment variables;
+};
+
+// The engine's client, with the variables that configure it and no others: it never holds a key.
+base::Command engine_command(base::Strings argv);
+
+// Both throw policy::Halt (isolation_unsatisfiable) with the remedy. Neither starts a container or pulls.
+EngineTraits inspect_engine(const std::string& program);
+Image inspect_image(const EngineTraits& engine, const std::string& name);
+
+}  // namespace bulkhead::zones
