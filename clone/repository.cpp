@@ -80,6 +80,16 @@ Merge Repository::merge(const std::string& ours, const std::string& theirs, cons
   return {store_->trees.commit_tree(std::string(parts.at(0)), {ours, theirs}, message, std::time(nullptr))};
 }
 
+std::string Repository::squash(const std::string& commit, const std::string& parent,
+                               const std::string& message, const std::string& author) {
+  return store_->trees.commit_tree(tree_of(commit), {store_->objects.checked_id(parent)}, message,
+                                   std::time(nullptr), author);
+}
+
+const std::string& Repository::branch() const {
+  return store_->origin.branch;
+}
+
 void Repository::sync() {
   store_->objects.sync();
 }

@@ -48,6 +48,8 @@ class Repository {
 
   // The source's commit, or one on top of it that holds included uncommitted work.
   const std::string& base_commit() const;
+  // The source's branch; empty when its commit was not reached through one.
+  const std::string& branch() const;
   std::string tree_of(const std::string& commit);
   // Files and symbolic links, in order. A submodule's are not among them.
   base::Strings files(const std::string& commit);
@@ -58,6 +60,9 @@ class Repository {
   std::string diff(const std::string& from, const std::string& to, bool stat = false);
   // Joins two of the run's commits from their common ancestor, line by line, under no attribute or driver.
   Merge merge(const std::string& ours, const std::string& theirs, const std::string& message);
+  // One commit on top of `parent` that has the files of `commit`. An empty `author` is bulkhead.
+  std::string squash(const std::string& commit, const std::string& parent, const std::string& message,
+                     const std::string& author);
   // Makes every commit recorded so far survive a power cut.
   void sync();
   // Drops all but the baseline's files and what leads from there to `commits`. They can still be checked

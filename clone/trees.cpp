@@ -222,12 +222,14 @@ std::string Trees::commit_edits(const std::string& parent, const Edits& edits, c
 }
 
 std::string Trees::commit_tree(const std::string& tree, const base::Strings& parents,
-                               const std::string& message, std::time_t time) {
+                               const std::string& message, std::time_t time, const std::string& author) {
   std::string text = "tree " + tree + "\n";
   for (const std::string& parent : parents) text += "parent " + parent + "\n";
-  text += fmt::format("author {0}\ncommitter {0}\n\n{1}\n",
-                      fmt::format("bulkhead <bulkhead@localhost> {} +0000", time),
-                      base::printable(base::trim(message)));
+  std::string name = base::printable(author);
+  std::erase_if(name, [](char letter) { return letter == '<' || letter == '>' || letter == '\n'; });
+  text +=
+      fmt::format("author {0} {1}\ncommitter bulkhead {1}\n\n{2}\n", name.empty() ? "bulkhead" : name,
+                  fmt::format("<bulkhead@localhost> {} +0000", time), base::printable(base::trim(message)));
   std::string id = objects_.write("commit", text);
   const std::scoped_lock lock(mutex_);
   commit_trees_[id] = tree;

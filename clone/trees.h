@@ -63,7 +63,7 @@ class Trees {
   // Commits the edits on top of `parent`, writing only the trees that they change.
   std::string commit_edits(const std::string& parent, const Edits& edits, const std::string& message);
   std::string commit_tree(const std::string& tree, const base::Strings& parents, const std::string& message,
-                          std::time_t time);
+                          std::time_t time, const std::string& author = "");
   // The same commit on every machine.
   std::string commit_nothing();
 

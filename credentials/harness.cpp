@@ -138,6 +138,8 @@ Launch plan_launch(const AgentCall& call, const policy::ModelSettings& model) {
                     "opencode or pi",
                     harness.name));
   }
+  if (!call.mcp_config.empty() && harness.name != "claude-code")
+    throw UsageError(fmt::format("{} can't be given MCP servers: use claude-code", harness.name));
   if (harness.name == "llm") return plan_completion(*provider, model_id, call.prompt);
 
   Launch launch{.argv = command_of(harness), .env = harness.env};
@@ -150,6 +152,7 @@ Launch plan_launch(const AgentCall& call, const policy::ModelSettings& model) {
   }
   if (harness.adapt != nullptr) harness.adapt(provider->name, launch);
   fill_in(launch, harness, provider, model_id);
+  if (!call.mcp_config.empty()) launch.argv.push_back("--mcp-config=" + call.mcp_config);
   if (call.allowed_tools) {
     harness.allow_tools(*call.allowed_tools, launch);
   } else {

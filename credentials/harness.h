@@ -15,6 +15,7 @@ struct AgentCall {
   std::string prompt;
   std::string model_id;                        // empty: the harness's own choice
   std::optional<base::Strings> allowed_tools;  // nothing: all of them
+  std::string mcp_config;  // JSON text that defines MCP servers, which are started in the zone
 };
 
 // How to start an agent program, unattended, in the agent zone.

@@ -46,6 +46,14 @@ struct FrozenFile {
   std::string name;
   std::string sha256;
   std::string program;  // JSON text, for a format that has a driver of its own
+  // From the top of the run's repository; nothing for a file that is outside it.
+  std::optional<std::string> folder;
+};
+
+// Where the operator lets a loop file's git policy send the result.
+struct PublishSettings {
+  std::string remote;      // a remote's name, a URL or an absolute path
+  std::string repository;  // OWNER/NAME on GitHub, for a pull request
 };
 
 // All that a run was told, frozen when it starts. It never holds a key.
@@ -65,6 +73,7 @@ struct RunSettings {
   ModelSettings model;
   BudgetPolicy budget;
   OversightSettings oversight;
+  PublishSettings publish;
   int success_exit_code = 0;
 };
 

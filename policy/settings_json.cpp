@@ -233,6 +233,12 @@ void members(FrozenFile& s, auto member) {
   member("name", s.name);
   member("sha256", s.sha256);
   member("program", s.program);
+  member("folder", s.folder);
+}
+
+void members(PublishSettings& s, auto member) {
+  member("remote", s.remote);
+  member("repository", s.repository);
 }
 
 void members(RunSettings& s, auto member) {
@@ -251,6 +257,7 @@ void members(RunSettings& s, auto member) {
   member("model", s.model);
   member("budget", s.budget);
   member("oversight", s.oversight);
+  member("publish", s.publish);
   member("success_exit_code", s.success_exit_code);
 }
 
@@ -322,6 +329,7 @@ Json public_settings(RunSettings settings) {
     program = "sha256:" + base::sha256_hex(program);
   drop_password(settings.egress.upstream_proxy);
   drop_password(settings.model.endpoint);
+  drop_password(settings.publish.remote);
   drop_password(settings.oversight.judge.model.endpoint);
   return write_setting(settings);
 }

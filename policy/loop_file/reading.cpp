@@ -4,6 +4,7 @@
 #include <array>
 
 #include "policy/loop_yml/reader.h"
+#include "policy/loopflow/reader.h"
 
 namespace bulkhead::policy {
 namespace {
@@ -16,6 +17,7 @@ struct LoopFormat {
 
 // The first that recognises a file reads it. loop.yml has no mark of its own, so it comes last.
 constexpr std::array kLoopFormats{
+    LoopFormat{loopflow::kFormat, loopflow::recognises, loopflow::read},
     LoopFormat{kLoopYmlFormat, [](const LoopText&) { return true; }, read_loop_yml},
 };
 

@@ -157,7 +157,10 @@ RunRequest parse_run_request(Invocation& call) {
   layers->complete();
   request.requests = layers->open_requests();
   plan.source = find_source(source, request.file ? request.file->path : kDefaultLoopFile);
-  if (plan.source && request.file) request.file->block(plan.source->top, settings.paths);
+  if (plan.source && request.file) {
+    request.file->block(plan.source->top, settings.paths);
+    settings.file.folder = request.file->folder_within(plan.source->top);
+  }
   return request;
 }
 

@@ -35,6 +35,8 @@ struct AgentTurn {
   // With no harness, the run's own agent. An --exec command stands in for any harness.
   credentials::AgentCall call;
   bool edits = true;
+  base::Environment env;
+  std::optional<std::string> cwd;  // as for any step
 };
 
 // How a driver's loop ended, when it was not stopped by a policy::Halt.

@@ -55,6 +55,8 @@ Outcome Engine::agent(Workspace& where, AgentTurn turn) {
 
   StepRequest request = agent_request(call, settings().model, settings().loop.exec);
   request.edits = turn.edits;
+  request.cwd = turn.cwd;
+  request.env.merge(turn.env);
   request.env["BULKHEAD_ITERATION"] = std::to_string(iteration_);
   Outcome outcome = agent_step(where, request, call.harness);
   if (!replayed()) parts_.note.clear();

@@ -80,6 +80,12 @@ void LoopFile::lower(policy::RunSettings& settings) const {
                    .program = reading.program.is_null() ? "" : base::to_text(reading.program)};
 }
 
+std::optional<std::string> LoopFile::folder_within(const base::Path& top) const {
+  const base::Path relative = path.lexically_relative(top);
+  if (relative.empty() || *relative.begin() == "..") return std::nullopt;
+  return relative.parent_path();
+}
+
 void LoopFile::block(const base::Path& top, policy::BlockedPaths& paths) const {
   std::error_code vanished;
   for (const base::Path& place : {path, canonical(path, vanished)}) {

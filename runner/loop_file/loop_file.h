@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,8 @@ struct LoopFile {
   void lower(policy::RunSettings& settings) const;
   // Keeps the agent from changing the file, if it is in that work tree.
   void block(const base::Path& top, policy::BlockedPaths& paths) const;
+  // Empty for the top itself; nothing if the file is not in that work tree.
+  std::optional<std::string> folder_within(const base::Path& top) const;
 };
 
 // Throws policy::Halt if the file can't be read. What is wrong within it is in its diagnostics.
