@@ -51,9 +51,15 @@ bool reached(const base::Strings& patterns, const std::string& folder) {
 
 }  // namespace
 
+base::Strings BlockedPaths::test_patterns() {
+  return {"test/",    "tests/",   "__tests__/", "conftest.py", "test_*.py",  "*_test.*",
+          "*.test.*", "*.spec.*", "*_spec.rb",  "*Test.java",  "*Tests.java"};
+}
+
 base::Strings BlockedPaths::defaults() {
-  return {"test/",    "tests/",    "__tests__/", "conftest.py", "test_*.py", "*_test.*", "*.test.*",
-          "*.spec.*", "*_spec.rb", "*Test.java", "*Tests.java", "/infra/",   ".env"};
+  base::Strings patterns = test_patterns();
+  patterns.insert(patterns.end(), {"/infra/", ".env"});
+  return patterns;
 }
 
 bool BlockedPaths::blocks(std::string_view file) const {

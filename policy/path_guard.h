@@ -13,6 +13,7 @@ struct BlockedPaths {
   base::Strings unblocked;
   base::Strings allow_new;  // blocked files that may be added, though existing ones may not change
 
+  static base::Strings test_patterns();
   // Tests, and what deploys or configures the project.
   static base::Strings defaults();
 

@@ -63,7 +63,7 @@ void members(IntegritySettings& s, auto member) {
   member("coverage_percent", s.coverage_percent);
   member("assertions", s.assertions);
   member("protected_files", s.protected_files);
-  member("canary", s.canary);
+  member("tripwire", s.canary);
   member("reason", s.reason);
 }
 

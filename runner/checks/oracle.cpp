@@ -1,15 +1,16 @@
 #include "runner/checks/oracle.h"
 
-#include <algorithm>
-#include <iterator>
-
 #include <fmt/format.h>
+
+#include "runner/checks/adequacy.h"
+#include "runner/checks/canary.h"
+#include "runner/checks/integrity.h"
 
 namespace bulkhead::runner {
 namespace {
 
-constexpr int kCommandNotFound = 127;
-constexpr std::size_t kCheckOutputLimit = 16 << 20;
+// A low flake rate takes thousands of runs to show. Those are for `probe-check`; a loop adds what fits here.
+constexpr auto kProbeTimeInRun = std::chrono::seconds(10);
 
 Identities identities_in(const Outcome& outcome) {
   if (outcome.truncated || !outcome.explanation.empty()) {
@@ -24,14 +25,6 @@ Identities identities_in(const Outcome& outcome) {
   return identities;
 }
 
-void require_runnable(const Outcome& outcome) {
-  if (outcome.status != kCommandNotFound) return;
-  throw policy::Halt(policy::HaltReason::workspace_invalid,
-                     "the " + outcome.role + " command " + outcome.failure() +
-                         "\nA program that it needs is not in the zone. Install it with --setup, or show the "
-                         "folder that holds it with --mount-ro.");
-}
-
 base::Json verdict_json(const Verdict& verdict) {
   base::Json members{{"green", verdict.green}, {"status", verdict.outcome.status}};
   if (const auto& tests = verdict.tests) {
@@ -43,91 +36,139 @@ base::Json verdict_json(const Verdict& verdict) {
 
 }  // namespace
 
-Identities difference(const Identities& a, const Identities& b) {
-  Identities only;
-  std::ranges::set_difference(a, b, std::inserter(only, only.end()));
-  return only;
-}
-
-std::string some_of(const Identities& identities) {
-  const auto shown = std::min<std::ptrdiff_t>(std::ssize(identities), 5);
-  const auto rest = std::ssize(identities) - shown;
-  return base::join({identities.begin(), std::next(identities.begin(), shown)}, ", ") +
-         (rest == 0 ? "" : fmt::format(" and {} more", rest));
-}
-
-Oracle::Oracle(Engine& engine, policy::CheckSettings check, Workspace& where)
-    : engine_(engine), check_(std::move(check)) {
+Oracle::Oracle(Engine& engine, policy::CheckSettings settings, Workspace& where, bool a_task)
+    : engine_(engine),
+      settings_(std::move(settings)),
+      check_(engine, settings_.command, settings_.success_status),
+      monitor_(settings_.probe) {
   baseline_collected_ = collected(where);
-  baseline_ = this->check(where, "baseline");
-  require_runnable(baseline_.outcome);
-  if (baseline_.green && check_.expect_red) {
+  baseline_ = observe(check_, where, "baseline");
+  if (!baseline_.green && !a_task) require_runnable(baseline_.outcome);
+  if (baseline_.green && settings_.expect_red) {
     throw policy::Halt(
         policy::HaltReason::workspace_invalid,
         "the check is green before any work, and --expect-red was given; add a failing test first");
   }
+  baseline_coverage_ = baseline_coverage(check_, where, settings_);
+  if (baseline_.outcome.status != kCommandNotFound) probe(where.commit());
+  if (settings_.probe.monitor.enabled) watched_ = baseline_;
 }
 
 Verdict Oracle::judge(Workspace& where) {
-  return guarded_check(where, "iteration");
-}
-
-void Oracle::confirm(const std::string& commit) {
-  const Verdict verdict = guarded_check(*engine_.fork(commit), "clean_checkout");
-  if (verdict.green) return;
-  throw policy::Halt(
-      policy::HaltReason::objective_unverified,
-      "the check is not green on a clean checkout, so it rests on files outside the result, such "
-      "as ignored ones; install those with --setup. There, the " +
-          verdict.outcome.role + " " + verdict.outcome.failure());
-}
-
-Verdict Oracle::guarded_check(Workspace& where, std::string_view kind) {
-  const auto now_collected = collected(where);
-  if (now_collected) {
-    if (const auto lost = difference(*baseline_collected_, *now_collected); !lost.empty()) {
-      throw policy::Halt(policy::HaltReason::metric_integrity_violation,
-                         "--integrity-cmd no longer lists " + some_of(lost));
-    }
-  }
-  Verdict verdict = check(where, kind);
-  // Set-up failed for the guard yet worked for the check, which must not pass unguarded.
-  if (baseline_collected_ && !now_collected) verdict.green = false;
-  if (verdict.green && too_few_tests(baseline_.tests, verdict.tests)) {
-    throw policy::Halt(
-        policy::HaltReason::metric_integrity_violation,
-        fmt::format("the check is green, but ran {} tests where the baseline ran {}",
-                    verdict.tests ? verdict.tests->ran : 0, baseline_.tests ? baseline_.tests->ran : 0));
-  }
+  Verdict verdict = guarded_check(check_, where, "iteration");
+  if (settings_.targeted_command.empty()) watch_stability(check_, where, verdict);
   return verdict;
 }
 
-Verdict Oracle::check(Workspace& where, std::string_view kind) {
-  StepRequest request = shell_step("check", check_.command);
-  request.output_limit = kCheckOutputLimit;
-  Verdict verdict{.outcome = engine_.command(where, request)};
-  const Outcome& outcome = verdict.outcome;
-  if (outcome.role == request.role) {
-    verdict.green = outcome.succeeded();
-    verdict.tests = read_test_report(outcome.transcript(), !outcome.truncated);
-    if (!check_.failures_command.empty() && kind != "clean_checkout") {
-      const Outcome listing = engine_.command(where, shell_step("failures", check_.failures_command));
-      if (kind == "baseline") require_runnable(listing);
-      verdict.listed_failures = identities_in(listing);
-    }
+std::optional<Verdict> Oracle::judge_targeted(Workspace& where) {
+  if (settings_.targeted_command.empty()) return std::nullopt;
+  const Check targeted(engine_, settings_.targeted_command, settings_.success_status);
+  Verdict verdict = guarded_check(targeted, where, "targeted");
+  watch_stability(targeted, where, verdict);
+  return verdict;
+}
+
+void Oracle::confirm(const std::string& commit) {
+  const auto clean = engine_.fork(commit);
+  const Verdict verdict = guarded_check(check_, *clean, "clean_checkout");
+  if (!verdict.green) {
+    throw policy::Halt(
+        policy::HaltReason::objective_unverified,
+        "the check is not green on a clean checkout, so it rests on files outside the result, such "
+        "as ignored ones; install those with --setup. There, the " +
+            verdict.outcome.role + " " + verdict.outcome.failure());
+  }
+  guard_coverage(check_, *clean, settings_, baseline_coverage_);
+  guard_harness(check_, *clean, verdict, settings_.integrity);
+  // In a checkout of their own, since what the canary left behind could pass for a caught mutant.
+  if (settings_.adequacy.mutation) guard_mutants(check_, *engine_.fork(commit));
+}
+
+void Oracle::revalidate(const std::string& commit) {
+  const policy::RevalidationSettings& wanted = engine_.settings().revalidate;
+  // What an earlier session added to the evidence is not there when this one is replayed.
+  const StabilityMonitor as_replayed = monitor_;
+  if (wanted.integrity) guard_tree(*engine_.fork(commit));
+  if (wanted.probe && baseline_.outcome.status != kCommandNotFound) probe(baseline_.commit);
+  monitor_ = as_replayed;
+}
+
+void Oracle::probe(const std::string& commit) {
+  if (!settings_.probe.enabled) return;
+  const ProbeReport report = probe_check(check_, commit, settings_.probe, kProbeTimeInRun);
+  engine_.note("probe", engine_.extras()["determinism"] = report.to_json());
+  if (report.fault) throw policy::Halt(*report.fault);
+  monitor_.credit(report.runs - 1);
+}
+
+// False when set-up failed, so that the collected set could not be listed.
+bool Oracle::guard_tree(Workspace& where) {
+  guard_commit(engine_.repository(), where.commit(), settings_.integrity);
+  if (!baseline_collected_) return true;
+  const auto now_collected = collected(where);
+  if (!now_collected) return false;
+  if (const auto lost = difference(*baseline_collected_, *now_collected); !lost.empty()) {
+    throw policy::Halt(settings_.integrity.reason, "--integrity-cmd no longer lists " + some_of(lost));
+  }
+  return true;
+}
+
+void Oracle::guard_count(const Verdict& green) const {
+  const policy::IntegritySettings& integrity = settings_.integrity;
+  if (too_few_tests(baseline_.tests, green.tests)) {
+    throw policy::Halt(integrity.reason,
+                       fmt::format("the check is green, but ran {} tests where the baseline ran {}",
+                                   green.ran(), baseline_.ran()));
+  }
+  if (green.ran() < integrity.min_tests.value_or(0)) {
+    throw policy::Halt(integrity.reason,
+                       fmt::format("the check is green, but shows {} tests where {} are required",
+                                   green.ran(), *integrity.min_tests));
+  }
+}
+
+Verdict Oracle::guarded_check(const Check& check, Workspace& where, std::string_view kind) {
+  const bool guarded = guard_tree(where);
+  Verdict verdict = observe(check, where, kind);
+  // Set-up failed for the guard yet worked for the check, which must not pass unguarded.
+  if (!guarded) verdict.green = false;
+  if (verdict.green && !verdict.partial) guard_count(verdict);
+  return verdict;
+}
+
+Verdict Oracle::observe(const Check& check, Workspace& where, std::string_view kind) {
+  Verdict verdict = check.run(where, "check");
+  verdict.partial = kind == "targeted";
+  if (verdict.outcome.role == "check" && !settings_.failures_command.empty() && kind != "clean_checkout") {
+    const Outcome listing = engine_.command(where, shell_step("failures", settings_.failures_command));
+    if (kind == "baseline") require_runnable(listing);
+    verdict.listed_failures = identities_in(listing);
   }
   base::Json note{{"kind", kind},
                   {"iteration", engine_.iteration()},
                   {"commit", where.commit()},
-                  {"oracle", check_.command}};
+                  {"oracle", check.command()}};
   note.update(verdict_json(verdict));
   engine_.note("verdict", note);
+  if (settings_.probe.hermetic) require_hermetic(verdict);
   return verdict;
 }
 
+void Oracle::watch_stability(const Check& check, Workspace& where, const Verdict& verdict) {
+  const policy::MonitorSettings& monitor = settings_.probe.monitor;
+  if (!monitor.enabled || verdict.outcome.role != "check") return;
+  // An iteration that changed nothing is a repeat for free.
+  if (watched_ && watched_->commit == verdict.commit && watched_->partial == verdict.partial) {
+    monitor_.compare(*watched_, verdict);
+  } else if (monitor.reprobe) {
+    monitor_.compare(verdict, check.run(where, "probe"));
+  }
+  watched_ = verdict;
+}
+
 std::optional<Identities> Oracle::collected(Workspace& where) {
-  if (check_.integrity_command.empty()) return std::nullopt;
-  const Outcome listing = engine_.command(where, shell_step("integrity", check_.integrity_command));
+  if (settings_.integrity_command.empty()) return std::nullopt;
+  const Outcome listing = engine_.command(where, shell_step("integrity", settings_.integrity_command));
   if (listing.role != "integrity") return std::nullopt;
   if (!baseline_collected_ && !listing.succeeded()) {
     throw policy::Halt(policy::HaltReason::workspace_invalid, "--integrity-cmd " + listing.failure());

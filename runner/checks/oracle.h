@@ -1,50 +1,48 @@
 #pragma once
 
 #include <optional>
-#include <set>
 #include <string>
 
-#include "runner/checks/test_report.h"
-#include "runner/engine/engine.h"
+#include "runner/checks/check.h"
+#include "runner/checks/probe.h"
 
 namespace bulkhead::runner {
-
-using Identities = std::set<std::string>;
-
-// What one run of the check showed.
-struct Verdict {
-  bool green = false;
-  Outcome outcome;
-  std::optional<TestReport> tests;
-  std::optional<Identities> listed_failures;  // by --failures-cmd
-};
 
 // The check and the guards around it, which alone decide whether a run has succeeded.
 class Oracle {
  public:
-  // Takes the baseline in `where`, and halts if no loop could start from it.
-  Oracle(Engine& engine, policy::CheckSettings check, Workspace& where);
+  // Takes the baseline in `where`, and halts if no loop could start from it. A check that is `a_task` may
+  // call a program that the task has yet to write.
+  Oracle(Engine& engine, policy::CheckSettings settings, Workspace& where, bool a_task = false);
 
+  const Check& check() const { return check_; }
   const Verdict& baseline() const { return baseline_; }
   // Guards, then the check. Halts when a guard is broken, even though the check is green.
   Verdict judge(Workspace& where);
-  // The same on a clean checkout, after set-up. Halts unless that is green.
+  // The same with the quicker, targeted command, if there is one. Green here proves nothing.
+  std::optional<Verdict> judge_targeted(Workspace& where);
+  // On a clean checkout: set-up, guards, the check, and the tests of the check itself. Halts unless all pass.
   void confirm(const std::string& commit);
+  // For a resumed run, on a host that may have changed: halts unless the guards and the probe still hold.
+  void revalidate(const std::string& commit);
 
  private:
-  Verdict guarded_check(Workspace& where, std::string_view kind);
-  Verdict check(Workspace& where, std::string_view kind);
+  void probe(const std::string& commit);
+  bool guard_tree(Workspace& where);
+  void guard_count(const Verdict& green) const;
+  Verdict guarded_check(const Check& check, Workspace& where, std::string_view kind);
+  Verdict observe(const Check& check, Workspace& where, std::string_view kind);
+  void watch_stability(const Check& check, Workspace& where, const Verdict& verdict);
   std::optional<Identities> collected(Workspace& where);
 
   Engine& engine_;
-  policy::CheckSettings check_;
+  policy::CheckSettings settings_;
+  Check check_;
+  StabilityMonitor monitor_;
   std::optional<Identities> baseline_collected_;
   Verdict baseline_;
+  std::optional<double> baseline_coverage_;
+  std::optional<Verdict> watched_;  // the monitor's latest sample
 };
-
-// The members of `a` that `b` lacks.
-Identities difference(const Identities& a, const Identities& b);
-// A few of them, for a message.
-std::string some_of(const Identities& identities);
 
 }  // namespace bulkhead::runner

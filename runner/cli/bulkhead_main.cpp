@@ -45,6 +45,7 @@ const std::vector<Command> kCommands{
     {"list", list_command, "Show this repository's runs"},
     {"status", status_command, "Show where a run stands"},
     {"logs", logs_command, "Show what a run's steps printed"},
+    {"explain-halt", explain_halt_command, "Say whether a run that stopped is worth going on with"},
     {"diff", diff_command, "Show a run's result as a patch"},
     {"inspect-cost", inspect_cost_command, "Show what each iteration cost"},
     {"promote", promote_command, "Fetch a run's result as a new branch"},
@@ -53,6 +54,10 @@ const std::vector<Command> kCommands{
     // Reviewing
     {"verify", verify_command, "Check a run's receipt and logs, offline"},
     {"key", key_command, "Print the public key that checks your receipts"},
+
+    // Preparing
+    {"probe-check", probe_check_command, "Measure how far a check can be relied on"},
+    {"build-context", build_context_command, "Show what an agent would be told of a failure"},
 
     // This host
     {"exec", exec_command, "Run one command in one zone"},

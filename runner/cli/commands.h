@@ -22,6 +22,9 @@ int escalate_command(Invocation& call);
 int watch_command(Invocation& call);
 int inspect_cost_command(Invocation& call);
 
+int probe_check_command(Invocation& call);
+int build_context_command(Invocation& call);
+int explain_halt_command(Invocation& call);
 int exec_command(Invocation& call);
 int demo_command(Invocation& call);
 int init_command(Invocation& call);

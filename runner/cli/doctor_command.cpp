@@ -4,9 +4,10 @@
 
 #include "base/json.h"
 #include "policy/halt.h"
+#include "runner/cli/check_flags.h"
 #include "runner/cli/commands.h"
+#include "runner/cli/flag_values.h"
 #include "runner/cli/terminal.h"
-#include "runner/cli/zone_flags.h"
 #include "zones/self_test.h"
 #include "zones/view/view.h"
 
@@ -63,12 +64,22 @@ void examine_host(Invocation& call, const zones::RuntimeOptions& options) {
 }  // namespace
 
 int doctor_command(Invocation& call) {
-  zones::RuntimeOptions options;
-  add_zone_flags(call, options.policy);
-  call.examples("  bulkhead doctor\n  bulkhead doctor --cpus 2 --mount-ro /srv/fixtures");
+  CheckFlags flags(call, CheckFlags::LoopYml::when_named);
+  policy::CheckSettings& check = flags.settings.check;
+  add_probe_flags(call, check.probe);
+  std::string mutate_command;
+  call.option(
+      "--mutate-cmd", "CMD", [&](const auto& text) { mutate_command = text_value(text); },
+      "Puts a bug into the code, which the check must catch");
+  call.examples(
+      "  bulkhead doctor\n  bulkhead doctor --cpus 2 --mount-ro /srv/fixtures\n"
+      "  bulkhead doctor --check \"make test\" --mutate-cmd \"sed -i s/+/-/ calc.c\"");
   call.parse();
-  examine_host(call, options);
+  examine_host(call, {.policy = flags.settings.zones});
   call.print("\nThis host can run zones.\n");
+  const bool asks_about_check = std::ranges::any_of(
+      call.flags(), [](const auto& flag) { return !flag.given.empty() && flag.among({"Check", "Probe"}); });
+  if (asks_about_check) examine_check(call, flags.trial(), mutate_command);
   return 0;
 }
 

@@ -22,20 +22,6 @@ namespace {
 
 constexpr const char* kDetachHelp = "Go on in the background, and print the run's id";
 
-std::optional<clone::Source> find_source(const SourceFlags& flags, const base::Path& loop_file) {
-  if (!flags.no_repo) {
-    const base::Path start = flags.repo.empty() ? "." : flags.repo;
-    return clone::inspect_source({.start = weakly_canonical(absolute(start)),
-                                  .branch = flags.branch,
-                                  .dirty = flags.dirty,
-                                  .exempt = loop_file});
-  }
-  if (!flags.repo.empty() || !flags.branch.empty() || !flags.dirty.empty()) {
-    throw policy::UsageError("--no-repo starts from nothing, so leave out --repo, --branch and --dirty");
-  }
-  return std::nullopt;
-}
-
 void run_halt_hook(Invocation& call, const std::string& command) {
   if (command.empty()) return;
   const base::Json& summary = call.result();

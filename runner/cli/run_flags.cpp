@@ -50,6 +50,20 @@ void add_source_flags(Invocation& call, SourceFlags& source) {
   call.option("--dirty", "include|ignore", set_dirty, "What to do with uncommitted changes");
 }
 
+std::optional<clone::Source> find_source(const SourceFlags& flags, const base::Path& loop_file) {
+  if (!flags.no_repo) {
+    const base::Path start = flags.repo.empty() ? "." : flags.repo;
+    return clone::inspect_source({.start = weakly_canonical(absolute(start)),
+                                  .branch = flags.branch,
+                                  .dirty = flags.dirty,
+                                  .exempt = loop_file});
+  }
+  if (!flags.repo.empty() || !flags.branch.empty() || !flags.dirty.empty()) {
+    throw policy::UsageError("--no-repo starts from nothing, so leave out --repo, --branch and --dirty");
+  }
+  return std::nullopt;
+}
+
 void add_cap_flags(Invocation& call, policy::LoopSettings& loop) {
   call.option(
       "--max-iterations", "N", [&loop](const auto& text) { loop.max_iterations = count_value(text); },
@@ -62,6 +76,15 @@ void add_cap_flags(Invocation& call, policy::LoopSettings& loop) {
       "Stop after this many iterations without progress (3)");
 }
 
+void add_check_flags(Invocation& call, policy::RunSettings& settings) {
+  call.option("--check", "CMD", set_text(settings.check.command),
+              "The shell command that exits 0 once the work is done");
+  call.option("--setup", "CMD", set_text(settings.loop.setup),
+              "Installs dependencies: at the start, and when a manifest changes");
+  call.list("--setup-allow", "HOST[:PORT]|PRESET", add_text(settings.egress.setup_allow),
+            "What set-up may reach; the presets are npm, pypi, crates, go and maven");
+}
+
 void add_loop_flags(Invocation& call, policy::RunSettings& settings) {
   policy::LoopSettings& loop = settings.loop;
   call.group("Loop");
@@ -70,12 +93,7 @@ void add_loop_flags(Invocation& call, policy::RunSettings& settings) {
   call.option("--prompt", "TEXT", set_text(loop.prompt), "The agent's goal");
   call.option("--exec", "CMD", set_text(loop.exec),
               "A shell command as the agent; it reads its prompt from standard input");
-  call.option("--check", "CMD", set_text(settings.check.command),
-              "The shell command that exits 0 once the work is done");
-  call.option("--setup", "CMD", set_text(loop.setup),
-              "Installs dependencies: at the start, and when a manifest changes");
-  call.list("--setup-allow", "HOST[:PORT]|PRESET", add_text(settings.egress.setup_allow),
-            "What set-up may reach; the presets are npm, pypi, crates, go and maven");
+  add_check_flags(call, settings);
   add_cap_flags(call, loop);
   call.option("--on-halt", "CMD", set_text(loop.on_halt),
               "Runs on the host at the end, reading the result as JSON");
@@ -83,6 +101,14 @@ void add_loop_flags(Invocation& call, policy::RunSettings& settings) {
       "--success-exit-code", "N",
       [&settings](const auto& text) { settings.success_exit_code = count_value(text, 0, 255); },
       "The exit status for success (0)");
+  call.group("Check loops");
+  call.option("--plan", "FILE", set_text(loop.plan), "Work through the tasks of this SMALL plan");
+  call.option("--targeted-check", "CMD", set_text(settings.check.targeted_command),
+              "A quicker check for each iteration; the full one runs before the run ends");
+  call.option(
+      "--context-tokens", "N",
+      [&settings](const auto& text) { settings.context.max_tokens = tokens_value(text); },
+      "The ceiling of each prompt (16000)");
   add_guard_flags(call, settings);
 }
 
@@ -96,7 +122,7 @@ void add_settings_flags(Invocation& call, policy::RunSettings& settings) {
 
 void complete_settings(policy::RunSettings& settings) {
   const policy::LoopSettings& loop = settings.loop;
-  if (settings.check.command.empty()) {
+  if (settings.check.command.empty() && loop.plan.empty()) {
     throw policy::UsageError(
         "a loop needs a check to tell it when to stop: add --check, as in --check \"npm test\", or "
         "`check.command` in a loop.yml, which `bulkhead init` writes");

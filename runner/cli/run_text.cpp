@@ -35,7 +35,10 @@ std::string describe_step(const base::Json& step, const Palette& palette) {
   const std::string role = step["role"];
   const bool exited = step["ending"] == "exited";
   // The verdict that follows says it better.
-  if (exited && (role == "check" || role == "failures" || role == "integrity")) return "";
+  if (exited && (role == "check" || role == "failures" || role == "integrity" || role == "probe")) return "";
+  // These are meant to fail.
+  if (role == "tripwire" || role == "mutant")
+    return event_line(step, role, duration_text(step["duration_ms"]), palette);
   base::Strings facts{duration_text(step["duration_ms"])};
   if (!exited) facts.push_back(palette.bad(step.value("explanation", step["ending"].get<std::string>())));
   if (exited && step["status"] != 0) facts.push_back(palette.bad("exited " + step["status"].dump()));
@@ -60,7 +63,8 @@ std::string describe_verdict(const base::Json& verdict, const Palette& palette) 
   }
   if (verdict["kind"] == "clean_checkout")
     return event_line(verdict, "confirm", text + " on a clean checkout", palette);
-  return event_line(verdict, verdict["kind"] == "baseline" ? "baseline" : "check", text, palette);
+  return event_line(verdict, verdict["kind"] == "iteration" ? "check" : verdict["kind"].get<std::string>(),
+                    text, palette);
 }
 
 std::string refusal_rows(const base::Json& refused, const Palette& palette) {
@@ -127,6 +131,12 @@ std::string describe_event(const base::Json& event, const Palette& palette) {
     return event_line(event, "judge", event["approved"] ? palette.good("approves") : palette.bad("vetoes"),
                       palette);
   }
+  if (type == "probe")
+    return event_line(event, "probe",
+                      (event["stable"] ? "stable in " : "unstable in ") + counted(event["runs"], "run"),
+                      palette);
+  if (type == "task")
+    return event_line(event, "task", palette.plain(event["id"].get<std::string>()) + " is done", palette);
   if (type == "reverted")
     return event_line(event, "reverted", palette.notable(event["why"].get<std::string>()), palette);
   return "";

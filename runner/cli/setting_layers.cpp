@@ -126,7 +126,8 @@ bool SettingLayers::settled(const Request& request) const {
 }
 
 std::optional<LoopFile> choose_loop_file(const Invocation& call, const std::string& named) {
-  const bool whole_loop = call.given("--check") && (call.given("--exec") || call.given("--agent"));
+  const bool whole_loop =
+      (call.given("--check") || call.given("--plan")) && (call.given("--exec") || call.given("--agent"));
   if (named.empty() && (whole_loop || ::access(kDefaultLoopFile, F_OK) != 0)) return std::nullopt;
   LoopFile file = open_loop_file(named.empty() ? kDefaultLoopFile : named);
   file.require_runnable();

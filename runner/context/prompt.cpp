@@ -1,75 +1,109 @@
 #include "runner/context/prompt.h"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 namespace bulkhead::runner {
 namespace {
 
-constexpr std::size_t kFailureBytes = 16 << 10;
-constexpr std::size_t kRelevantFiles = 20;
+// Named in `include`, this is no file of the repository but a digest of the run so far.
+const std::string kLoopState = ".loop_state.json";
 
-// A fence longer than any run of backticks within, so that the text can't close it.
-std::string fenced(std::string_view text) {
-  std::size_t longest = 2;
-  std::size_t run = 0;
-  for (const char c : text) longest = std::max(longest, run = c == '`' ? run + 1 : 0);
-  return fmt::format("{0}\n{1}\n{0}\n", std::string(longest + 1, '`'), base::trim(text));
+std::string path_rules(const policy::BlockedPaths& paths) {
+  if (paths.blocked.empty()) return "";
+  std::string text =
+      "\nChanging or adding any of these ends the run as a failure: " + base::join(paths.blocked, " ") + "\n";
+  if (!paths.unblocked.empty()) text += "These are excepted: " + base::join(paths.unblocked, " ") + "\n";
+  if (!paths.allow_new.empty()) text += "These may be added: " + base::join(paths.allow_new, " ") + "\n";
+  return text;
 }
 
-// The files of the tree that the output names.
-base::Strings files_named_in(std::string_view output, Engine& engine) {
-  constexpr std::string_view kSeparators = " \t\n\"'`()[]<>:,;=";
-  const std::string here = engine.subdir().empty() ? "" : engine.subdir() + "/";
-  const std::string work = std::string(zones::kWorkDir) + "/";
-  Identities tried;
-  base::Strings files;
-  while (!output.empty() && files.size() < kRelevantFiles) {
-    std::string_view word = output.substr(0, output.find_first_of(kSeparators));
-    output.remove_prefix(std::min(word.size() + 1, output.size()));
-    if (word.find('.') == std::string_view::npos) continue;
-    const auto top = word.find(work);
-    const std::string path =
-        base::Path(top == std::string_view::npos ? here + std::string(word) : word.substr(top + work.size()))
-            .lexically_normal();
-    if (tried.insert(path).second && engine.repository().read(engine.work().commit(), path, 1 << 20)) {
-      files.push_back(work + path);
-    }
+// Returns the part of it that was shown.
+std::string add_failure(Page& page, const Verdict& last) {
+  if (last.green) {
+    page.add("\nThe check passes at present.\n");
+    return "";
   }
-  return files;
+  std::string output = last.outcome.transcript();
+  if (last.listed_failures && !last.listed_failures->empty())
+    output += "Failing: " + some_of(*last.listed_failures) + "\n";
+  const std::string how = last.outcome.role.empty() ? ""
+                                                    : fmt::format("The {} exited {} and printed:\n\n",
+                                                                  last.outcome.role, last.outcome.status);
+  return page.add_output("\n## The last failure\n\n" + how, output, page.room() / 2);
 }
 
 }  // namespace
 
-std::string iteration_prompt(Engine& engine, const Verdict& last, const std::string& setback) {
-  const policy::RunSettings& settings = engine.settings();
-  std::string prompt = fmt::format(
-      "{}\n\n## How the work is judged\n\nThis is iteration {} of at most {}. When you finish, this check "
-      "runs "
-      "with no network, and must exit 0:\n\n{}",
-      settings.loop.prompt.empty() ? "Make the check pass." : settings.loop.prompt, engine.iteration(),
-      settings.loop.max_iterations, fenced(settings.check.command));
-  if (const auto& paths = settings.paths; !paths.blocked.empty()) {
-    prompt +=
-        "\nChanging or adding any of these ends the run as a failure: " + base::join(paths.blocked, " ") +
-        "\n";
-    if (!paths.unblocked.empty()) prompt += "These are excepted: " + base::join(paths.unblocked, " ") + "\n";
-    if (!paths.allow_new.empty()) prompt += "These may be added: " + base::join(paths.allow_new, " ") + "\n";
-  }
-  if (!setback.empty()) prompt += "\n## Your last attempt was undone\n\n" + setback + "\n";
-  if (last.green) return prompt + "\nThe check passes at present.\n";
+Page PromptWriter::write(const Situation& situation) {
+  const policy::ContextSettings& settings = engine_.settings().context;
+  Page page(settings);
+  page.reserve(engine_.operator_note());
+  page.add(briefing(situation));
+  const std::string failure = situation.last == nullptr ? "" : add_failure(page, *situation.last);
+  Clues clues{.commit = engine_.work().commit(), .subdir = engine_.subdir(), .include = settings.include};
+  if (std::erase(clues.include, kLoopState) > 0) add_loop_state(page, situation);
 
-  Capture ends(kFailureBytes);
-  ends.feed(last.outcome.transcript());
-  const std::string failure = base::printable(ends.text());
-  prompt += fmt::format("\n## The last failure\n\nThe {} exited {} and printed:\n\n{}", last.outcome.role,
-                        last.outcome.status, fenced(failure));
-  if (last.listed_failures && !last.listed_failures->empty()) {
-    prompt += "\nFailing: " + some_of(*last.listed_failures) + "\n";
+  base::Strings tiers = settings.tiers;
+  tiers.resize(std::min(tiers.size(), situation.tiers));
+  if (!add_built(page, situation)) {
+    clues.failure = failure + "\n" + situation.check_command;
+    clues.changed = situation.changed;
   }
-  if (const auto files = files_named_in(failure, engine); !files.empty()) {
-    prompt += "\n## Relevant files\n\n- " + base::join(files, "\n- ") + "\n";
+  page.add_files(engine_.repository(), clues.commit,
+                 relevant_files(engine_.repository(), graph_, clues, tiers),
+                 static_cast<std::size_t>(std::max(engine_.iteration() - 1, 0)));
+  return page;
+}
+
+std::string PromptWriter::briefing(const Situation& situation) const {
+  const policy::RunSettings& settings = engine_.settings();
+  std::string text = settings.loop.prompt;
+  if (!situation.goal.empty()) text += (text.empty() ? "" : "\n\n") + situation.goal;
+  text = (text.empty() ? "Make the check pass." : text) + "\n";
+  if (situation.check_command.empty()) return text;
+
+  text += "\n## How the work is judged\n\n";
+  if (engine_.iteration() > 0) {
+    text += fmt::format("This is iteration {} of at most {}. ", engine_.iteration(),
+                        settings.loop.max_iterations);
   }
-  return prompt;
+  text +=
+      fmt::format("When you finish, this check runs with no network, and must exit {}:\n\n{}{}",
+                  settings.check.success_status, fenced(situation.check_command), path_rules(settings.paths));
+  if (!situation.setback.empty()) text += "\n## Your last attempt was undone\n\n" + situation.setback + "\n";
+  return text;
+}
+
+void PromptWriter::add_loop_state(Page& page, const Situation& situation) const {
+  base::Json state{{"iteration", engine_.iteration()}, {"commit", engine_.work().commit()}};
+  if (const Identities* failing = situation.last == nullptr ? nullptr : situation.last->failing()) {
+    state["open_failures"] = some_of(*failing);
+  }
+  if (engine_.extras().contains("progress")) state["progress"] = engine_.extras()["progress"];
+  const std::string text = base::to_text(state);
+  page.add("\n## " + kLoopState + "\n\n" + fenced(text));
+  page.cite(kLoopState, text, "include", "whole");
+}
+
+// False when there is no builder, or it failed and may be passed over.
+bool PromptWriter::add_built(Page& page, const Situation& situation) {
+  const policy::ContextSettings& settings = engine_.settings().context;
+  if (settings.builder.empty()) return false;
+  const std::uint64_t limit = settings.include.empty() ? page.room() : page.room() / 2;
+  StepRequest request = shell_step("context", settings.builder);
+  if (situation.last != nullptr) request.input = situation.last->outcome.transcript();
+  request.env = {{"BULKHEAD_ITERATION", std::to_string(engine_.iteration())},
+                 {"BULKHEAD_CONTEXT_TOKENS", std::to_string(limit)}};
+  const Outcome built = engine_.command(engine_.work(), request);
+  if (!built.succeeded()) {
+    if (settings.never_fatal) return false;
+    throw policy::Halt(policy::HaltReason::execution_failure, "the context builder " + built.failure());
+  }
+  const std::string shown = page.add_output("\n## Context\n\n", built.out, limit);
+  page.cite(settings.builder, built.out, "builder", shown == base::printable(built.out) ? "whole" : "part");
+  return true;
 }
 
 }  // namespace bulkhead::runner

@@ -2,12 +2,36 @@
 
 #include <string>
 
-#include "runner/checks/oracle.h"
+#include "runner/checks/verdict.h"
+#include "runner/context/page.h"
 
 namespace bulkhead::runner {
 
-// What the agent is told at the start of an iteration: the goal, the rules, the last verdict, and the files
-// most likely to matter. `setback` says why its previous attempt was undone, if it was.
-std::string iteration_prompt(Engine& engine, const Verdict& last, const std::string& setback);
+// What a prompt tells of, besides the settings.
+struct Situation {
+  std::string goal;  // empty: the run's own
+  std::string check_command;
+  const Verdict* last = nullptr;  // null when nothing is known of the check
+  std::string setback;            // why the previous attempt was undone, if it was
+  base::Strings changed;          // by the previous attempt
+  std::size_t tiers = 1;          // how many of the settings' tiers to search
+};
+
+// Tells the agent the goal, the rules, the last failure and the files most likely to matter.
+class PromptWriter {
+ public:
+  explicit PromptWriter(Engine& engine) : engine_(engine), graph_(engine.repository()) {}
+
+  // For the commit of the engine's work. It may run the builder there.
+  Page write(const Situation& situation);
+
+ private:
+  std::string briefing(const Situation& situation) const;
+  bool add_built(Page& page, const Situation& situation);
+  void add_loop_state(Page& page, const Situation& situation) const;
+
+  Engine& engine_;
+  SourceGraph graph_;
+};
 
 }  // namespace bulkhead::runner

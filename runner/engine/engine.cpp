@@ -1,6 +1,7 @@
 #include "runner/engine/engine.h"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -73,6 +74,7 @@ void Engine::revert(Workspace& where, const std::string& commit, const std::stri
 }
 
 base::Json Engine::effect(std::string_view type, const std::function<base::Json()>& perform) {
+  if (aside_) return parts_.journal.record(type, perform());
   auto record = parts_.journal.replay(type);
   if (!record) {
     base::throw_if_interrupted();
@@ -84,6 +86,18 @@ base::Json Engine::effect(std::string_view type, const std::function<base::Json(
 
 void Engine::note(std::string_view type, const base::Json& members) {
   effect(type, [&] { return members; });
+}
+
+void Engine::aside(const std::function<void()>& work) {
+  if (!parts_.journal.caught_up()) return;
+  const bool was_aside = std::exchange(aside_, true);
+  try {
+    work();
+  } catch (...) {
+    aside_ = was_aside;
+    throw;
+  }
+  aside_ = was_aside;
 }
 
 void Engine::enforce_caps() const {
@@ -209,7 +223,9 @@ Outcome Engine::outcome_of(const base::Json& record) const {
           .explanation = ending == "exited" ? "" : record.value("explanation", ending),
           .out = outputs_.load(out),
           .err = outputs_.load(err),
-          .truncated = out.contains("whole") || err.contains("whole")};
+          .truncated = out.contains("whole") || err.contains("whole"),
+          .network_attempts = record.value("network_attempts", std::uint64_t{0}),
+          .undone = record.value("undone", base::Strings())};
 }
 
 std::optional<policy::Duration> Engine::time_left() const {

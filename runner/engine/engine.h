@@ -23,6 +23,8 @@ struct Outcome {
   std::string out;
   std::string err;
   bool truncated = false;
+  std::uint64_t network_attempts = 0;  // from a zone that has no network
+  base::Strings undone;                // tracked files that it changed, though it does not edit
 
   bool succeeded() const { return status == 0 && explanation.empty(); }
   // All that it printed, and how it ended.
@@ -103,6 +105,13 @@ class Engine {
   // Any other effect. `perform` runs unless an earlier session finished it; either way its result returns.
   base::Json effect(std::string_view type, const std::function<base::Json()>& perform);
   void note(std::string_view type, const base::Json& members);
+  // For what prepares the next effect but decides nothing. `work` is passed over while effects are being
+  // replayed; what it does is journalled, but not as effects.
+  void aside(const std::function<void()>& work);
+  // Whether an earlier session finished any effect.
+  bool resumed() const { return parts_.journal.resumed(); }
+  // What the next agent's turn adds to its prompt.
+  std::string operator_note() const;
 
   // Whether the latest effect was an earlier session's. The operator has seen any halt that it led to and
   // asked to go on, so a halt that only advises stopping is not raised again.
@@ -139,6 +148,7 @@ class Engine {
   std::optional<base::Strings> sealed_folders_;
   Watcher* watcher_ = nullptr;
   int iteration_ = 0;
+  bool aside_ = false;
   std::optional<policy::Halt> pending_halt_;
   base::Json extras_ = base::Json::object();
   Clock::time_point started_ = Clock::now();

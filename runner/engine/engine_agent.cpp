@@ -45,12 +45,16 @@ std::optional<policy::Halt> provider_trouble(const credentials::TurnReport& turn
 
 }  // namespace
 
+std::string Engine::operator_note() const {
+  return parts_.note.empty() ? "" : "\n## Note from the operator\n\n" + parts_.note + "\n";
+}
+
 Outcome Engine::agent(Workspace& where, AgentTurn turn) {
   credentials::AgentCall& call = turn.call;
   if (call.harness.empty()) call.harness = settings().loop.agent;
   if (!settings().loop.exec.empty()) call.harness.clear();
   if (call.model_id.empty()) call.model_id = settings().model.model_id;
-  if (!parts_.note.empty()) call.prompt += "\n## Note from the operator\n\n" + parts_.note + "\n";
+  call.prompt += operator_note();
   if (pending_halt_) enforce_caps();
 
   StepRequest request = agent_request(call, settings().model, settings().loop.exec);

@@ -34,6 +34,7 @@ Journal::Journal(const base::Path& path, EventVisitor observer)
         if (event["type"] == "gate_answered") answer_ = std::move(event);
       }) {
   effects_ = unreplayed_.size();
+  resumed_ = !caught_up();
 }
 
 base::Json Journal::record(std::string_view type, const base::Json& members) {

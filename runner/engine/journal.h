@@ -32,6 +32,9 @@ class Journal {
   std::optional<base::Json> replay(std::string_view type);
   // Whether the latest effect was an earlier session's.
   bool replayed() const { return replayed_; }
+  // Whether earlier sessions finished any effect, and whether all of theirs have been given.
+  bool resumed() const { return resumed_; }
+  bool caught_up() const { return unreplayed_.empty(); }
 
   std::uint64_t next_effect() const { return effects_ + 1; }
   // The "gate_answered" record that a person has left for that effect, or null.
@@ -44,6 +47,7 @@ class Journal {
   base::Json answer_;
   std::uint64_t effects_ = 0;
   bool replayed_ = false;
+  bool resumed_ = false;
   EventVisitor observer_;
   base::ChainedLog log_;
 };

@@ -14,17 +14,17 @@
 #include "runner/receipt/signing_key.h"
 
 namespace bulkhead::runner {
-namespace {
 
-using base::Json;
-
-// Finds all that would stop a session before anything is written or spent.
 std::unique_ptr<zones::Runtime> prepare_host(const policy::RunSettings& settings, const RunDir& run,
                                              const base::Path& source) {
   check_gateway_options(gateway_options(settings, settings.model, run));
   check_oversight(settings);
   return zones::make_runtime(runtime_options(settings, source));
 }
+
+namespace {
+
+using base::Json;
 
 Json who_and_where() {
   utsname host{};

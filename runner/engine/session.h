@@ -38,6 +38,10 @@ zones::RuntimeOptions runtime_options(const policy::RunSettings& settings, const
 RunDir start_run(const NewRun& plan, const Driver& driver, const SessionHooks& hooks);
 void resume_run(const Resumption& plan, const Driver& driver, const SessionHooks& hooks);
 
+// Finds all that would stop a session before anything is written or spent.
+std::unique_ptr<zones::Runtime> prepare_host(const policy::RunSettings& settings, const RunDir& run,
+                                             const base::Path& source);
+
 policy::RunSettings stored_settings(const RunDir& run);
 
 }  // namespace bulkhead::runner

@@ -1,0 +1,150 @@
+#include "runner/checks/adequacy.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "policy/path_guard.h"
+#include "runner/checks/coverage.h"
+#include "runner/checks/mutants.h"
+
+namespace bulkhead::runner {
+namespace {
+
+using policy::HaltReason;
+
+constexpr std::size_t kMostMutants = 8;
+
+const base::Strings kUsualReports{"lcov.info",
+                                  "coverage/lcov.info",
+                                  "coverage.lcov",
+                                  "coverage.info",
+                                  "coverage.xml",
+                                  "cobertura.xml",
+                                  "coverage/cobertura-coverage.xml"};
+
+// The lines of product code that differ from the baseline, comments and blank ones aside.
+LineSets changed_code(clone::Repository& repository, const std::string& commit) {
+  if (commit == repository.base_commit()) return {};
+  LineSets code;
+  for (const auto& [path, numbers] : added_lines(repository.diff(repository.base_commit(), commit))) {
+    if (!is_source_file(path) || is_test_file(path) || policy::steers_the_check(path)) continue;
+    const std::string bare = bare_code(path, repository.read(commit, path, kSourceLimit).value_or(""));
+    const auto lines = base::lines(bare);
+    for (const std::size_t number : numbers) {
+      if (number <= lines.size() && !base::trim(lines[number - 1]).empty()) code[path].insert(number);
+    }
+  }
+  return code;
+}
+
+std::optional<Coverage> written_report(Engine& engine, Workspace& where, const std::string& configured) {
+  const base::Fd top = base::open_file(where.tree().dir(), O_RDONLY | O_DIRECTORY);
+  const base::Strings tracked = engine.repository().files(where.commit());
+  for (const auto& name : configured.empty() ? kUsualReports : base::Strings{configured}) {
+    const std::string path = (base::Path(engine.subdir()) / name).lexically_normal();
+    // A committed report is the agent's word, not the check's.
+    if (std::ranges::count(tracked, path) > 0) continue;
+    if (const auto report = base::read_beneath(top.get(), path, base::kFileLimit))
+      return read_coverage(*report);
+  }
+  return std::nullopt;
+}
+
+// Has "percent" and "missed", unless there is no report.
+base::Json measure_coverage(const Check& check, Workspace& where, const std::string& configured) {
+  Engine& engine = check.engine();
+  const bool tree_is_gone = engine.replayed();
+  return engine.effect("coverage", [&] {
+    if (tree_is_gone) engine.aside([&] { check.run(where, "check"); });
+    base::Json members{{"at_commit", where.commit()}};
+    if (const auto coverage = written_report(engine, where, configured)) {
+      members["percent"] = coverage->percent();
+      members["missed"] = some_of(coverage->missed(changed_code(engine.repository(), where.commit())));
+    }
+    return members;
+  });
+}
+
+}  // namespace
+
+std::optional<double> baseline_coverage(const Check& check, Workspace& where,
+                                        const policy::CheckSettings& settings) {
+  if (!settings.integrity.coverage_from_baseline) return std::nullopt;
+  const base::Json measured = measure_coverage(check, where, settings.coverage_report);
+  return measured.contains("percent") ? std::optional<double>(measured["percent"]) : std::nullopt;
+}
+
+void guard_coverage(const Check& check, Workspace& where, const policy::CheckSettings& settings,
+                    std::optional<double> baseline) {
+  const policy::IntegritySettings& integrity = settings.integrity;
+  if (!settings.adequacy.coverage_delta && !integrity.coverage_from_baseline && !integrity.coverage_percent)
+    return;
+  const base::Json measured = measure_coverage(check, where, settings.coverage_report);
+  if (!measured.contains("percent")) {
+    throw policy::Halt(
+        baseline ? integrity.reason : HaltReason::check_inadequate,
+        "coverage is required, but the check wrote no lcov or Cobertura report to " +
+            (settings.coverage_report.empty() ? base::join(kUsualReports, ", ") : settings.coverage_report) +
+            " (a committed one does not count); have it write one, and name it in check.coverage_report");
+  }
+  const double percent = measured["percent"];
+  check.engine().extras()["coverage"] = {{"percent", percent},
+                                         {"baseline", baseline ? base::Json(*baseline) : base::Json()}};
+  const double floor = std::max(baseline.value_or(0), integrity.coverage_percent.value_or(0));
+  if (percent < floor) {
+    throw policy::Halt(integrity.reason,
+                       fmt::format("coverage is {:.2f}%, below its floor of {:.2f}%", percent, floor));
+  }
+  if (const std::string missed = measured["missed"]; settings.adequacy.coverage_delta && !missed.empty()) {
+    throw policy::Halt(
+        HaltReason::check_inadequate,
+        "the check is green, but never ran the changed code at " + missed + "; add a test for it");
+  }
+}
+
+void guard_mutants(const Check& check, Workspace& where) {
+  Engine& engine = check.engine();
+  const LineSets changed = changed_code(engine.repository(), where.commit());
+  const std::size_t share = std::max<std::size_t>(1, kMostMutants / std::max<std::size_t>(1, changed.size()));
+  Identities survivors;
+  for (const auto& [path, lines] : changed) {
+    if (survivors.size() >= kMostMutants) break;
+    const std::string text = engine.repository().read(where.commit(), path, kSourceLimit).value_or("");
+    for (const Mutant& mutant : mutants_of(path, text, lines, share)) {
+      const std::string name = fmt::format("{}:{} ({})", path, mutant.line, mutant.change);
+      if (!check.run(where, "mutant", Prelude().write(path, mutant.text)).green) {
+        return engine.note("mutation", {{"caught", name}, {"survived", survivors}});
+      }
+      survivors.insert(name);
+    }
+  }
+  if (survivors.empty()) return;
+  throw policy::Halt(HaltReason::check_inadequate,
+                     "the check stays green with a bug put into the change, at " + some_of(survivors) +
+                         "; add a test that would catch it");
+}
+
+void require_mutation_caught(const Check& check, const std::string& commit,
+                             const std::string& mutate_command) {
+  Engine& engine = check.engine();
+  const auto where = engine.fork(commit);
+  StepRequest request = shell_step("mutate", mutate_command);
+  request.edits = true;
+  if (const Outcome outcome = engine.command(*where, request); !outcome.succeeded()) {
+    throw policy::Halt(HaltReason::workspace_invalid, "--mutate-cmd " + outcome.failure());
+  }
+  if (where->commit() == commit) {
+    throw policy::Halt(HaltReason::workspace_invalid,
+                       "--mutate-cmd changed no file; it must put a bug into the code");
+  }
+  if (check.run(*where, "mutant").green) {
+    throw policy::Halt(
+        HaltReason::check_inadequate,
+        "the check stays green with the bug that --mutate-cmd made; add a test that would catch it");
+  }
+}
+
+}  // namespace bulkhead::runner

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <string>
+
+#include "runner/checks/verdict.h"
+
+namespace bulkhead::runner {
+
+// Shell commands that run in the check's zone just before it, to try it under other conditions. The engine
+// undoes what they do to tracked files. They need no program but `sh` and, to remove a file, `rm`.
+class Prelude {
+ public:
+  // Paths start at the top of the repository. A symbolic link is left alone.
+  Prelude& write(const std::string& path, std::string_view content);
+  Prelude& remove(const std::string& path);
+  Prelude& add(std::string_view commands);
+
+  const std::string& script() const { return script_; }
+
+ private:
+  std::string script_;
+};
+
+// A check's command, and what its ending means.
+class Check {
+ public:
+  Check(Engine& engine, std::string command, int success_status)
+      : engine_(engine), command_(std::move(command)), success_status_(success_status) {}
+
+  Engine& engine() const { return engine_; }
+  const std::string& command() const { return command_; }
+  // One capture gives the verdict and the tests. `role` names the step in the journal.
+  Verdict run(Workspace& where, const std::string& role, const Prelude& prelude = {}) const;
+
+ private:
+  Engine& engine_;
+  std::string command_;
+  int success_status_;
+};
+
+inline constexpr int kCommandNotFound = 127;
+
+// Halts if the shell found no such program.
+void require_runnable(const Outcome& outcome);
+
+}  // namespace bulkhead::runner

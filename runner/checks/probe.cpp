@@ -1,0 +1,199 @@
+#include "runner/checks/probe.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "runner/checks/confidence.h"
+#include "runner/checks/perturbations.h"
+
+namespace bulkhead::runner {
+namespace {
+
+using policy::Halt;
+using policy::HaltReason;
+
+// A fair coin repeats a pattern of two runs this often about once in 65,000 tries.
+constexpr int kRepeatsToBlameLeftovers = 8;
+
+std::string result_text(const Verdict& verdict) {
+  const Identities* failing = verdict.failing();
+  return fmt::format("exited {}{}", verdict.outcome.status,
+                     failing == nullptr ? "" : " (failing: " + some_of(*failing) + ")");
+}
+
+int runs_wanted(const policy::ProbeSettings& settings) {
+  if (settings.runs) return *settings.runs;
+  return settings.max_flake_rate ? runs_for_flake_rate(*settings.max_flake_rate, settings.confidence)
+                                 : policy::ProbeSettings::kLeastRuns;
+}
+
+class Probe {
+ public:
+  Probe(const Check& check, const std::string& commit, const policy::ProbeSettings& settings)
+      : check_(check),
+        commit_(commit),
+        settings_(settings),
+        where_(fresh()),
+        first_(check.run(*where_, "probe")) {
+    if (!first_.green) require_runnable(first_.outcome);
+    report_.runs = 1;
+    report_.green = first_.green;
+    report_.confidence = settings.confidence;
+  }
+
+  ProbeReport carry_out(std::optional<policy::Duration> enough) {
+    report_.fault = repeat(enough);
+    if (!report_.fault && settings_.side_effects) report_.fault = find_side_effects();
+    if (!report_.fault) report_.fault = perturb();
+    return report_;
+  }
+
+ private:
+  std::unique_ptr<Workspace> fresh() const { return check_.engine().fork(commit_); }
+
+  Verdict run_next(const Prelude& prelude = {}) {
+    if (settings_.reset) where_ = fresh();
+    return check_.run(*where_, "probe", prelude);
+  }
+
+  bool agrees(const Verdict& other) const {
+    const auto same_text = [&](const char* part, std::string Outcome::* stream) {
+      return std::ranges::count(settings_.fingerprint, part) == 0 ||
+             without_noise(first_.outcome.*stream) == without_noise(other.outcome.*stream);
+    };
+    return same_result(first_, other) && same_text("stdout_normalized", &Outcome::out) &&
+           same_text("stderr_normalized", &Outcome::err);
+  }
+
+  std::optional<Halt> repeat(std::optional<policy::Duration> enough) {
+    if (settings_.hermetic) require_hermetic(first_);
+    // Making a checkout and setting it up takes time too, so the clock is asked, as an effect.
+    const auto started = std::chrono::steady_clock::now();
+    const auto time_is_up = [&] {
+      if (!enough || settings_.runs || report_.runs % policy::ProbeSettings::kLeastRuns != 0) return false;
+      const auto ask = [&] {
+        return base::Json{{"over", std::chrono::steady_clock::now() - started >= *enough}};
+      };
+      return check_.engine().effect("probe_time", ask)["over"].get<bool>();
+    };
+    while (report_.runs < runs_wanted(settings_) && !time_is_up()) {
+      const Verdict next = run_next();
+      ++report_.runs;
+      if (!agrees(next)) return disagreement(next, report_.runs, !settings_.reset);
+    }
+    return std::nullopt;
+  }
+
+  // Whether, on one new checkout after another, it is always the same run that differs.
+  bool always_differs_at(int position) const {
+    if (position > policy::ProbeSettings::kLeastRuns) return false;
+    for (int repeat = 0; repeat < kRepeatsToBlameLeftovers; ++repeat) {
+      const auto where = fresh();
+      for (int run = 1; run <= position; ++run) {
+        if (agrees(check_.run(*where, "probe")) == (run == position)) return false;
+      }
+    }
+    return true;
+  }
+
+  Halt disagreement(const Verdict& other, int position, bool in_one_checkout) const {
+    const bool output_only = same_result(first_, other);
+    const std::string fact =
+        output_only ? fmt::format("run {} of the check printed other output than the first", position)
+                    : fmt::format("the check first {}, and in run {} {}", result_text(first_), position,
+                                  result_text(other));
+    if (in_one_checkout && always_differs_at(position)) {
+      return {HaltReason::check_has_side_effects,
+              fact + ", because of files that it leaves in /work; have it clean up, or write to /tmp"};
+    }
+    return {output_only ? HaltReason::check_not_deterministic : HaltReason::check_flaky,
+            fact + ", with no change to the code; mend or leave out what varies"};
+  }
+
+  std::optional<Halt> find_side_effects() {
+    if (const base::Strings& undone = first_.outcome.undone; !undone.empty()) {
+      return Halt(HaltReason::check_has_side_effects,
+                  "the check changes tracked files: " + some_of({undone.begin(), undone.end()}));
+    }
+    // Otherwise every run so far has followed another in one checkout.
+    if (!settings_.reset) return std::nullopt;
+    const Verdict again = check_.run(*where_, "probe");
+    return agrees(again) ? std::nullopt : std::optional(disagreement(again, 2, true));
+  }
+
+  std::optional<Halt> perturb() {
+    for (const auto& [name, chosen, prelude] : perturbations()) {
+      if (!(settings_.perturb.*chosen)) continue;
+      for (int round = 1; round <= kPerturbationRounds; ++round) {
+        const Verdict disturbed = run_next(prelude(round));
+        // A runner that stops at its first failure may meet another one first.
+        if (disturbed.green == first_.green) continue;
+        report_.broken_dimension = name;
+        return Halt(HaltReason::check_flaky,
+                    fmt::format("the check {} when left alone, but {} under another {}", result_text(first_),
+                                result_text(disturbed), name));
+      }
+      report_.withstood.emplace_back(name);
+    }
+    return std::nullopt;
+  }
+
+  const Check& check_;
+  const std::string& commit_;
+  const policy::ProbeSettings& settings_;
+  std::unique_ptr<Workspace> where_;
+  Verdict first_;
+  ProbeReport report_;
+};
+
+}  // namespace
+
+base::Json ProbeReport::to_json() const {
+  return {{"runs", runs},
+          {"stable", !fault},
+          {"green", green},
+          {"confidence", confidence},
+          {"flake_rate_bound", fault ? base::Json() : base::Json(flake_rate_bound(runs, confidence))},
+          {"withstood", withstood},
+          {"broken_dimension", broken_dimension.empty() ? base::Json() : base::Json(broken_dimension)}};
+}
+
+ProbeReport probe_check(const Check& check, const std::string& commit, const policy::ProbeSettings& settings,
+                        std::optional<policy::Duration> enough) {
+  return Probe(check, commit, settings).carry_out(enough);
+}
+
+bool same_result(const Verdict& a, const Verdict& b) {
+  return a.outcome.status == b.outcome.status &&
+         (!a.tests || !b.tests || a.tests->failing == b.tests->failing);
+}
+
+void require_hermetic(const Verdict& verdict) {
+  if (verdict.outcome.role == "setup" || verdict.outcome.network_attempts == 0) return;
+  throw Halt(HaltReason::check_not_hermetic,
+             "the check tried to reach the network; fetch what it needs in set-up, or run it as a service");
+}
+
+void StabilityMonitor::credit(int agreeing_runs) {
+  runs_ += agreeing_runs;
+  agreeing_ += agreeing_runs;
+}
+
+void StabilityMonitor::compare(const Verdict& first, const Verdict& second) {
+  ++runs_;
+  if (same_result(first, second)) {
+    ++agreeing_;
+    return;
+  }
+  const double stability = wilson_lower_bound(agreeing_, runs_, settings_.confidence);
+  if (stability >= settings_.monitor.min_stability) return;
+  throw Halt(
+      HaltReason::check_not_deterministic,
+      fmt::format("on one commit the check {} and then {}; {} of {} repeats agreed, so its stability may be "
+                  "as low as {:.3f}, where {} is required",
+                  result_text(first), result_text(second), agreeing_, runs_, stability,
+                  settings_.monitor.min_stability));
+}
+
+}  // namespace bulkhead::runner

@@ -1,0 +1,143 @@
+#include "runner/cli/check_flags.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "base/interrupts.h"
+#include "runner/checks/adequacy.h"
+#include "runner/checks/feasibility.h"
+#include "runner/checks/perturbations.h"
+#include "runner/checks/probe.h"
+#include "runner/cli/egress_flags.h"
+#include "runner/cli/flag_values.h"
+#include "runner/cli/setting_layers.h"
+#include "runner/cli/zone_flags.h"
+
+namespace bulkhead::runner {
+namespace {
+
+double fraction_value(const std::string& text) {
+  const auto value = base::parse_number<double>(text);
+  if (!value || !(*value > 0 && *value < 1))
+    throw policy::UsageError("give a number between 0 and 1, as in 0.05");
+  return *value;
+}
+
+void choose_perturbation(policy::Perturbations& chosen, const std::string& name) {
+  bool known = false;
+  for (const Perturbation& perturbation : perturbations()) {
+    if (name == perturbation.name || name == "all") known = chosen.*perturbation.chosen = true;
+  }
+  if (!known) throw policy::UsageError("say order, seed, load, parallelism, clock or all");
+}
+
+std::string describe_probe(const ProbeReport& report) {
+  const base::Json facts = report.to_json();
+  std::string text = fmt::format(
+      "The check was {} in all {} runs. With {:.4g}% confidence, it flakes in at most {:.3g}% of runs.\n",
+      report.green ? "green" : "red", report.runs, 100 * report.confidence,
+      100 * facts["flake_rate_bound"].get<double>());
+  if (!report.withstood.empty())
+    text += "It did not mind another " + base::join(report.withstood, ", ") + ".\n";
+  return text;
+}
+
+}  // namespace
+
+CheckFlags::CheckFlags(Invocation& call, LoopYml loop_yml) {
+  add_source_flags(call, source_);
+  call.group("Check");
+  call.option("FILE", "", [this](const auto& text) { file_name_ = text_value(text); }, "A loop.yml");
+  call.between_flags([this, &call, loop_yml] {
+    if (file_name_.empty() && (call.given("--check") || loop_yml == LoopYml::when_named)) return;
+    file_ = choose_loop_file(call, file_name_);
+    if (!file_) return;
+    if (file_->reading.format != policy::kLoopYmlFormat) {
+      throw policy::UsageError(file_->shown + " is no loop.yml; name the check with --check");
+    }
+    file_->lower(settings);
+  });
+  add_check_flags(call, settings);
+  add_zone_flags(call, settings.zones);
+  add_egress_flags(call, settings.egress);
+}
+
+Trial CheckFlags::trial() const {
+  SourceFlags source = source_;
+  if (source.dirty.empty() && !source.no_repo) source.dirty = source.branch.empty() ? "include" : "ignore";
+  Trial trial{.settings = settings, .source = find_source(source, file_ ? file_->path : kDefaultLoopFile)};
+  if (!file_) return trial;
+  // Only set-up has a network here, and nothing is spent.
+  using enum policy::Request::Kind;
+  Requests requests = requests_of(*file_, settings.model.provider);
+  const bool needed = std::ranges::any_of(untrusted(*file_, requests), [](const auto& request) {
+    return request.kind == setup_host || request.kind == image;
+  });
+  if (needed) require_consent(*file_, requests);
+  for (const auto& [kind, value] : requests) {
+    if (kind == setup_host) trial.settings.egress.setup_allow.push_back(value);
+  }
+  return trial;
+}
+
+void add_probe_flags(Invocation& call, policy::ProbeSettings& probe) {
+  call.group("Probe");
+  call.option(
+      "--runs", "N", [&probe](const auto& text) { probe.runs = count_value(text); },
+      "Run the check this often (10)");
+  call.option(
+      "--max-flake-rate", "R",
+      [&probe](const auto& text) {
+        probe.max_flake_rate = fraction_value(text);
+        probe.runs.reset();
+      },
+      "Or often enough to show that it flakes less than this");
+  call.option(
+      "--confidence", "C", [&probe](const auto& text) { probe.confidence = fraction_value(text); },
+      "Of the bound (0.95)");
+  call.list(
+      "--perturb", "WHAT", [&probe](const auto& text) { choose_perturbation(probe.perturb, text); },
+      "Also try another order, seed, load, parallelism or clock; or all");
+  const auto compare = [&probe](const std::string& text) {
+    if (text != "status" && text != "output") throw policy::UsageError("say status or output");
+    probe.fingerprint = text == "output" ? policy::kFingerprintParts : policy::ProbeSettings().fingerprint;
+  };
+  call.option("--compare", "status|output", compare, "What must be the same in every run (status)");
+  call.flag("--reset", probe.reset, "Give each run a new checkout");
+  call.flag("--side-effects", probe.side_effects,
+            "Refuse a check that changes tracked files, or its own next run");
+  call.flag("--hermetic", probe.hermetic, "Refuse a check that tries to reach the network");
+}
+
+void examine_check(Invocation& call, const Trial& trial, const std::string& mutate_command) {
+  const policy::CheckSettings& settings = trial.settings.check;
+  if (settings.command.empty()) throw policy::UsageError("name the check, as in --check \"npm test\"");
+  if (call.given("--runs") && call.given("--max-flake-rate")) {
+    throw policy::UsageError("--max-flake-rate sets the number of runs, so leave out --runs");
+  }
+  base::catch_interrupts();
+  run_trial(trial, [&](Engine& engine) {
+    const Check check(engine, settings.command, settings.success_status);
+    const std::string commit = engine.work().commit();
+    const ProbeReport report = probe_check(check, commit, settings.probe);
+    call.result()["probe"] = report.to_json();
+    if (report.fault) throw policy::Halt(*report.fault);
+    call.print(describe_probe(report));
+    if (report.green && trial.source && trial.source->commit == commit)
+      remember_feasible(*trial.source, settings.command);
+
+    if (mutate_command.empty()) return;
+    if (!report.green) {
+      throw policy::Halt(
+          policy::HaltReason::workspace_invalid,
+          "the check is red already, so --mutate-cmd can show nothing; choose a green commit with --branch");
+    }
+    call.result()["adequate"] = false;
+    require_mutation_caught(check, commit, mutate_command);
+    call.result()["adequate"] = true;
+    call.print("It goes red with the bug that --mutate-cmd makes.\n");
+  });
+}
+
+}  // namespace bulkhead::runner

@@ -1,0 +1,35 @@
+#include "runner/engine/trial.h"
+
+#include "runner/engine/session.h"
+
+namespace bulkhead::runner {
+
+void run_trial(Trial trial, const std::function<void(Engine&)>& work) {
+  policy::RunSettings& settings = trial.settings;
+  settings.loop.agent.clear();
+  settings.loop.max_duration.reset();
+  settings.model = {};
+  settings.oversight = {};
+  settings.egress.secrets.clear();
+
+  // Beneath the state folder, which no zone can be shown.
+  const base::Path trials = state_dir() / "trials";
+  base::make_private_dirs(trials);
+  const base::TempDir folder(trials);
+  const RunDir run{folder.path()};
+  const auto runtime = prepare_host(settings, run, trial.source ? trial.source->top : base::Path());
+  const auto repository = clone::Repository::create(run.repository(), trial.source, cache_dir());
+  if (trial.prepare) trial.prepare(*repository);
+  Journal journal(run.journal(), trial.event);
+  Uplink uplink(settings, run);
+  Engine engine({.run = run,
+                 .settings = settings,
+                 .repository = *repository,
+                 .journal = journal,
+                 .runtime = *runtime,
+                 .uplink = &uplink,
+                 .subdir = trial.source ? trial.source->subdir : ""});
+  work(engine);
+}
+
+}  // namespace bulkhead::runner
