@@ -19,3 +19,9 @@ function(static_zone_helper name source)
 endfunction()
 static_zone_helper(bulkhead-launcher native/launcher/launcher_main.cpp)
 static_zone_helper(bulkhead-init container/init_main.cpp)
+
+# Loaded into programs of any language, so it must need nothing of the C++ runtime.
+add_library(bulkhead-clock MODULE clock/clock_main.cpp)
+target_compile_options(bulkhead-clock PRIVATE -fno-exceptions -fno-threadsafe-statics)
+set_target_properties(bulkhead-clock PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
+add_dependencies(helpers bulkhead-clock)

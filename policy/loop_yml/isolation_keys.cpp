@@ -41,11 +41,11 @@ void lower_clock(KeyUse& k) {
   for (const std::string& instant :
        {k.text() + "T00:00:00.000Z", k.text().substr(0, k.text().rfind('Z')) + ".000Z"}) {
     const auto time = base::parse_timestamp(instant);
-    if (!time || base::timestamp(*time) != instant) continue;
+    if (!time || instant < "2000" || base::timestamp(*time) != instant) continue;
     k.run.hermetic.clock = instant;
     return;
   }
-  throw UsageError("write a date, or a time in UTC such as `2025-01-01T12:00:00Z`");
+  throw UsageError("write a date from 2000 on, or a time in UTC such as `2025-01-01T12:00:00Z`");
 }
 
 // These are variables like the operator's own, so that an --env flag, which comes later, wins.
@@ -122,7 +122,7 @@ Keys hermetic_keys() {
       {"env_allowlist", text().many(),
        "Variables that the zones must have. Any but their own must be granted with `--env`.",
        lower_variables},
-      {"pinned_clock", boolean(), "Each check starts at 2025-01-01 00:00 UTC. Needs libfaketime.",
+      {"pinned_clock", boolean(), "Each check starts at 2025-01-01 00:00 UTC.",
        [](KeyUse& k) { k.run.hermetic.clock = k.value == true ? kDefaultInstant : ""; }},
       {"clock", text(), "Pins the clock to this date or time instead.", lower_clock},
       {"seed", integer(0, 4'294'967'295),

@@ -194,7 +194,7 @@ FinishedStep Engine::launch(Workspace& where, const StepRequest& request) {
     place.read_only = *sealed_folders_;
   }
   // The other zones check certificates, which needs the real time.
-  if (request.zone == policy::Zone::exec && !request.network) place.env = pinned_clock(settings().hermetic);
+  if (request.zone == policy::Zone::exec && !request.network) pin_clock(settings().hermetic, place);
   FinishedStep finished = steps_.run(request, std::move(place), iteration_);
   mark_if_strayed(settings().hermetic, finished.record);
   return finished;

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "base/helper_program.h"
 #include "policy/halt.h"
 
 namespace bulkhead::runner {
@@ -26,9 +27,10 @@ done
 )sh";
 
 // What a script prints in the exec zone.
-std::string ask_zone(zones::Runtime& runtime, const char* script, const base::Environment& env = {}) {
+std::string ask_zone(zones::Runtime& runtime, const char* script, zones::Step step = {}) {
   std::string answer;
-  zones::Step step{.argv = {"sh", "-c", script}, .env = env, .timeout = kQuestionTimeout};
+  step.argv = {"sh", "-c", script};
+  step.timeout = kQuestionTimeout;
   step.services = false;
   step.output = [&](zones::Stream stream, std::string_view piece) {
     if (stream == zones::Stream::out && answer.size() < kLongestAnswer) answer += piece;
@@ -49,13 +51,15 @@ std::chrono::seconds seconds_from_now(const std::string& time) {
 }
 
 void verify_clock(const policy::HermeticSettings& settings, zones::Runtime& runtime) {
-  const std::string shown = ask_zone(runtime, "date -u +%Y-%m-%dT%H:%M:%S.000Z", pinned_clock(settings));
+  zones::Step step;
+  pin_clock(settings, step);
+  const std::string shown = ask_zone(runtime, "date -u +%Y-%m-%dT%H:%M:%S.000Z", step);
   if (base::parse_timestamp(shown) &&
       std::chrono::abs(seconds_from_now(shown) - seconds_from_now(settings.clock)) < kQuestionTimeout)
     return;
   unsatisfiable("pinned_clock",
-                "the clock can't be pinned without libfaketime; install that package (in the exec image, if "
-                "there is one), or remove the key");
+                "the exec zone's programs did not load the library that pins it; use an image with glibc "
+                "2.36 or later, or remove the key");
 }
 
 void pin_tools(zones::Runtime& runtime, Journal& journal, const RunDir& run) {
@@ -107,12 +111,14 @@ void verify_hermetic(const policy::HermeticSettings& settings, zones::Runtime& r
   if (settings.pinned_tools) pin_tools(runtime, journal, run);
 }
 
-base::Environment pinned_clock(const policy::HermeticSettings& settings) {
-  if (settings.clock.empty()) return {};
-  // An offset, so that all of a step's processes agree and time still passes. The loader fills in $LIB.
-  return {{"LD_PRELOAD", "/usr/$LIB/faketime/libfaketimeMT.so.1"},
-          {"FAKETIME", fmt::format("{:+}", seconds_from_now(settings.clock).count())},
-          {"FAKETIME_DONT_FAKE_MONOTONIC", "1"}};
+void pin_clock(const policy::HermeticSettings& settings, zones::Step& step) {
+  if (settings.clock.empty()) return;
+  const base::Path library = base::helper_program("bulkhead-clock.so");
+  const base::Path folder = base::Path(zones::kSupportDir) / "clock";
+  step.mounts.push_back({library.parent_path(), folder});
+  step.env["LD_PRELOAD"] = folder / library.filename();
+  // An offset, so that all of a step's processes agree and time still passes.
+  step.env["BULKHEAD_CLOCK_OFFSET"] = std::to_string(seconds_from_now(settings.clock).count());
 }
 
 void mark_if_strayed(const policy::HermeticSettings& settings, base::Json& record) {

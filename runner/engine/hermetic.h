@@ -1,7 +1,6 @@
 #pragma once
 
 #include "base/json_fwd.h"
-#include "base/system.h"
 #include "policy/settings.h"
 #include "runner/engine/journal.h"
 #include "runner/engine/store.h"
@@ -18,8 +17,8 @@ void check_expected_variables(const policy::RunSettings& settings);
 void verify_hermetic(const policy::HermeticSettings& settings, zones::Runtime& runtime, Journal& journal,
                      const RunDir& run);
 
-// The variables that make a step which starts now start at the pinned time; none if there is none.
-base::Environment pinned_clock(const policy::HermeticSettings& settings);
+// Makes a step that is about to start see the pinned time, if there is one.
+void pin_clock(const policy::HermeticSettings& settings, zones::Step& step);
 
 // Marks the record of a step that tried to go beyond its allowlist, if that must halt the run.
 void mark_if_strayed(const policy::HermeticSettings& settings, base::Json& record);

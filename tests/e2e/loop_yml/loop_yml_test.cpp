@@ -136,6 +136,19 @@ TEST_F(LoopYml, ChecksSeeThePinnedClockZoneAndSeed) {
   EXPECT_THAT(refusal(30, "isolation_unsatisfiable"), HasSubstr("xx_YY"));
 }
 
+TEST_F(LoopYml, WaitsTakeTheirUsualTimeUnderAPinnedClock) {
+  commit({{"waits.py", R"py(import multiprocessing, threading, time
+for wait in (time.sleep, threading.Event().wait, multiprocessing.Event().wait):
+    start = time.time()
+    wait(0.05)
+    assert time.time() - start > 0.04 and time.gmtime().tm_mday == 6
+)py"}});
+  for (const std::string year : {"2001", "2091"}) {
+    write_loop("isolation: {hermetic: {clock: " + year + "-05-06}}", kFix, "python3 waits.py && " + kCheck);
+    succeeded(run_file({"--once", "--step-timeout", "20s"}));
+  }
+}
+
 TEST_F(LoopYml, AToolThatChangesBeforeResumeHaltsTheRun) {
   const base::Path tools = temp.path() / "tools";
   base::make_private_dirs(tools);
