@@ -14,5 +14,11 @@ inline constexpr std::size_t kMaxDepth = 512;
 inline constexpr std::size_t kMaxPathBytes = 4000;
 // One .gitignore or .gitattributes.
 inline constexpr std::size_t kMaxRuleFileBytes = 1 << 20;
+// All of either kind in one tree. Each is held in memory, and a hard link or a shared blob costs nothing.
+inline constexpr std::size_t kMaxRuleBytes = 16 << 20;
+// The names that one look judges, times the bytes of the ignore rules above each.
+inline constexpr std::uint64_t kMaxIgnoreWork = std::uint64_t{1} << 34;
+// The names in a work tree outside its ignored folders, recorded or not.
+inline constexpr std::size_t kMaxWatchedNames = 2 * kMaxEntries;
 
 }  // namespace bulkhead::clone

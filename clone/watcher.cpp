@@ -2,6 +2,8 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
 
 #include <algorithm>
 #include <array>
@@ -9,6 +11,7 @@
 #include <chrono>
 #include <thread>
 
+#include "base/crypto.h"
 #include "clone/limits.h"
 
 namespace bulkhead::clone {
@@ -41,6 +44,12 @@ Watcher::Writer writer_at(const std::map<std::int64_t, Watcher::Writer>& turns, 
   return next == turns.begin() ? Watcher::Writer::tool : std::prev(next)->second;
 }
 
+bool is_tmpfs(int dir) {
+  struct statfs info{};
+  base::checked("statfs", [&] { return ::fstatfs(dir, &info); });
+  return info.f_type == TMPFS_MAGIC;
+}
+
 base::Fd nameless_file(int dir) {
   const std::string name = base::to_hex(base::random_bytes(16));
   base::Fd file = base::open_beneath(dir, name, O_WRONLY | O_CREAT | O_EXCL, 0600);
@@ -59,6 +68,7 @@ base::Strings sorted_names(int dir) {
       if (name != "." && name != "..") names.emplace_back(name);
       at += entry->d_reclen;
     }
+    if (names.size() > kMaxWatchedNames) break;  // the folder is about to be refused
   }
   std::ranges::sort(names);
   return names;
@@ -66,7 +76,7 @@ base::Strings sorted_names(int dir) {
 
 }  // namespace
 
-// A zone can set mtime, but nothing that it does leaves ctime as it was.
+// A zone can set mtime, but on a disk nothing that it does leaves ctime as it was.
 struct Watcher::Stamp {
   Stamp() = default;
   explicit Stamp(const struct stat& info)
@@ -100,6 +110,7 @@ struct Watcher::Folder {
   std::vector<Item> items;  // by name
   Stamp rules_stamp;
   IgnoreRules rules;
+  std::size_t rule_bytes = 0;
   bool ignored = false;
   bool stale = true;
   bool stale_beneath = false;
@@ -129,7 +140,11 @@ struct Watcher::Scope {
 };
 
 Watcher::Watcher(int root, const Entries& tracked)
-    : root_(root), clock_(nameless_file(root)), tracked_(tracked), top_(std::make_unique<Folder>()) {}
+    : root_(root),
+      clock_(nameless_file(root)),
+      tracked_(tracked),
+      top_(std::make_unique<Folder>()),
+      on_tmpfs_(is_tmpfs(root)) {}
 
 Watcher::~Watcher() = default;
 
@@ -146,6 +161,7 @@ void Watcher::look(Writer writer, Sightings& into) {
     update(*top_, {.rules_changed = std::exchange(reconsider_, true)});
     reconsider_ = false;
   }
+  if (on_tmpfs_) compare_contents();
   if (hides_tool_output_) newest_ = std::max(newest_, started);
   outwait_clock_tick();
 }
@@ -153,9 +169,10 @@ void Watcher::look(Writer writer, Sightings& into) {
 // Nearly all of a look's time goes here, on one stat for each file.
 bool Watcher::mark_stale_folders() {
   std::vector<Folder*> folders{top_.get()};
-  std::size_t items = 0;
+  load_ = {};
   for (std::size_t at = 0; at < folders.size(); ++at) {
-    items += folders[at]->items.size();
+    load_.names += folders[at]->items.size();
+    load_.rule_bytes += folders[at]->rule_bytes;
     for (const Item& item : folders[at]->items) {
       if (item.folder) folders.push_back(item.folder.get());
     }
@@ -167,7 +184,7 @@ bool Watcher::mark_stale_folders() {
         folders[at]->stale = folders[at]->stale || !looks_the_same(*folders[at]);
       }
     };
-    const std::jthread helper = items >= kItemsWorthAThread ? std::jthread(work) : std::jthread();
+    const std::jthread helper = load_.names >= kItemsWorthAThread ? std::jthread(work) : std::jthread();
     work();
   }
   for (auto at = folders.rbegin(); *at != top_.get(); ++at) {
@@ -221,9 +238,12 @@ void Watcher::relist(Folder& folder, Scope& scope) {
     rules_stamp = Stamp(info);
   }
   if (std::exchange(folder.rules_stamp, rules_stamp) != rules_stamp) {
-    folder.rules = IgnoreRules(base::read_beneath(dir.get(), kIgnoreFile, kMaxRuleFileBytes).value_or(""));
+    const std::string text = base::read_beneath(dir.get(), kIgnoreFile, kMaxRuleFileBytes).value_or("");
+    folder.rules = IgnoreRules(text);
+    load_.rule_bytes += text.size() - std::exchange(folder.rule_bytes, text.size());
     scope.rules_changed = true;
   }
+  require_bearable(folder, names.size());
   newest_ = std::max({newest_, folder.stamp.changed, rules_stamp.changed});
 
   std::vector<Item> items;
@@ -243,6 +263,35 @@ void Watcher::relist(Folder& folder, Scope& scope) {
   forget_until(nullptr);
   folder.items = std::move(items);
   for (Item& item : folder.items) examine(dir.get(), folder.prefix + item.name, item, scope);
+}
+
+// A look runs outside every zone and its limits, so a tree must not decide how much it costs.
+void Watcher::require_bearable(const Folder& folder, std::size_t names) {
+  load_.names += names - folder.items.size();
+  for (const Folder* above = &folder; above != nullptr; above = above->parent) {
+    load_.ignore_work += names * above->rule_bytes;
+  }
+  if (load_.names > kMaxWatchedNames) {
+    refuse("the work tree holds more than " + std::to_string(kMaxWatchedNames) +
+           " files and folders; list generated ones in .gitignore");
+  }
+  if (load_.rule_bytes > kMaxRuleBytes || load_.ignore_work > kMaxIgnoreWork) {
+    refuse("the .gitignore files are too long to apply to " + shown(folder.prefix + ".") + "; shorten them");
+  }
+}
+
+// Tmpfs stamps no write through a mapping whose page was read first, so there only the content tells.
+void Watcher::compare_contents() {
+  std::uint64_t bytes = 0;
+  for (const auto& [path, entry] : tracked_) {
+    const auto content = base::read_beneath(root_, path, kMaxFileBytes);
+    if (!content) continue;
+    bytes += content->size();
+    if (bytes > kMaxSnapshotBytes)
+      refuse("the tracked files are too large for tmpfs; put BULKHEAD_STATE_DIR on a disk");
+    const std::string digest = base::sha256_hex(*content);
+    if (std::exchange(digests_[path], digest) != digest) sightings_->try_emplace(path, Sighting::file);
+  }
 }
 
 void Watcher::examine(int dir, const std::string& path, Item& item, const Scope& scope) {

@@ -45,11 +45,19 @@ class Watcher {
   struct Item;
   struct Folder;
   struct Scope;
+  // What the tree holds, and what the present look has spent on it.
+  struct Load {
+    std::size_t names = 0;
+    std::size_t rule_bytes = 0;
+    std::uint64_t ignore_work = 0;
+  };
 
   bool mark_stale_folders();
   bool looks_the_same(const Folder& folder) const;
   void update(Folder& folder, const Scope& outer);
   void relist(Folder& folder, Scope& scope);
+  void require_bearable(const Folder& folder, std::size_t names);
+  void compare_contents();
   void examine(int dir, const std::string& path, Item& item, const Scope& scope);
   void forget(const std::string& path, Item& item);
   std::int64_t now() const;
@@ -59,6 +67,9 @@ class Watcher {
   base::Fd clock_;  // a nameless file, touched to read the file system's time
   const Entries& tracked_;
   std::unique_ptr<Folder> top_;
+  bool on_tmpfs_;
+  std::map<std::string, std::string> digests_;  // of the tracked files, on tmpfs
+  Load load_;
   bool reconsider_ = false;
   // The file system's time at the end of the last look, and the latest change that this one has seen.
   std::int64_t last_look_ = 0;

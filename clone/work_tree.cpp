@@ -67,7 +67,7 @@ class WorkTree::State {
   }
 
   base::Strings keep_unrecorded() {
-    watcher_.look(Watcher::Writer::tool, pending_);
+    look_after_tool();
     for (const auto& [path, sighting] : pending_) {
       const auto entry = lookup(tracked_, path);
       if (!entry) {
@@ -162,6 +162,22 @@ class WorkTree::State {
     watcher_.look(Watcher::Writer::tool, own);
   }
 
+  // Refuses, before any is read, more than a snapshot may hold: sparse files cost a zone nothing.
+  void look_after_tool() {
+    watcher_.look(Watcher::Writer::tool, pending_);
+    std::uint64_t bytes = 0;
+    for (const auto& [path, sighting] : pending_) {
+      const auto info = sighting == Sighting::file ? disk_.status(path) : std::nullopt;
+      const off_t largest_read =
+          tracked_.contains(path) ? static_cast<off_t>(kMaxFileBytes) : kFingerprintedBytes;
+      if (info && info->st_size <= largest_read) bytes += info->st_size;
+    }
+    if (bytes > kMaxSnapshotBytes) {
+      refuse("the step left more than " + std::to_string(kMaxSnapshotBytes >> 30) +
+             " GiB of files to compare; list generated files in .gitignore");
+    }
+  }
+
   void require_recordable_size() const {
     std::uint64_t bytes = 0;
     for (const auto& [path, sighting] : pending_) {
@@ -243,7 +259,7 @@ class WorkTree::State {
 
   // What would make the tracked files as they were before a tool ran.
   Edits find_repairs() {
-    watcher_.look(Watcher::Writer::tool, pending_);
+    look_after_tool();
     Edits repairs;
     for (const auto& [path, sighting] : pending_) {
       auto entry = lookup(tracked_, path);

@@ -1,4 +1,6 @@
+#include <fcntl.h>
 #include <linux/capability.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -201,6 +203,58 @@ TEST_F(Snapshots, WithNoSourceTheTreeIsEmpty) {
   EXPECT_THAT(edit("git status; ls -A >listing"), ElementsAre("A listing"));
   EXPECT_EQ(stored("listing"), ".git\nlisting\n");
   EXPECT_THAT(edit("rm listing"), ElementsAre("D listing"));
+}
+
+TEST_F(Snapshots, SeesAWriteThroughAMappingOnTmpfs) {
+  start();
+  const base::TempDir memory("/dev/shm");
+  WorkTree tree(*repository_, memory.path() / "work", repository_->base_commit(), std::nullopt);
+  const auto raise_first_letter = [&] {
+    const base::Fd file = base::open_file(tree.dir() / "a", O_RDWR);
+    void* page = ::mmap(nullptr, 1, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+    ASSERT_NE(page, MAP_FAILED);
+    auto* letter = static_cast<volatile char*>(page);
+    *letter = static_cast<char>(*letter + 1);
+    ::munmap(page, 1);
+  };
+  EXPECT_THAT(tree.record("Nothing").changes, IsEmpty());
+  raise_first_letter();
+  EXPECT_EQ(repository_->read(tree.record("Edit").commit, "a", 100), "pne\n");
+  raise_first_letter();
+  EXPECT_THAT(tree.undo_tracked_changes(), ElementsAre("a"));
+  EXPECT_THAT(tree.keep_unrecorded(), IsEmpty());
+  raise_first_letter();
+  EXPECT_THAT(tree.keep_unrecorded(), ElementsAre("a"));
+}
+
+// One rule file of nearly 1 MiB, linked into so many folders, each inside the last.
+std::string long_rule_files(const std::string& name, int count) {
+  return "head -c 1040000 /dev/zero | tr '\\0' '#' >rules; top=$PWD; for n in $(seq " +
+         std::to_string(count) + "); do mkdir -p d; cd d; ln -f \"$top/rules\" " + name + "; done\n";
+}
+
+TEST_F(Snapshots, RefusesIgnoreRulesThatWouldFillMemoryOrTakeForEver) {
+  start();
+  EXPECT_THAT(edit(long_rule_files(".gitignore", 16)), Not(IsEmpty()));
+  EXPECT_THAT(refusal([&] { edit(long_rule_files(".gitignore", 17)); }), HasSubstr("too long"));
+  start();
+  EXPECT_THAT(refusal([&] { check(long_rule_files(".gitignore", 16) + "touch $(seq 1100)"); }),
+              HasSubstr("too long"));
+}
+
+TEST_F(Snapshots, RefusesAttributesThatWouldFillMemory) {
+  commit("(" + long_rule_files(".gitattributes", 2) + ")");
+  start();
+  commit("(" + long_rule_files(".gitattributes", 17) + ")");
+  EXPECT_THAT(refusal([&] { start(); }), HasSubstr("16 MiB together"));
+}
+
+TEST_F(Snapshots, DoesNotReadAllTheSparseFilesThatAToolLeaves) {
+  commit("touch $(seq 17)");
+  start();
+  EXPECT_THAT(check("truncate -s 1M 1; truncate -s 1G $(seq 100 120)"), ElementsAre("1"));
+  EXPECT_THAT(refusal([&] { check("truncate -s 1G $(seq 17)"); }), HasSubstr("16 GiB"));
+  EXPECT_THAT(refusal([&] { work_->keep_unrecorded(); }), HasSubstr("16 GiB"));
 }
 
 }  // namespace

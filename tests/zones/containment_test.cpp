@@ -1,12 +1,17 @@
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <netinet/in.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 
+#include <array>
 #include <csignal>
+#include <future>
 
 #include <fmt/format.h>
 
@@ -190,6 +195,31 @@ TEST_P(AnyRuntime, DiesWithAKilledController) {
   ::kill(controller, SIGKILL);
   ::waitpid(controller, nullptr, 0);
   EXPECT_TRUE(eventually([&] { return count_processes({"sleep", seconds}) == 0; }));
+}
+
+// To the calling thread and the programs that it starts, the kernel seems to lack Landlock.
+void hide_landlock() {
+  std::array<sock_filter, 4> code{{{BPF_LD | BPF_W | BPF_ABS, 0, 0, offsetof(seccomp_data, nr)},
+                                   {BPF_JMP | BPF_JEQ | BPF_K, 0, 1, SYS_landlock_create_ruleset},
+                                   {BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ERRNO | ENOSYS},
+                                   {BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ALLOW}}};
+  const sock_fprog program{code.size(), code.data()};
+  base::checked("prctl", [] { return ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); });
+  base::checked("seccomp", [&] { return ::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &program); });
+}
+
+TEST_F(ZoneTest, ReachesNoSocketInAToolchainEvenWithoutLandlock) {
+  const base::Path bin = put_script(temp.path() / "database/bin/client", "echo client").parent_path();
+  const base::Fd server = listen_at(bin / "socket");
+  ::setenv("PATH", (bin.string() + ":/usr/bin:/bin").c_str(), 1);
+  std::async(std::launch::async, [&] {
+    hide_landlock();
+    runtime();
+  }).get();
+  EXPECT_EQ(shell("client").out, "client\n");
+  const Ran ran =
+      python(fmt::format("import socket as s\ns.socket(s.AF_UNIX).connect('{}/socket')", bin.string()));
+  EXPECT_THAT(ran.err, HasSubstr("ConnectionRefusedError")) << ran;
 }
 
 }  // namespace

@@ -99,5 +99,11 @@ TEST_F(ZoneTest, RunsPostgreSqlAsAService) {
   EXPECT_EQ(ran.out, "1\n2\n") << ran;
 }
 
+TEST_P(AnyRuntime, CountsEmptyFilesTowardsTheDiskLimit) {
+  options.policy.limits.disk_bytes = 4 << 20;
+  EXPECT_EQ(shell("touch $(seq 100)").ending, Ending::exited);
+  EXPECT_EQ(shell("touch $(seq 2000)").ending, Ending::out_of_disk);
+}
+
 }  // namespace
 }  // namespace bulkhead::test

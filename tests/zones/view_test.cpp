@@ -1,8 +1,11 @@
+#include "zones/view/view.h"
+
 #include <sys/stat.h>
 
 #include <fmt/format.h>
 
 #include "tests/zones/fixture.h"
+#include "zones/view/secrets.h"
 
 namespace bulkhead::test {
 namespace {
@@ -193,6 +196,55 @@ TEST_P(AnyRuntime, NeverPassesAKey) {
     EXPECT_THAT(refusal(), StartsWith("credential_scope_invalid")) << setting;
     EXPECT_THAT(refusal(), testing::Not(HasSubstr("made-up")));
   }
+}
+
+TEST_F(HostView, MavenComesWithBlankSettingsUnlessTheyAreGranted) {
+  const base::Path maven = temp.path() / "maven";
+  put_script(maven / "bin/mvn", "cat \"${0%/bin/*}/conf/settings.xml\"");
+  put(maven / "boot/classworlds.jar", "");
+  put(maven / "conf/settings.xml", "canary\n");
+  put_on_path(maven / "bin");
+  EXPECT_EQ(shell("mvn").out, "<settings/>\n");
+  made.reset();
+  options.policy.mounts_ro = {maven};
+  EXPECT_EQ(shell("mvn").out, "<settings/>\n");
+  made.reset();
+  options.policy.mounts_ro = {maven / "conf/settings.xml"};
+  EXPECT_EQ(shell("mvn").out, "canary\n");
+}
+
+TEST_F(HostView, InstallationsInsideAManagerComeWithoutTheirSettings) {
+  put_script(home / ".pyenv/shims/python", "echo python");
+  put(home / ".pyenv/versions/3.99/pip.conf", "canary");
+  put_script(home / ".asdf/shims/node", "echo node");
+  put(home / ".asdf/installs/nodejs/99/etc/npmrc", "canary");
+  put_script(home / "miniconda/bin/conda", "echo conda");
+  put(home / "miniconda/conda-meta/history", "");
+  put(home / "miniconda/envs/work/.condarc", "canary");
+  for (const char* folder : {".pyenv/shims", ".asdf/shims", "miniconda/bin"}) put_on_path(home / folder);
+  EXPECT_EQ(shell("python; node; conda").out, "python\nnode\nconda\n");
+  EXPECT_EQ(canaries(), "");
+}
+
+TEST_F(HostView, OfEtcShowsALanguagesSettingsButNotItsServers) {
+  const base::Path etc = temp.path() / "etc";
+  for (const char* name :
+       {"java", "java-17-openjdk", "python3.11", "php", "php.ini", "php82", "ImageMagick-6"}) {
+    EXPECT_THAT(zones::language_settings(etc / name), testing::ElementsAre(etc / name));
+  }
+  for (const char* name : {"phpmyadmin", "php-fpm.d", "javascript-common", "shadow"}) {
+    EXPECT_THAT(zones::language_settings(etc / name), testing::IsEmpty()) << name;
+  }
+  for (const char* part : {"cli", "fpm", "mods-available"}) create_directories(etc / "php/8.2" / part);
+  EXPECT_THAT(zones::language_settings(etc / "php"),
+              testing::ElementsAre(etc / "php/8.2/cli", etc / "php/8.2/mods-available"));
+}
+
+TEST_F(HostView, AWorkFolderMayHoldNoCredentialFile) {
+  const base::Path token = put(home / ".cargo/credentials.toml", "");
+  const zones::Secrets secrets;
+  EXPECT_EQ(secrets.exposed_by(home / ".cargo", zones::Secrets::Place::project), token.string());
+  EXPECT_EQ(secrets.exposed_by(home / ".cargo/registry", zones::Secrets::Place::project), std::nullopt);
 }
 
 }  // namespace

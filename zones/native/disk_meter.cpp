@@ -16,6 +16,8 @@ namespace {
 
 constexpr int kDeepestFolder = 256;
 constexpr std::uint64_t kStatBlock = 512;
+// Even an empty file counts as this much, or a zone could use up the file system's inodes.
+constexpr std::uint64_t kSmallestFile = 4096;
 
 using Listing = std::unique_ptr<DIR, int (*)(DIR*)>;
 
@@ -66,7 +68,8 @@ class Growth {
  private:
   void add(const struct stat& info) {
     if (std::tie(info.st_ctim.tv_sec, info.st_ctim.tv_nsec) < std::tie(since_.tv_sec, since_.tv_nsec)) return;
-    if (info.st_nlink == 1 || counted_.insert(info.st_ino).second) bytes += info.st_blocks * kStatBlock;
+    if (info.st_nlink == 1 || counted_.insert(info.st_ino).second)
+      bytes += std::max(info.st_blocks * kStatBlock, kSmallestFile);
   }
 
   timespec since_;
@@ -83,7 +86,8 @@ DiskMeter::DiskMeter(base::Path folder, std::uint64_t limit)
 
 std::uint64_t DiskMeter::used_on_file_system() const {
   struct statfs info{};
-  return ::statfs(folder_.c_str(), &info) == 0 ? (info.f_blocks - info.f_bfree) * info.f_frsize : 0;
+  if (::statfs(folder_.c_str(), &info) != 0) return 0;
+  return (info.f_blocks - info.f_bfree) * info.f_frsize + (info.f_files - info.f_ffree) * kSmallestFile;
 }
 
 std::uint64_t DiskMeter::headroom(int zone_proc) {

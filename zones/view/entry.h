@@ -31,7 +31,7 @@ struct Entry {
     granted,    // one that the operator named, which may hold anything
     link,       // a symbolic link to `text`
     file,       // a file that holds `text`
-    mask,       // covers something inside an earlier entry
+    mask,       // covers something inside an earlier entry, a file with `text`
   };
 
   Kind kind = Kind::system;

@@ -28,7 +28,11 @@ constexpr std::array kPrefixCredentialFiles{"etc/npmrc",
                                             ".netrc",
                                             "credentials",
                                             "credentials.toml",
-                                            ".git/config"};
+                                            ".git/config",
+                                            "gradle.properties",
+                                            "conf/settings.xml"};
+// Maven stops at an empty file.
+constexpr std::string_view kNoMavenSettings = "<settings/>\n";
 constexpr std::array kSystemCredentialFiles{"/usr/etc/npmrc", "/usr/local/etc/npmrc"};
 
 // The zone has its own of these, so the host's can be neither shown nor covered over.
@@ -124,6 +128,7 @@ bool HostPaths::show_toolchain(const base::Path& path) {
   if (shows(*real)) return true;
   if (!is_file_or_folder(*real) || secrets().exposed_by(*real)) return false;
   shown_.emplace(*real, Entry::Kind::toolchain);
+  note_prefix(*real);
   return true;
 }
 
@@ -161,11 +166,12 @@ base::Strings HostPaths::paths_to_mask() const {
     paths.push_back(*home);
   }
   if (secrets_) paths.insert(paths.end(), secrets_->files().begin(), secrets_->files().end());
-  for (const auto& [path, kind] : shown_) {
-    if (kind != Entry::Kind::toolchain) continue;
+  for (const auto& prefix : prefixes_) {
     for (const char* name : kPrefixCredentialFiles) {
-      const std::string file = path + "/" + name;
-      if (::access(file.c_str(), F_OK) == 0 && real_path(file) == file) paths.push_back(file);
+      const std::string file = prefix + "/" + name;
+      if (!shows(file) || ::access(file.c_str(), F_OK) != 0 || real_path(file) != file) continue;
+      // One that the operator named is meant to be seen.
+      if (!shown_.contains(file)) paths.push_back(file);
     }
   }
   std::erase_if(paths, [&](const auto& path) { return !shows(path) || ::access(path.c_str(), F_OK) != 0; });
@@ -180,7 +186,10 @@ std::vector<Entry> HostPaths::entries() const {
   for (const auto& [path, target] : links_) {
     if (!shows(path)) list.push_back({Entry::Kind::link, path, target});
   }
-  for (const auto& path : paths_to_mask()) list.push_back({Entry::Kind::mask, path});
+  for (const auto& path : paths_to_mask()) {
+    list.push_back(
+        {Entry::Kind::mask, path, std::string(path.ends_with("/settings.xml") ? kNoMavenSettings : "")});
+  }
   return list;
 }
 

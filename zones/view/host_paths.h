@@ -20,6 +20,8 @@ class HostPaths {
   void show_system(const base::Path& path);
   // False, and nothing is shown, where that would expose credentials or a hidden folder.
   bool show_toolchain(const base::Path& path);
+  // Has the credential files of an installation covered, through whichever folder it comes to be shown.
+  void note_prefix(const std::string& real) { prefixes_.insert(real); }
   // Throws policy::UsageError or policy::Halt where the other two would pass over the path.
   void grant(const base::Path& path);
 
@@ -42,6 +44,7 @@ class HostPaths {
   std::optional<Secrets> secrets_;  // looked up only once something beyond the system is shown
   std::set<std::string> plain_;     // known to exist, and to be no link
   std::map<std::string, Entry::Kind> shown_;
+  std::set<std::string> prefixes_;
   Links links_;
 };
 

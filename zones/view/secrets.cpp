@@ -115,7 +115,10 @@ std::optional<std::string> Secrets::exposed_by(const std::string& path, Place pl
   for (const auto& home : homes_) {
     if (within(home, path)) return home;
   }
-  if (std::ranges::count(files_, path) != 0) return path;
+  for (const auto& file : files_) {
+    // In a project, which is writable, no file can be covered over.
+    if (place == Place::project ? within(file, path) : file == path) return file;
+  }
   const auto installed_in = [&](const char* part) { return (path + "/").find(part) != std::string::npos; };
   if (std::ranges::any_of(kInstallFolders, installed_in)) return std::nullopt;
   for (const auto& folder : folders_) {

@@ -38,6 +38,12 @@ bool present(const Path& path) {
   return ::access(path.c_str(), F_OK) == 0;
 }
 
+// Empty for what is no readable folder.
+std::vector<Path> listing(const Path& folder) {
+  std::error_code unreadable;
+  return {std::filesystem::directory_iterator(folder, unreadable), {}};
+}
+
 // A package needs its siblings, so this is the outermost such folder.
 std::optional<Path> node_modules_around(const std::string& path) {
   constexpr std::string_view kPart = "/node_modules/";
@@ -55,6 +61,7 @@ class ToolchainFinder {
     if (!real) return false;
     if (!visited_.insert(*real).second) return paths_.shows(*real);
     if (!paths_.shows(*real)) add_surroundings(*real);
+    note_installations(Path(*real).parent_path());
     if (!paths_.show_toolchain(*real)) return false;
     // The distribution's own folders are large, and lead nowhere else.
     if (*real != "/usr/bin" && *real != "/usr/sbin") {
@@ -84,8 +91,10 @@ class ToolchainFinder {
 
   void pass_variables() {
     for (const char* name : kHomeVariables) {
-      if (const auto value = base::env(name); value && paths_.show_toolchain(*value))
-        variables_[name] = *value;
+      const auto value = base::env(name);
+      if (!value || !paths_.show_toolchain(*value)) continue;
+      variables_[name] = *value;
+      if (const auto real = real_path(*value)) paths_.note_prefix(*real);
     }
     for (const char* name : kPathVariables) {
       const auto value = base::env(name);
@@ -99,6 +108,18 @@ class ToolchainFinder {
   base::Environment& variables() { return variables_; }
 
  private:
+  // Each version or environment that a manager keeps is a prefix, with settings of its own.
+  void note_installations(const Path& prefix) {
+    paths_.note_prefix(prefix);
+    if (!paths_.shows(prefix)) return;
+    for (const char* shelf : {"versions", "envs"}) {
+      for (const Path& inner : listing(prefix / shelf)) paths_.note_prefix(inner);
+    }
+    for (const Path& tool : listing(prefix / "installs")) {
+      for (const Path& inner : listing(tool)) paths_.note_prefix(inner);
+    }
+  }
+
   void add_surroundings(const Path& folder) {
     const Path prefix = folder.parent_path();
     const Path name = folder.filename();

@@ -49,7 +49,7 @@ constexpr std::array kHarmlessEtc{"alternatives",
                                   "mono",
                                   "texmf",
                                   "chromium.d"};
-// Folders of /etc whose names end in a version.
+// Entries of /etc whose names may end in a version.
 constexpr std::array kHarmlessEtcStems{"java", "python3", "php", "ImageMagick", "fpc"};
 
 constexpr std::array kProviderKeys{
@@ -64,10 +64,7 @@ void show_system(HostPaths& paths) {
   for (const char* path : kSystemPaths) paths.show_system(path);
   for (const char* name : kHarmlessEtc) paths.show_system(etc / name);
   for (const auto& entry : std::filesystem::directory_iterator(etc)) {
-    const std::string name = entry.path().filename();
-    if (std::ranges::any_of(kHarmlessEtcStems, [&](auto stem) { return name.starts_with(stem); })) {
-      paths.show_system(entry.path());
-    }
+    for (const auto& part : language_settings(entry.path())) paths.show_system(part);
   }
 }
 
@@ -117,6 +114,26 @@ std::vector<Entry> own_files(base::Owner user) {
       {Kind::file, "/etc/gitconfig",
        "[user]\n\tname = bulkhead zone\n\temail = zone@bulkhead.invalid\n[safe]\n\tdirectory = *\n"},
   };
+}
+
+std::vector<base::Path> language_settings(const base::Path& entry) {
+  const std::string name = entry.filename();
+  // Not phpmyadmin or php-fpm.d, which hold passwords.
+  const auto is_named = [&](std::string_view stem) {
+    if (!name.starts_with(stem)) return false;
+    const std::size_t version = name.find_first_not_of('-', stem.size());
+    return version == std::string::npos || name[version] == '.' ||
+           (name[version] >= '0' && name[version] <= '9');
+  };
+  if (std::ranges::none_of(kHarmlessEtcStems, is_named)) return {};
+  // Debian keeps the settings of PHP's web servers beside those of its command line.
+  std::vector<base::Path> parts;
+  std::error_code unreadable;
+  for (const auto& version : std::filesystem::directory_iterator(name == "php" ? entry : "", unreadable)) {
+    if (!exists(version.path() / "mods-available", unreadable)) continue;
+    parts.insert(parts.end(), {version.path() / "cli", version.path() / "mods-available"});
+  }
+  return parts.empty() ? std::vector{entry} : parts;
 }
 
 base::Environment basic_variables() {

@@ -7,23 +7,30 @@
 #include <stdexcept>
 #include <system_error>
 
+#include "base/system.h"
+#include "base/text.h"
 #include "zones/kernel/landlock.h"
 #include "zones/native/launcher/mounts.h"
 
 namespace bulkhead::zones {
 namespace {
 
+[[noreturn]] void refuse_to_show(const Entry& entry, const std::string& cause) {
+  throw std::runtime_error("can't keep the sockets in " + entry.path + " from the zones (" + cause + "); " +
+                           (entry.kind == Entry::Kind::toolchain ? "take it off PATH, and " : "") +
+                           "give --mount-ro the files, or folders with no other mount beneath them");
+}
+
 // Seen through an overlay, a socket or FIFO is another inode, with nobody at its other end. A read-only
 // mount alone would let a zone connect to it.
-void cut_off_sockets(int root, int tree, const std::string& path) {
+void cut_off_sockets(int root, int tree, const Entry& entry) {
   const base::Fd empty = find_place(root, kWorkDir);
   try {
     const std::string layers = name_of(tree) + ":" + name_of(empty.get());
     attach(new_tree("overlay", kReadOnly, {{"lowerdir", layers}}).get(), tree);
   } catch (const std::system_error& error) {
     if (Landlock::guards_sockets()) return;
-    throw std::runtime_error("can't keep the sockets in " + path + " from the zones (" + error.what() +
-                             "); give --mount-ro the files, or folders with no other mount beneath them");
+    refuse_to_show(entry, error.what());
   }
 }
 
@@ -37,25 +44,33 @@ void show_host_path(int root, const Entry& entry, Identity& identity) {
   if (entry.kind != Entry::Kind::system && (mode & S_IROTH) == 0 && !identity.lend(tree.get())) {
     throw std::runtime_error("zones can't read " + entry.path + "; run `chmod -R o+rX` on it");
   }
-  const bool seal = entry.kind == Entry::Kind::granted && S_ISDIR(mode);
+  // A toolchain, such as a database's prefix in /opt, can hold sockets too. It is spared the cost of an
+  // overlay only where Landlock guards them.
+  const bool seal = S_ISDIR(mode) && (entry.kind == Entry::Kind::granted ||
+                                      (entry.kind == Entry::Kind::toolchain && !Landlock::guards_sockets()));
   // An overlay would silently leave them out.
   const bool nested = seal && holds_other_mounts(entry.path);
-  if (nested && !Landlock::guards_sockets()) {
-    throw std::runtime_error(entry.path +
-                             " has other mounts beneath it; give --mount-ro each of them instead");
-  }
+  if (nested && !Landlock::guards_sockets()) refuse_to_show(entry, "it has other mounts beneath it");
   attach_beneath(tree.get(), root, entry.path);
-  if (seal && !nested) cut_off_sockets(root, tree.get(), entry.path);
+  if (seal && !nested) cut_off_sockets(root, tree.get(), entry);
 }
 
-void mask(int root, const std::string& path) {
-  const base::Fd place = find_place(root, path);
+// The file is kept in /run, which each zone covers with its own.
+base::Fd file_holding(int root, const std::string& text) {
+  if (text.empty()) return copy_tree(AT_FDCWD, "/dev/null", kDevice);
+  const base::Fd file = make_place(root, "/run/" + base::to_hex(base::random_bytes(8)), false);
+  base::write_file(name_of(file.get()), text);
+  return copy_tree(file.get(), "", kReadOnly);
+}
+
+void mask(int root, const Entry& entry) {
+  const base::Fd place = find_place(root, entry.path);
   if (!place) {
     if (errno == ENOENT) return;
-    base::throw_errno("hide " + path);
+    base::throw_errno("hide " + entry.path);
   }
-  const base::Fd cover = S_ISDIR(status_of(place.get()).st_mode) ? new_tree("tmpfs", kReadOnly)
-                                                                 : copy_tree(AT_FDCWD, "/dev/null", kDevice);
+  const base::Fd cover =
+      S_ISDIR(status_of(place.get()).st_mode) ? new_tree("tmpfs", kReadOnly) : file_holding(root, entry.text);
   attach(cover.get(), place.get());
 }
 
@@ -67,7 +82,7 @@ void add_entry(int root, const Entry& entry, Identity& identity) {
   } else if (entry.kind == Entry::Kind::file) {
     base::write_file(name_of(make_place(root, entry.path, false).get()), entry.text);
   } else {
-    mask(root, entry.path);
+    mask(root, entry);
   }
 }
 
