@@ -140,7 +140,7 @@ std::string credential_text(const policy::RunSettings& settings) {
                      settings.budget.usd);
 }
 
-std::string section(std::string_view heading, const base::Strings& lines) {
+std::string plan_section(std::string_view heading, const base::Strings& lines) {
   return fmt::format("{}\n  {}\n", heading, fmt::join(lines, "\n  "));
 }
 
@@ -189,10 +189,12 @@ std::string describe(const IsolationPlan& plan) {
   base::Strings mounts = plan.mounts;
   if (!plan.blocked.empty()) mounts.push_back("blocked for the agent: " + base::join(plan.blocked, " "));
   return base::printable(
-      section("Clone", {plan.clone}) +
-      section("Agent zone: no network but the proxy", {"runs: " + plan.agent.command, plan.agent.start}) +
-      section("Exec zone: no network", {"runs: " + plan.exec.command, plan.exec.start}) +
-      section("Mounts", mounts) + section("Egress", egress) + section("Credential", {plan.credential}) +
+      plan_section("Clone", {plan.clone}) +
+      plan_section("Agent zone: no network but the proxy",
+                   {"runs: " + plan.agent.command, plan.agent.start}) +
+      plan_section("Exec zone: no network", {"runs: " + plan.exec.command, plan.exec.start}) +
+      plan_section("Mounts", mounts) + plan_section("Egress", egress) +
+      plan_section("Credential", {plan.credential}) +
       "\nWords in capitals stand for the run's own folders.\n");
 }
 

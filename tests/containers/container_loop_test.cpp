@@ -36,7 +36,8 @@ class InContainers : public EndToEnd {
 
   // No other test that may be running uses this image.
   bool no_musl_container() const {
-    return ask_engine({"ps", "-aq", "--filter", "ancestor=" + kMuslImage}).empty();
+    const std::string id = ask_engine({"image", "inspect", "--format", "{{.Id}}", kMuslImage});
+    return ask_engine({"ps", "-aq", "--filter", "ancestor=" + id}).empty();
   }
 
   std::string engine;

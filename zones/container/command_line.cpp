@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 #include <set>
 
 #include <fmt/format.h>
@@ -38,7 +39,7 @@ std::string csv_field(std::string_view text) {
 }
 
 // An overlay's options have no quoting.
-const std::string& overlay_path(const std::string& path) {
+std::string overlay_path(const std::string& path) {
   if (path.find_first_of(":,\"\\\n") == std::string::npos) return path;
   throw policy::Halt(
       policy::HaltReason::isolation_unsatisfiable,
@@ -90,6 +91,9 @@ class CommandLine {
          settings_.engine.rootless ? "keep-id" : "host", "--ipc", "private", "--hostname",
          std::string(kZoneName), "--sysctl", "net.ipv4.ip_unprivileged_port_start=0", "--log-driver", "none",
          "--init=false", "--no-healthcheck"});
+    // Docker would take ::1 off loopback.
+    if (!podman_ && std::filesystem::exists("/proc/sys/net/ipv6"))
+      add({"--sysctl", "net.ipv6.conf.all.disable_ipv6=0"});
     if (!podman_) return;
     add({"--pid", "private", "--uts", "private", "--http-proxy=false", "--env-host=false",
          "--read-only-tmpfs=false", "--image-volume", "ignore", "--systemd", "false"});

@@ -62,13 +62,13 @@ EngineTraits inspect_podman() {
 }
 
 EngineTraits inspect_docker() {
-  // Asked first, as this contacts nobody.
-  const Json context = ask({"docker", "context", "inspect"}, "docker does not work; see `docker context ls`");
-  for (const auto& address : {field<std::string>(context, "/0/Endpoints/docker/Host"),
-                              base::env("DOCKER_HOST").value_or("unix://")}) {
+  const auto require_local = [](const std::string& address) {
     if (!address.starts_with("unix://"))
-      refuse_remote("docker", "unset DOCKER_HOST and `docker context use default`");
-  }
+      refuse_remote("docker", "unset DOCKER_HOST and run `docker context use default`");
+  };
+  require_local(base::env("DOCKER_HOST").value_or("unix://"));
+  const Json context = ask({"docker", "context", "inspect"}, "docker does not work; see `docker context ls`");
+  require_local(field<std::string>(context, "/0/Endpoints/docker/Host"));
   const std::string down = "docker's daemon can't be reached; start it, or use --runtime podman";
   const Json info = ask({"docker", "info", "--format", "{{json .}}"}, down);
   EngineTraits engine{.program = "docker",

@@ -23,18 +23,18 @@ bool is_plain_name(std::string_view text, std::string_view punctuation) {
 
 }  // namespace
 
-const std::string& runtime_name(const std::string& text) {
+std::string runtime_name(const std::string& text) {
   if (text == policy::kNativeRuntime || text == "podman" || text == "docker") return text;
   throw policy::UsageError("the runtimes are `native`, `podman` and `docker`");
 }
 
-const std::string& image_name(const std::string& text) {
+std::string image_name(const std::string& text) {
   if (is_plain_name(text, "._-/:@")) return text;
   throw policy::UsageError(
       "an image's name starts with a letter or a digit, as in localhost/agent:1 or NAME@sha256:DIGEST");
 }
 
-const std::string& oci_runtime_name(const std::string& text) {
+std::string oci_runtime_name(const std::string& text) {
   if (is_plain_name(std::string_view(text).substr(text.starts_with('/') ? 1 : 0), "._-/")) return text;
   throw policy::UsageError("give an OCI runtime's name as the engine knows it, such as runc, or its path");
 }

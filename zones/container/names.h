@@ -8,9 +8,9 @@
 namespace bulkhead::zones {
 
 // Each returns its argument, or throws policy::UsageError.
-const std::string& runtime_name(const std::string& text);
-const std::string& image_name(const std::string& text);
-const std::string& oci_runtime_name(const std::string& text);
+std::string runtime_name(const std::string& text);
+std::string image_name(const std::string& text);
+std::string oci_runtime_name(const std::string& text);
 
 // Throws policy::UsageError for a bad name, or for an image or an OCI runtime that nothing would use.
 void check_runtime_choice(const policy::ZonePolicy& policy);

@@ -78,8 +78,9 @@ void ZoneLimits::leave_to_engine(std::set<std::string> controllers) {
 void ZoneLimits::watch_container(int cgroups) {
   const auto events = [&](const std::string& controller, const std::string& v2, const std::string& v1) {
     if (!has_cgroup(controller)) return base::Fd();
-    base::Fd unified = base::open_beneath(cgroups, v2, O_RDONLY);
-    return unified ? std::move(unified) : base::open_beneath(cgroups, controller + "/" + v1, O_RDONLY);
+    // In v1 each controller is a mount of its own.
+    const std::string path = ::faccessat(cgroups, v2.c_str(), F_OK, 0) == 0 ? v2 : controller + "/" + v1;
+    return base::Fd(::openat(cgroups, path.c_str(), O_RDONLY | O_CLOEXEC));
   };
   memory_events_ = events("memory", "memory.events", "memory.oom_control");
   pids_events_ = events("pids", "pids.events", "pids.events");
