@@ -35,6 +35,7 @@ function(bulkhead_helper name source)
   target_link_libraries(${name} PRIVATE ${ARGN})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
   add_dependencies(helpers ${name})
+  install(TARGETS ${name} DESTINATION lib/bulkhead/libexec)
 endfunction()
 
 # bulkhead_embed(TARGET FILE) compiles a text file in. `#include "embedded/FILE.inc"` is its string literal.

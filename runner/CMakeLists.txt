@@ -14,3 +14,9 @@ add_executable(bulkhead cli/bulkhead_main.cpp)
 target_link_libraries(bulkhead PRIVATE runner)
 set_target_properties(bulkhead PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_dependencies(bulkhead helpers)
+
+# The program finds its helpers beside its real path, so PATH gets a link to it.
+install(TARGETS bulkhead DESTINATION lib/bulkhead)
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/link)
+file(CREATE_LINK ../lib/bulkhead/bulkhead ${CMAKE_CURRENT_BINARY_DIR}/link/bulkhead SYMBOLIC)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/link/bulkhead DESTINATION bin)
