@@ -30,7 +30,7 @@ Detachment::Detachment() {
 
 void Detachment::release(Invocation& call, const RunDir& run) {
   call.result() = current_summary(run);
-  call.result()["phase"] = "running";
+
   tell(fmt::format(
       "It goes on in the background: `bulkhead logs -f {0}` follows it, `bulkhead stop {0}` stops it.",
       run.id()));

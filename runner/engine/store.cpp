@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/json.h"
 #include "base/system.h"
@@ -31,6 +32,10 @@ bool is_plain_id(const std::string& id) {
          std::ranges::all_of(id, plain);
 }
 
+// A POSIX lock names its holder, which no other kind does, but is lost when that process closes any
+// descriptor of the file. So the files of these runs are never opened a second time.
+std::set<base::Path> locked_here;
+
 struct flock whole_file() {
   return {.l_type = F_WRLCK, .l_whence = SEEK_SET};
 }
@@ -55,15 +60,25 @@ bool RunDir::recorded() const {
   return exists(summary());
 }
 
-RunLock::RunLock(const RunDir& run) : file_(base::open_file(run.path / "lock", O_RDWR | O_CREAT)) {
+RunLock::RunLock(const RunDir& run) : run_(run.path) {
+  if (locked_here.contains(run_)) throw std::logic_error("run " + run.id() + " is locked twice");
+  file_ = base::open_file(run_ / "lock", O_RDWR | O_CREAT);
   auto lock = whole_file();
-  if (::fcntl(file_.get(), F_SETLK, &lock) == 0) return;
+  if (::fcntl(file_.get(), F_SETLK, &lock) == 0) {
+    locked_here.insert(run_);
+    return;
+  }
   if (errno != EAGAIN && errno != EACCES) base::throw_errno("lock " + run.path.string());
   throw policy::Halt(policy::HaltReason::workspace_invalid,
                      "run " + run.id() + " is in progress; wait for it, or `bulkhead stop " + run.id() + "`");
 }
 
+RunLock::~RunLock() {
+  locked_here.erase(run_);
+}
+
 std::optional<pid_t> RunLock::holder(const RunDir& run) {
+  if (locked_here.contains(run.path)) return ::getpid();
   const base::Fd file(::open((run.path / "lock").c_str(), O_RDONLY | O_CLOEXEC));
   auto lock = whole_file();
   if (!file || ::fcntl(file.get(), F_GETLK, &lock) != 0 || lock.l_type == F_UNLCK) return std::nullopt;

@@ -43,10 +43,14 @@ class RunLock {
  public:
   // Throws policy::Halt when another process has it.
   explicit RunLock(const RunDir& run);
-  // Not for the holder to call: closing any descriptor of the file would release its lock.
+  RunLock(const RunLock&) = delete;
+  RunLock& operator=(const RunLock&) = delete;
+  ~RunLock();
+
   static std::optional<pid_t> holder(const RunDir& run);
 
  private:
+  base::Path run_;
   base::Fd file_;
 };
 

@@ -72,6 +72,11 @@ StepResult NativeZone::finish(const Step& step, policy::Duration timeout, Relay&
   if (!ending && report.kind == Report::Kind::timed_out) ending = Ending::timed_out;
   if (!ending) ending = watchdog.limit_met(report);
   if (!ending && report.kind == Report::Kind::service_failed) ending = Ending::service_failed;
+  // The command has no status then, and a made-up one would pass for a red check.
+  if (!ending && !reported) {
+    throw policy::Halt(policy::HaltReason::isolation_unsatisfiable,
+                       "the zone was killed from outside before its step ended");
+  }
   if (!ending && report.kind == Report::Kind::failed) {
     throw policy::Halt(policy::HaltReason::isolation_unsatisfiable, "can't start a zone: " + report.text);
   }
