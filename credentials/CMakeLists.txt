@@ -4,9 +4,4 @@ bulkhead_embed(credentials prices.json)
 target_link_libraries(credentials PRIVATE ZLIB::ZLIB PkgConfig::httplib)
 
 bulkhead_helper(bulkhead-keeper keeper/keeper_main.cpp credentials)
-
-# Static, because it runs in zones whose image may have no C library. The archive is named as a file,
-# since its target would bring shared libraries along.
-bulkhead_helper(bulkhead-complete complete_main.cpp -static $<TARGET_FILE:base>)
-target_include_directories(bulkhead-complete PRIVATE ${PROJECT_BINARY_DIR}/include/base)
-add_dependencies(bulkhead-complete base)
+bulkhead_static_helper(bulkhead-complete complete_main.cpp)

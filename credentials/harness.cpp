@@ -6,6 +6,7 @@
 
 #include "base/helper_program.h"
 #include "base/json.h"
+#include "base/proxy_client.h"
 #include "credentials/dialects/vetting.h"
 #include "credentials/harness_table.h"
 #include "credentials/provider.h"
@@ -19,7 +20,6 @@ using policy::UsageError;
 // Linux's limit on one argument.
 constexpr std::size_t kLongestArgument = (128 << 10) - 2;
 constexpr int kCompletionTokens = 8192;
-constexpr const char* kCompleterFolder = "/run/bulkhead/libexec";
 
 // The `cli` harness's command. It is the operator's to choose, so it comes from a variable.
 base::Strings operators_command() {
@@ -110,10 +110,10 @@ Launch plan_completion(const Provider& provider, const std::string& model, const
   }
   route.dialect->limit_output(body, kCompletionTokens);
   const base::Path program = base::helper_program("bulkhead-complete");
-  return {
-      .argv = {base::Path(kCompleterFolder) / program.filename(), url, std::string(provider.key_variable)},
-      .input = base::to_text(body),
-      .mounts = {{program.parent_path(), kCompleterFolder}}};
+  return {.argv = {base::Path(base::kZoneHelperFolder) / program.filename(), url,
+                   std::string(provider.key_variable)},
+          .input = base::to_text(body),
+          .mounts = {{program.parent_path(), base::kZoneHelperFolder}}};
 }
 
 }  // namespace

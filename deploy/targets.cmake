@@ -38,6 +38,14 @@ function(bulkhead_helper name source)
   install(TARGETS ${name} DESTINATION lib/bulkhead/libexec)
 endfunction()
 
+# bulkhead_static_helper(NAME SOURCE) builds one that runs in zones, whose image may have no C library. The
+# archive is named as a file, since its target would bring shared libraries along.
+function(bulkhead_static_helper name source)
+  bulkhead_helper(${name} ${source} -static $<TARGET_FILE:base>)
+  target_include_directories(${name} PRIVATE ${PROJECT_BINARY_DIR}/include/base)
+  add_dependencies(${name} base)
+endfunction()
+
 # bulkhead_embed(TARGET FILE) compiles a text file in. `#include "embedded/FILE.inc"` is its string literal.
 function(bulkhead_embed target file)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})

@@ -8,6 +8,7 @@ foreach(file agent.sh price.sh tests/price_test.sh)
 endforeach()
 bulkhead_helper(bulkhead-scripted-model demo/scripted_model_main.cpp base PkgConfig::httplib)
 bulkhead_helper(bulkhead-post notify/post_main.cpp base PkgConfig::httplib)
+bulkhead_static_helper(bulkhead-fetch engine/fetch_main.cpp)
 bulkhead_helper(bulkhead-proxy egress/proxy_main.cpp proxy zones)
 
 add_executable(bulkhead cli/bulkhead_main.cpp)

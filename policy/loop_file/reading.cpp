@@ -5,6 +5,7 @@
 
 #include "policy/loop_yml/reader.h"
 #include "policy/loopflow/reader.h"
+#include "policy/loopspec/reader.h"
 
 namespace bulkhead::policy {
 namespace {
@@ -18,6 +19,7 @@ struct LoopFormat {
 // The first that recognises a file reads it. loop.yml has no mark of its own, so it comes last.
 constexpr std::array kLoopFormats{
     LoopFormat{loopflow::kFormat, loopflow::recognises, loopflow::read},
+    LoopFormat{loopspec::kFormat, loopspec::recognises, loopspec::read},
     LoopFormat{kLoopYmlFormat, [](const LoopText&) { return true; }, read_loop_yml},
 };
 

@@ -40,6 +40,7 @@ const std::vector<Command> kCommands{
     {"validate", validate_command, "Check a loop file, and show how it is understood"},
     {"trust", trust_command, "Grant the hosts, images and budget that a loop file requests"},
     {"schema", schema_command, "Print the JSON Schema of loop.yml, for an editor"},
+    {"compile", compile_command, "Write a launcher, skill, guide or timer for a LoopSpec file"},
 
     // Looking at runs
     {"list", list_command, "Show this repository's runs"},

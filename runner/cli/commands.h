@@ -31,6 +31,7 @@ int init_command(Invocation& call);
 int schema_command(Invocation& call);
 int validate_command(Invocation& call);
 int trust_command(Invocation& call);
+int compile_command(Invocation& call);
 int key_command(Invocation& call);
 int verify_command(Invocation& call);
 int doctor_command(Invocation& call);

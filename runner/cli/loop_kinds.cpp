@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <vector>
 
+#include "policy/loopspec/reader.h"
 #include "runner/cli/run_flags.h"
 #include "runner/loops/check_fixpoint.h"
+#include "runner/loops/loopspec/driver.h"
 
 namespace bulkhead::runner {
 
@@ -15,6 +17,11 @@ const LoopKind& loop_kind(std::string_view format) {
        .complete = complete_settings,
        .refused_flags = {"--input", "--step-network"},
        .blocks_tests = true},
+      {.format = policy::loopspec::kFormat,
+       .drive = drive_loopspec,
+       .complete = complete_loopspec_settings,
+       .refused_flags = {"--prompt", "--check", "--no-progress-k", "--expect-red", "--failures-cmd",
+                         "--integrity-cmd", "Check loops", "Publishing"}},
   };
   const auto found =
       std::ranges::find(kinds, format.empty() ? policy::kLoopYmlFormat : format, &LoopKind::format);

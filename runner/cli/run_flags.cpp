@@ -94,6 +94,9 @@ void add_loop_flags(Invocation& call, policy::RunSettings& settings) {
   call.option("--exec", "CMD", set_text(loop.exec),
               "A shell command as the agent; it reads its prompt from standard input");
   add_check_flags(call, settings);
+  call.list("--input", "NAME=VALUE", add_text(loop.inputs), "Set one of a LoopSpec file's inputs");
+  call.list("--step-network", "STEP", add_text(loop.step_network),
+            "Give that shell step of a LoopSpec file the allowlist, but no model");
   add_cap_flags(call, loop);
   call.option("--on-halt", "CMD", set_text(loop.on_halt),
               "Runs on the host at the end, reading the result as JSON");

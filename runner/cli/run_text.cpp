@@ -137,6 +137,9 @@ std::string describe_event(const base::Json& event, const Palette& palette) {
                       palette);
   if (type == "task")
     return event_line(event, "task", palette.plain(event["id"].get<std::string>()) + " is done", palette);
+  if (type == "warning")
+    return event_line(event, "warning", palette.notable(event["message"].get<std::string>()), palette);
+  if (type == "sleep") return event_line(event, "sleep", duration_text(event["length_ms"]), palette);
   if (type == "reverted")
     return event_line(event, "reverted", palette.notable(event["why"].get<std::string>()), palette);
   return "";

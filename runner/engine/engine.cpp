@@ -218,14 +218,18 @@ Outcome Engine::outcome_of(const base::Json& record) const {
   const base::Json out = record.value("stdout", base::Json());
   const base::Json err = record.value("stderr", base::Json());
   const std::string ending = record["ending"];
-  return {.role = record["role"],
-          .status = record["status"],
-          .explanation = ending == "exited" ? "" : record.value("explanation", ending),
-          .out = outputs_.load(out),
-          .err = outputs_.load(err),
-          .truncated = out.contains("whole") || err.contains("whole"),
-          .network_attempts = record.value("network_attempts", std::uint64_t{0}),
-          .undone = record.value("undone", base::Strings())};
+  const base::Json cost = record.value("cost", base::Json::object());
+  return {
+      .role = record["role"],
+      .status = record["status"],
+      .explanation = ending == "exited" ? "" : record.value("explanation", ending),
+      .out = outputs_.load(out),
+      .err = outputs_.load(err),
+      .truncated = out.contains("whole") || err.contains("whole"),
+      .network_attempts = record.value("network_attempts", std::uint64_t{0}),
+      .undone = record.value("undone", base::Strings()),
+      .usd = cost.value("usd", 0.0),
+      .tokens = cost.value("input_tokens", std::uint64_t{0}) + cost.value("output_tokens", std::uint64_t{0})};
 }
 
 std::optional<policy::Duration> Engine::time_left() const {

@@ -8,6 +8,7 @@
 
 #include "credentials/harness.h"
 #include "policy/halt.h"
+#include "policy/http_request.h"
 #include "policy/settings.h"
 #include "runner/engine/gate.h"
 #include "runner/engine/step_runner.h"
@@ -25,6 +26,8 @@ struct Outcome {
   bool truncated = false;
   std::uint64_t network_attempts = 0;  // from a zone that has no network
   base::Strings undone;                // tracked files that it changed, though it does not edit
+  double usd = 0;
+  std::uint64_t tokens = 0;
 
   bool succeeded() const { return status == 0 && explanation.empty(); }
   // All that it printed, and how it ended.
@@ -39,6 +42,12 @@ struct AgentTurn {
   bool edits = true;
   base::Environment env;
   std::optional<std::string> cwd;  // as for any step
+};
+
+struct HttpOutcome {
+  base::Json reply;      // {status, headers, body}; null when there was none
+  std::string error;     // why there was none, or why it was refused
+  bool refused = false;  // the reply is the proxy's own 403
 };
 
 // How a driver's loop ended, when it was not stopped by a policy::Halt.
@@ -94,6 +103,13 @@ class Engine {
 
   // A failed command is a result, for the driver to judge.
   Outcome command(Workspace& where, const StepRequest& request);
+  // A command that may change the world outside. If a session ended during it, it is run again only once a
+  // person has approved that. `what` names it in the question.
+  Outcome outward_command(Workspace& where, const StepRequest& request, const std::string& what);
+  // Made from a zone that has the allowlist, so it is in the proxy's log. All but a GET is outward.
+  HttpOutcome request(const std::string& role, const policy::HttpRequest& request);
+  // The time to wake is journalled first, so a resumed run sleeps only for what is left.
+  void sleep(policy::Duration length);
   // A failed agent halts the run, and a resumed run takes the turn again. `out` is the agent's reply.
   Outcome agent(Workspace& where, AgentTurn turn);
   // One completion from another model than the agent's, paid from the same budget. `model` must outlast the
@@ -112,6 +128,11 @@ class Engine {
   bool resumed() const { return parts_.journal.resumed(); }
   // What the next agent's turn adds to its prompt.
   std::string operator_note() const;
+  // Journals what is no effect, so a resumed run may say it again or not at all.
+  void remark(std::string_view type, const base::Json& members) { parts_.journal.record(type, members); }
+  // The type of the effect that will be replayed next; empty once there is none. It lets a driver repeat a
+  // choice that depended on the clock, or on a cap that has been raised since.
+  std::string upcoming_effect() const { return parts_.journal.upcoming(); }
 
   // Whether the latest effect was an earlier session's. The operator has seen any halt that it led to and
   // asked to go on, so a halt that only advises stopping is not raised again.
@@ -119,6 +140,7 @@ class Engine {
   // Halts if spend or time has run out, or the provider has failed. An agent's turn that was cut short
   // still gets its check first, since it may have finished the job.
   void enforce_caps() const;
+  std::optional<policy::Duration> time_left() const;
 
   // Further members of the run's result.
   base::Json& extras() { return extras_; }
@@ -139,7 +161,6 @@ class Engine {
   Outcome outcome_of(const base::Json& record) const;
   Outcome agent_step(Workspace& where, const StepRequest& request, const std::string& harness);
   std::optional<policy::Halt> judge_agent(const FinishedStep& step, const std::string& harness);
-  std::optional<policy::Duration> time_left() const;
 
   EngineParts parts_;
   Outputs outputs_;

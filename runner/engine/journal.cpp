@@ -67,6 +67,10 @@ std::optional<base::Json> Journal::replay(std::string_view type) {
   return event;
 }
 
+std::string Journal::upcoming() const {
+  return unreplayed_.empty() ? "" : parse_event(unreplayed_.front())["type"].get<std::string>();
+}
+
 const base::Json* Journal::answer_to_next_effect() const {
   return answer_.is_object() && answer_["gate"] == next_effect() ? &answer_ : nullptr;
 }

@@ -30,6 +30,8 @@ class Journal {
 
   // The next effect, if an earlier session finished it. Throws if it is of another type.
   std::optional<base::Json> replay(std::string_view type);
+  // That effect's type; empty if there is none.
+  std::string upcoming() const;
   // Whether the latest effect was an earlier session's.
   bool replayed() const { return replayed_; }
   // Whether earlier sessions finished any effect, and whether all of theirs have been given.

@@ -125,13 +125,14 @@ zones::RuntimeOptions runtime_options(const policy::RunSettings& settings, const
   for (auto& name : secret_variables({}, settings.oversight.judge.model))
     options.secret_variables.push_back(std::move(name));
   if (!source.empty()) options.hidden.push_back(source);
-  const std::string program =
-      settings.loop.agent.empty() ? "" : credentials::harness_program(settings.loop.agent);
-  if (!program.empty()) {
+  base::Strings harnesses = settings.loop.harnesses;
+  if (!settings.loop.agent.empty()) harnesses.push_back(settings.loop.agent);
+  for (const auto& harness : harnesses) {
+    const std::string program = credentials::harness_program(harness);
+    if (program.empty()) continue;
     if (!settings.zones.in_containers() && !base::find_program(program)) {
-      throw policy::Halt(
-          policy::HaltReason::workspace_invalid,
-          "--agent " + settings.loop.agent + " needs `" + program + "`; install it, or add it to PATH");
+      throw policy::Halt(policy::HaltReason::workspace_invalid,
+                         "the agent " + harness + " needs `" + program + "`; install it, or add it to PATH");
     }
     options.programs.push_back(program);
   }

@@ -97,7 +97,7 @@ FinishedStep StepRunner::run(const StepRequest& request, zones::Step place, int 
                  {"duration_ms", took.count()}});
   if (!result.explanation.empty()) record["explanation"] = result.explanation;
   if (!request.model_id.empty()) record["model_id"] = request.model_id;
-  if (!request.input.empty()) record["stdin"] = outputs_.store(request.input);
+  if (!request.input.empty() && !request.secret_input) record["stdin"] = outputs_.store(request.input);
   if (out.bytes() > 0) record["stdout"] = outputs_.store(out);
   if (err.bytes() > 0) record["stderr"] = outputs_.store(err);
   if (result.network_attempts > 0) record["network_attempts"] = result.network_attempts;

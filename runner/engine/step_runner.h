@@ -17,6 +17,7 @@ struct StepRequest {
   base::Strings argv;
   base::Environment env;
   std::string input;
+  bool secret_input = false;  // keeps it out of the run's folder
   policy::Zone zone = policy::Zone::exec;
   std::optional<Grant> network;
   const policy::ModelSettings* model = nullptr;  // in place of the run's own

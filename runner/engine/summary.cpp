@@ -42,7 +42,7 @@ void take_event(Json& summary, const Json& event) {
     copy_members(summary, event, {"iteration", "commit"});
   } else if (type == "step_started") {
     summary["step"] = event["role"];
-  } else if (type == "step") {
+  } else if (type == "step" || type == "slept") {
     add_step(summary, event);
   } else if (type == "verdict" && event["kind"] == "baseline") {
     summary["baseline_green"] = event["green"];

@@ -62,6 +62,9 @@ Json receipt_predicate(const RunDir& run, const Json& summary) {
                           "base_commit", "commit", "cost", "refused", "warnings"}) {
     predicate[key] = summary[key];
   }
+  for (const char* key : {"loop", "artifacts"}) {
+    if (summary.contains(key)) predicate[key] = summary[key];
+  }
   predicate["baseline_green"] = summary.value("baseline_green", Json());
   // `gc` may have taken the commits of a run that is signed again for an acknowledgement.
   if (exists(run.repository())) predicate["changes"] = describe_result(run, summary);

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+
+#include "policy/loopspec/spec.h"
+#include "runner/engine/engine.h"
+
+namespace bulkhead::runner {
+
+// Applies a spec's `caps` between iterations. The proxy holds a run to its tokens and dollars.
+class Allowances {
+ public:
+  Allowances(Engine& engine, const policy::loopspec::Caps& caps);
+
+  // How the run ends, if a cap ends it now. A cap that is a breakpoint starts afresh once it is approved.
+  std::optional<Conclusion> check(int completed);
+  // After each iteration.
+  void note_progress(const policy::loopspec::Scope& scope);
+  // How the run ends after that halt, which may be one of the file's own caps.
+  Conclusion conclude(const policy::Halt& halt) const;
+
+ private:
+  std::optional<Conclusion> reached(int completed) const;
+  void wait_for_approval(const std::optional<Conclusion>& cap, int completed);
+
+  Engine& engine_;
+  const policy::loopspec::Caps& caps_;
+  std::optional<policy::Duration> wallclock_;
+  std::chrono::system_clock::time_point since_;
+  int approved_iterations_ = 0;
+  std::optional<std::string> fingerprint_;
+  int repeats_ = 0;
+};
+
+}  // namespace bulkhead::runner

@@ -1,0 +1,210 @@
+#include "runner/loops/loopspec/driver.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "policy/loopspec/reader.h"
+#include "runner/loops/harness_choice.h"
+#include "runner/loops/loopspec/allowances.h"
+#include "runner/loops/loopspec/artifacts.h"
+#include "runner/loops/loopspec/effects.h"
+#include "runner/loops/loopspec/notices.h"
+
+namespace bulkhead::runner {
+namespace {
+
+namespace loopspec = policy::loopspec;
+using loopspec::Step;
+using loopspec::Value;
+
+constexpr std::size_t kMostReduceItems = 100'000;
+// A journal record is bounded, and `list` reads every run's result.
+constexpr std::size_t kReportedStateLimit = 4 << 20;
+
+// Only what the operator passed with --env, which the zones see too.
+Value granted_environment(const base::Strings& settings) {
+  loopspec::Variables variables;
+  for (const std::string& setting : settings) {
+    const std::size_t equals = setting.find('=');
+    const std::string name = setting.substr(0, equals);
+    variables[name] =
+        Value(equals == std::string::npos ? base::env(name).value_or("") : setting.substr(equals + 1));
+  }
+  return {Value::Kind::object, {variables.begin(), variables.end()}};
+}
+
+std::vector<Value> items_of(const Value& whole) {
+  if (!whole.is(Value::Kind::list) && !whole.is(Value::Kind::text))
+    throw loopspec::Error("`over` must be a list, but is " + policy::cite(whole.text()));
+  if (whole.member("length").number() > kMostReduceItems)
+    throw loopspec::Error("`over` has more than " + std::to_string(kMostReduceItems) + " items");
+  std::vector<Value> items;
+  for (const auto& [name, element] : whole.members()) items.push_back(element);
+  const std::string text = whole.is(Value::Kind::text) ? whole.text() : "";
+  for (std::size_t start = 0, end = 1; start < text.size(); start = end++) {
+    while (end < text.size() && (static_cast<unsigned char>(text[end]) & 0xc0) == 0x80) ++end;
+    items.emplace_back(text.substr(start, end - start));
+  }
+  return items;
+}
+
+// Walks a spec's steps, and holds its state.
+class SpecLoop {
+ public:
+  SpecLoop(Engine& engine, const loopspec::Spec& spec)
+      : engine_(engine), spec_(spec), effects_(engine, spec, scope_) {
+    for (const auto& [name, variable] : spec.state) scope_.state[name] = variable.initial;
+    scope_.roots = {{"inputs", spec.bind_inputs(engine.settings().loop.inputs)},
+                    {"env", granted_environment(engine.settings().zones.env)},
+                    {"meta", spec.meta},
+                    {"iteration", Value(0.0)}};
+  }
+
+  Conclusion run() {
+    Allowances allowances(engine_, spec_.caps);
+    try {
+      while (!spec_.until->evaluate(scope_).truthy()) {
+        if (auto end = allowances.check(completed_)) return *end;
+        engine_.begin_iteration(completed_ + 1);
+        run_steps(spec_.body);
+        pass_gates(spec_.final_gates);
+        allowances.note_progress(scope_);
+        scope_.roots["iteration"] = Value(static_cast<double>(++completed_));
+      }
+      if (spec_.on_exit) run_step(*spec_.on_exit);
+    } catch (const policy::Halt& halt) {
+      return allowances.conclude(halt);
+    } catch (const loopspec::Error& error) {
+      return {policy::HaltReason::execution_failure, error.what()};
+    }
+    run_completion_hook();
+    return {};
+  }
+
+  void report() const {
+    base::Json& result = engine_.extras();
+    result["iteration"] = completed_;
+    result["loop"] = Value(Value::Kind::object,
+                           {{"id", Value(spec_.id)}, {"meta", spec_.meta}, {"provenance", spec_.provenance}})
+                         .json();
+    base::Json state = base::Json::object();
+    for (const auto& [name, value] : scope_.state) {
+      if (!value.is(Value::Kind::undefined)) state[name] = value.json();
+    }
+    if (const std::string text = base::to_text(state); text.size() > kReportedStateLimit) {
+      const base::Path file = engine_.run().path / "state.json";
+      base::write_file_atomically(file, text);
+      result["state_file"] = {{"path", file.string()}, {"sha256", base::sha256_hex(text)}};
+      state = nullptr;
+    }
+    result["state"] = std::move(state);
+  }
+
+ private:
+  void run_steps(const std::vector<Step>& steps) {
+    for (const Step& step : steps) {
+      run_step(step);
+      pass_gates(step.gates);
+    }
+  }
+
+  void run_step(const Step& step) {
+    try {
+      if (step.when && !step.when->evaluate(scope_).truthy()) return;
+      if (step.kind == Step::Kind::reduce) return reduce(step);
+      write_state(step, effects_.perform(step));
+    } catch (const loopspec::Error& error) {
+      throw policy::Halt(policy::HaltReason::execution_failure, "step " + step.id + ": " + error.what());
+    }
+  }
+
+  void reduce(const Step& step) {
+    Value shadowed = scope_.roots[step.alias];
+    for (Value& item : items_of(step.subject->evaluate(scope_))) {
+      scope_.roots[step.alias] = std::move(item);
+      run_steps(step.body);
+    }
+    scope_.roots[step.alias] = std::move(shadowed);
+  }
+
+  void write_state(const Step& step, const SavedResult& result) {
+    loopspec::Variables& state = scope_.state;
+    for (const auto& [name, path] : step.save) state[name] = path ? result.at(*path) : Value();
+    if (!step.increment.empty()) {
+      const double count = state[step.increment].number();
+      if (std::isnan(count))
+        throw loopspec::Error("`incr` needs state." + step.increment + " to hold a number");
+      state[step.increment] = Value(count + 1);
+    }
+    for (const auto& [name, data] : step.set) state[name] = data.evaluate(scope_);
+    for (const auto& [name, data] : step.append) {
+      if (!state[name].is(Value::Kind::list))
+        throw loopspec::Error("`append` needs state." + name + " to hold a list");
+      state[name].append(data.evaluate(scope_));
+    }
+  }
+
+  void pass_gates(const std::vector<loopspec::Gate>& gates) {
+    for (const auto& gate : gates) {
+      if (!gate.when || gate.when->evaluate(scope_).truthy())
+        require_approval(engine_, gate.ask.render(scope_));
+    }
+  }
+
+  // The loop has succeeded, and the hook's failure does not change that.
+  void run_completion_hook() {
+    try {
+      if (spec_.on_completed) run_step(*spec_.on_completed);
+    } catch (const policy::Halt& halt) {
+      if (halt.reason() != policy::HaltReason::execution_failure &&
+          halt.reason() != policy::HaltReason::reviewer_rejected)
+        throw;
+      engine_.remark("warning", {{"message", halt.what()}});
+    }
+  }
+
+  Engine& engine_;
+  const loopspec::Spec& spec_;
+  loopspec::Scope scope_;
+  StepEffects effects_;
+  int completed_ = 0;
+};
+
+}  // namespace
+
+Conclusion drive_loopspec(Engine& engine) {
+  const loopspec::Spec spec = loopspec::load(engine.settings().file);
+  SpecLoop loop(engine, spec);
+  Conclusion end;
+  try {
+    end = loop.run();
+  } catch (...) {
+    loop.report();
+    throw;
+  }
+  loop.report();
+  if (!spec.artifacts.include.empty()) engine.extras()["artifacts"] = keep_artifacts(engine, spec.artifacts);
+  send_notices(engine, spec, end);
+  return end;
+}
+
+void complete_loopspec_settings(policy::RunSettings& settings) {
+  const loopspec::Spec spec = loopspec::load(settings.file);
+  spec.bind_inputs(settings.loop.inputs);
+  base::Strings shell_steps;
+  std::vector<credentials::AgentCall> calls;
+  for (const Step* step : spec.steps()) {
+    if (step->kind == Step::Kind::shell) shell_steps.push_back(step->id);
+    if (step->kind == Step::Kind::agent && step->harness != loopspec::kInternalHarness)
+      calls.push_back({.harness = step->harness, .allowed_tools = step->allowed_tools});
+  }
+  for (const std::string& id : settings.loop.step_network) {
+    if (std::ranges::count(shell_steps, id) == 1) continue;
+    throw policy::UsageError("--step-network must name one shell step of the loop file, which " +
+                             policy::cite(id) + " does not" + policy::did_you_mean(id, shell_steps));
+  }
+  settle_harnesses(settings, std::move(calls));
+  check_channels(spec.notify);
+}
+
+}  // namespace bulkhead::runner

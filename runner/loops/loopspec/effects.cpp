@@ -1,0 +1,172 @@
+#include "runner/loops/loopspec/effects.h"
+
+#include <algorithm>
+
+#include "policy/loopspec/template.h"
+
+namespace bulkhead::runner {
+namespace {
+
+namespace loopspec = policy::loopspec;
+using loopspec::Value;
+
+constexpr std::size_t kQuestionLimit = 16 << 10;
+constexpr policy::Duration kLongestBackoff = std::chrono::hours(24);
+
+Value object_of(Value::Members members) {
+  return {Value::Kind::object, std::move(members)};
+}
+
+std::optional<Value> parse_value(std::string_view text) {
+  const auto json = base::parse_json(text);
+  return json ? std::optional(Value::from_json(*json)) : std::nullopt;
+}
+
+SavedResult shell_result(const Outcome& outcome) {
+  if (!outcome.succeeded()) {
+    const double code = outcome.explanation.empty() ? outcome.status : 1;
+    return {
+        object_of({{"stdout", Value(outcome.out)}, {"stderr", Value(outcome.err)}, {"code", Value(code)}})};
+  }
+  std::string printed(base::trim(outcome.out));
+  if (auto json = printed.empty() ? std::nullopt : parse_value(printed))
+    return {std::move(*json), std::move(printed)};
+  return {object_of({{"stdout", Value(std::move(printed))}, {"code", Value(0.0)}})};
+}
+
+Value http_result(const base::Json& reply, bool envelope) {
+  const double status = reply.at("status");
+  const auto& text = reply.at("body").get_ref<const std::string&>();
+  const auto json = parse_value(text);
+  if (!envelope) return json ? *json : object_of({{"status", Value(status)}, {"raw", Value(text)}});
+  return object_of({{"status", Value(status)},
+                    {"ok", Value(status >= 200 && status < 300)},
+                    {"headers", Value::from_json(reply.at("headers"))},
+                    {"body", json ? *json : Value(text)}});
+}
+
+std::string_view without_fence(std::string_view reply) {
+  if (!reply.starts_with("```") || !reply.ends_with("```") || reply.find('\n') == std::string_view::npos)
+    return reply;
+  reply.remove_prefix(reply.find('\n') + 1);
+  return base::trim(reply.substr(0, reply.size() - 3));
+}
+
+// `usage` is what the proxy metered, whatever the model says.
+Value agent_result(const Outcome& outcome) {
+  const std::string_view reply = without_fence(base::trim(outcome.out));
+  const auto json = parse_value(reply);
+  Value::Members members{{"result", Value(std::string(reply))}};
+  if (json && json->is(Value::Kind::object)) members = json->members();
+  std::erase_if(members, [](const auto& member) { return member.first == "usage"; });
+  members.emplace_back("usage", object_of({{"tokens", Value(static_cast<double>(outcome.tokens))},
+                                           {"usd", Value(outcome.usd)}}));
+  return object_of(std::move(members));
+}
+
+}  // namespace
+
+void require_approval(Engine& engine, const std::string& question) {
+  const GateAnswer answer = engine.gate({question.substr(0, kQuestionLimit)});
+  if (answer.approved) return;
+  throw policy::Halt(policy::HaltReason::reviewer_rejected,
+                     answer.reviewer + " said no to: " + question.substr(0, kQuestionLimit));
+}
+
+Value SavedResult::at(const base::Strings& path) const {
+  if (printed && path == base::Strings{"code"}) return Value(0.0);
+  Value found = loopspec::follow_path(value, path);
+  if (printed && path == base::Strings{"stdout"} && found.is(Value::Kind::undefined)) return Value(*printed);
+  return found;
+}
+
+SavedResult StepEffects::perform(const Step& step) {
+  if (step.kind == Step::Kind::shell) return shell(step);
+  if (step.kind == Step::Kind::http) return http(step);
+  if (step.kind == Step::Kind::agent) return agent(step);
+  if (step.kind == Step::Kind::sleep) sleep(step);
+  if (step.kind == Step::Kind::breakpoint) require_approval(engine_, step.prompt.render(scope_));
+  return {};
+}
+
+SavedResult StepEffects::shell(const Step& step) {
+  loopspec::CommandLine command = step.command.render(scope_);
+  StepRequest request{.role = "shell:" + step.id,
+                      .argv = std::move(command.argv),
+                      .env = std::move(command.env),
+                      .input = std::move(command.input),
+                      .secret_input = true,
+                      .edits = true};
+  if (std::ranges::count(engine_.settings().loop.step_network, step.id) > 0) request.network = Grant::hosts;
+  for (int attempt = 0;; back_off(step, attempt++)) {
+    const Outcome outcome = request.network
+                                ? engine_.outward_command(engine_.work(), request, "the step " + step.id)
+                                : engine_.command(engine_.work(), request);
+    if (outcome.role != request.role && outcome.role != "setup") {
+      throw policy::Halt(policy::HaltReason::workspace_invalid,
+                         "the run took another way the first time; resume it with the same --env values");
+    }
+    if (outcome.succeeded() || attempt >= retries(step))
+      return step.save.empty() ? SavedResult() : shell_result(outcome);
+  }
+}
+
+SavedResult StepEffects::http(const Step& step) {
+  const policy::HttpRequest request = step.request.render(scope_);
+  for (int attempt = 0;; ++attempt) {
+    const HttpOutcome outcome = engine_.request("http:" + step.id, request);
+    const bool transient = outcome.reply.is_null() || outcome.reply.at("status") >= 500;
+    if (transient && attempt < retries(step)) {
+      back_off(step, attempt);
+    } else if (outcome.error.empty() || (outcome.refused && step.envelope)) {
+      // Only through an envelope can a loop tell the proxy's refusal from the server's answer.
+      return {step.save.empty() ? Value() : http_result(outcome.reply, step.envelope)};
+    } else if (!engine_.replayed()) {
+      // `resume` replays this failure, and then tries once more.
+      throw loopspec::Error("the request failed: " + outcome.error);
+    }
+  }
+}
+
+SavedResult StepEffects::agent(const Step& step) {
+  if (step.harness == loopspec::kInternalHarness) return {object_of({})};
+  const std::string& stand_in = engine_.settings().loop.agent;
+  const AgentTurn turn{{.harness = stand_in.empty() ? step.harness : stand_in,
+                        .prompt = step.prompt.render(scope_),
+                        .allowed_tools = step.allowed_tools}};
+  for (int attempt = 0;; back_off(step, attempt++)) {
+    // A failed turn is no effect, so a replay knows of it only by the retry that followed.
+    if (engine_.upcoming_effect() == "retry") continue;
+    try {
+      const Outcome outcome = engine_.agent(engine_.work(), turn);
+      return {step.save.empty() ? Value() : agent_result(outcome)};
+    } catch (const policy::Halt& halt) {
+      const bool transient = halt.reason() == policy::HaltReason::execution_failure ||
+                             halt.reason() == policy::HaltReason::provider_unavailable;
+      if (!transient || attempt >= retries(step)) throw;
+    }
+  }
+}
+
+void StepEffects::sleep(const Step& step) {
+  if (!step.subject) return engine_.sleep(step.length);
+  engine_.effect("condition_met", [&] {
+    if (step.subject->evaluate(scope_).truthy()) return base::Json{{"step", step.id}};
+    throw policy::Halt(policy::HaltReason::human_required,
+                       "step " + step.id +
+                           " waits for its `until`, which nothing in a waiting run can change; " +
+                           "`resume` reads the variables passed as `--env NAME` again");
+  });
+}
+
+// The completion hook is attempted once.
+int StepEffects::retries(const Step& step) const {
+  return spec_.on_completed && &step == &*spec_.on_completed ? 0 : spec_.retries;
+}
+
+void StepEffects::back_off(const Step& step, int attempt) {
+  engine_.note("retry", {{"iteration", engine_.iteration()}, {"step", step.id}, {"attempt", attempt + 1}});
+  engine_.sleep(std::min(spec_.backoff * (1 << std::min(attempt, 30)), kLongestBackoff));
+}
+
+}  // namespace bulkhead::runner
