@@ -5,7 +5,6 @@
 namespace bulkhead::credentials {
 namespace {
 
-constexpr std::uint64_t kAmpleTokens = std::uint64_t{1} << 40;
 // Below the ledger's precision; it keeps 1 - 0.8 from being less than 0.2.
 constexpr double kRoundingUsd = 1e-10;
 

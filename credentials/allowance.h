@@ -18,6 +18,9 @@ struct Quote {
   Spend with_output(std::uint64_t tokens) const;
 };
 
+// The room that a request has when no cap bears on it.
+inline constexpr std::uint64_t kAmpleTokens = std::uint64_t{1} << 40;
+
 // How many output tokens every cap leaves room for, after the quote's input and what the run and the turn
 // have already committed.
 std::uint64_t affordable_output(const Quote& quote, const policy::BudgetPolicy& budget, const Spend& run,

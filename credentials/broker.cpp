@@ -15,6 +15,8 @@ namespace {
 
 // A lower limit would pay for the whole prompt and buy no answer.
 constexpr std::uint64_t kLeastUsefulOutput = 32;
+// For a call that names no limit, to a model whose own is unknown.
+constexpr std::uint64_t kImposedOutputLimit = 128'000;
 constexpr std::size_t kMostModelsReported = 16;
 
 // An error that the clients of every dialect can parse.
@@ -28,8 +30,10 @@ Refusal refusal(int status, const std::string& reason) {
 }
 
 // Only a 400 stops every agent at its first attempt, and opencode retries even that if it sees "500" in it.
-Refusal budget_refusal() {
-  return refusal(400, "budget exceeded");
+Refusal budget_refusal(const Demand& demand) {
+  Refusal refused = refusal(400, "budget exceeded");
+  if (demand.has_document) refused.reason += ": a call with a document reserves all that the model can read";
+  return refused;
 }
 
 void add_key(const BrokerConfig& config, const Provider& provider, Headers& headers) {
@@ -208,18 +212,20 @@ std::variant<Refusal, Wait, std::unique_ptr<Meter>> Broker::admit(ModelRequest& 
   bool lowered = false;
   if (vetted.route->billed) {
     const Price& price = state.prices.of(vetted.model);
-    const Quote quote(price, vetted.most_input_tokens(), vetted.demand.hour_cache);
-    const std::uint64_t wanted = vetted.demand.output_limit.value_or(price.max_output);
+    const Quote quote(price, vetted.most_input_tokens(price), vetted.may_cache_for_an_hour());
+    const auto bound = vetted.demand.output_limit ? vetted.demand.output_limit : price.max_output;
+    const std::uint64_t wanted = bound.value_or(kImposedOutputLimit);
     const Balance& balance = state.ledger.balance();
     const std::uint64_t room = state.room(quote, balance.reserved());
     lowered = room < wanted;
     if (lowered && !balance.reservations.empty()) return Wait{};
     if (lowered && room < kLeastUsefulOutput) {
       state.turn.budget_exceeded = true;
-      return budget_refusal();
+      return budget_refusal(vetted.demand);
     }
-    if (lowered) vetted.limit_output(room);
-    reservation = quote.with_output(std::min(wanted, room));
+    const std::uint64_t granted = std::min(wanted, room);
+    if (lowered || (!bound && room < kAmpleTokens)) vetted.limit_output(granted);
+    reservation = quote.with_output(granted);
   }
 
   std::unique_ptr<Meter> meter = std::make_unique<Call>(state, vetted, reservation, lowered);

@@ -13,7 +13,7 @@ namespace bulkhead::credentials {
 class Inflater {
  public:
   // For what one piece may grow to.
-  static constexpr std::size_t kSizeLimit = 64 << 20;
+  static constexpr std::size_t kSizeLimit = 32 << 20;
 
   // Whether a lower-case Content-Encoding is one of the two.
   static bool knows(std::string_view encoding);

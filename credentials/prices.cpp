@@ -30,7 +30,9 @@ Price listed_price(const base::Json& entry) {
   Price price{.rates = listed_rates(entry.at("rates"))};
   price.long_above = entry.value("long_above", price.long_above);
   price.long_rates = listed_rates(entry.value("long_rates", entry.at("rates")));
-  price.max_output = entry.value("max_output", price.max_output);
+  if (entry.contains("max_output")) price.max_output = entry.at("max_output").get<std::uint64_t>();
+  price.max_input = entry.value("max_input", price.max_input);
+  price.image_surcharge = entry.value("image_surcharge", price.image_surcharge);
   return price;
 }
 
@@ -112,6 +114,8 @@ void Prices::add_override(const Provider& provider, std::string_view text) {
   Price price{.source = Price::Source::user};
   if (const Price* known = find(model)) {
     price.max_output = known->max_output;
+    price.max_input = known->max_input;
+    price.image_surcharge = known->image_surcharge;
     if (known->rates.input > 0) shares = known->rates;
   }
   price.rates = {given[0], given[1],
@@ -122,10 +126,11 @@ void Prices::add_override(const Provider& provider, std::string_view text) {
 
 const Price* Prices::find(std::string_view model) const {
   // Gateways write anthropic/claude-sonnet-4.6 for claude-sonnet-4-6.
-  const std::string_view bare = undated(model.substr(model.rfind('/') + 1));
+  const std::string_view dated = model.substr(model.rfind('/') + 1);
+  const std::string_view bare = undated(dated);
   std::string dashed(bare);
   std::ranges::replace(dashed, '.', '-');
-  for (const std::string_view name : {model, undated(model), bare, std::string_view(dashed)}) {
+  for (const std::string_view name : {model, undated(model), dated, bare, std::string_view(dashed)}) {
     if (const auto found = models_.find(name); found != models_.end()) return &found->second;
   }
   return nullptr;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <limits>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -28,8 +29,12 @@ struct Price {
   // A request with more input tokens than this pays the long rates for all of it.
   std::uint64_t long_above = std::numeric_limits<std::uint64_t>::max();
   Rates long_rates;
-  // What a request without an output limit may produce.
-  std::uint64_t max_output = 128'000;
+  // The most that the model writes in one answer, where that is known.
+  std::optional<std::uint64_t> max_output;
+  // The most that it reads. No listed model takes more than the default.
+  std::uint64_t max_input = 1'050'000;
+  // Tokens that it may bill for an image, beyond what other models do.
+  std::uint64_t image_surcharge = 0;
 
   const Rates& rates_for(std::uint64_t input_tokens) const;
   double usd(const Usage& usage) const;

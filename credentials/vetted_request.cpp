@@ -81,7 +81,7 @@ base::Json parse_body(const ModelRequest& request) {
   for (const auto& [name, value] : request.headers) {
     if (name != "content-encoding" || base::to_lower(value) == "identity") continue;
     if (Inflater::knows(base::to_lower(value))) inflated = Inflater().feed(request.body);
-    if (!inflated) throw Unacceptable("the body must be plain, or valid gzip or deflate of at most 64 MiB");
+    if (!inflated) throw Unacceptable("the body must be plain, or valid gzip or deflate of at most 32 MiB");
   }
   auto body = parse_strictly(inflated ? *inflated : request.body);
   if (!body || !body->is_object()) {
@@ -94,15 +94,23 @@ void vet_model(std::string_view model) {
   if (!is_model_name(model)) throw Unacceptable("the request must name a model");
   // These browse the web with no tool declared, or stand for settings stored at the provider.
   const std::string lower = base::to_lower(model);
-  for (const char* mark : {"-search", "deep-research", ":online", "perplexity/", "@preset"}) {
+  for (const char* mark :
+       {"-search", "deep-research", ":online", "perplexity/", "openrouter/fusion", "@preset"}) {
     if (lower.find(mark) != std::string::npos) refuse("model", model);
   }
 }
 
 }  // namespace
 
-std::uint64_t VettedRequest::most_input_tokens() const {
-  return text.size() - demand.encoded_bytes + demand.extra_tokens + kFramingTokens;
+std::uint64_t VettedRequest::most_input_tokens(const Price& price) const {
+  const std::uint64_t tokens = text.size() - demand.encoded_bytes + demand.extra_tokens +
+                               demand.images * price.image_surcharge + kFramingTokens;
+  return demand.has_document ? std::max(tokens, price.max_input) : tokens;
+}
+
+// Gateways honour it in every dialect and at any depth. The body was written afresh, so it has one spelling.
+bool VettedRequest::may_cache_for_an_hour() const {
+  return text.find(R"("ttl":"1h")") != std::string::npos;
 }
 
 void VettedRequest::limit_output(std::uint64_t tokens) {

@@ -6,6 +6,7 @@
 
 #include "base/json.h"
 #include "credentials/broker.h"
+#include "credentials/prices.h"
 #include "credentials/provider.h"
 
 namespace bulkhead::credentials {
@@ -22,7 +23,8 @@ struct VettedRequest {
   Demand demand;
 
   // No tokenizer makes more tokens of a text than it has bytes.
-  std::uint64_t most_input_tokens() const;
+  std::uint64_t most_input_tokens(const Price& price) const;
+  bool may_cache_for_an_hour() const;
   void limit_output(std::uint64_t tokens);
   // The numbers that steer sampling, for the log.
   base::Json sampling() const;

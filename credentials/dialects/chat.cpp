@@ -12,17 +12,16 @@ using base::Json;
 
 void vet_chat_part(const Json& part, Demand& demand) {
   const std::string_view type = type_of(part);
-  if (text_of(member(part, "cache_control"), "ttl") == "1h") demand.hour_cache = true;
   if (type == "image_url") {
     const Json& image = member(part, "image_url");
     type_of(image);
-    count_image(inline_url(image, "url"), demand);
+    count_inline_url(image, "url", demand);
   } else if (type == "file") {
     const Json& file = member(part, "file");
     type_of(file);
     require_off(file, "file_id");
-    inline_url(file, "file_data");
-    demand.extra_tokens += kDocumentTokens;
+    count_inline_url(file, "file_data", demand);
+    demand.has_document = true;
   } else if (!is_one_of(type, {"text", "refusal"})) {
     refuse("content type", type);
   } else if (part.contains("image_url") || part.contains("file")) {
@@ -68,11 +67,18 @@ Demand vet_chat(Json& body) {
                 "prompt_cache_options",
                 "service_tier",
                 "store",
+                "metadata",
+                "modalities",
+                "cache_control",
+                "session_id",
+                "transforms",
                 "usage",
                 "provider"});
   allow_values(body, "service_tier", {"auto", "default", "flex"});
   require_off(body, "store");
   require_single(body, "n");
+  require_only(body, "modalities", "text");
+  allow_values(member(body, "reasoning"), "mode", {"standard"});
   const Json& stream = member(body, "stream");
   if (!stream.is_null() && !stream.is_boolean()) throw Unacceptable("'stream' must be true or false");
   if (stream == true) body["stream_options"] = {{"include_usage", true}};
@@ -89,6 +95,14 @@ Demand vet_chat(Json& body) {
     for (const char* stored_or_linked : {"audio", "images"}) require_off(message, stored_or_linked);
     for (const Json& part : elements(message, "content")) vet_chat_part(part, demand);
   }
+  return demand;
+}
+
+// Ollama ignores the newer name, and would answer without limit.
+Demand vet_compatible_chat(Json& body) {
+  const Demand demand = vet_chat(body);
+  body.erase("max_completion_tokens");
+  if (demand.output_limit) body["max_tokens"] = *demand.output_limit;
   return demand;
 }
 
@@ -126,6 +140,7 @@ const Dialect kOpenAiChat{
     vet_chat, [](Json& body, std::uint64_t tokens) { limit_chat(body, tokens, "max_completion_tokens"); },
     read_chat};
 const Dialect kCompatibleChat{
-    vet_chat, [](Json& body, std::uint64_t tokens) { limit_chat(body, tokens, "max_tokens"); }, read_chat};
+    vet_compatible_chat, [](Json& body, std::uint64_t tokens) { limit_chat(body, tokens, "max_tokens"); },
+    read_chat};
 
 }  // namespace bulkhead::credentials

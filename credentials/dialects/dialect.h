@@ -24,11 +24,13 @@ class Unacceptable : public std::runtime_error {
 // What a request's cost depends on, besides its size and its model.
 struct Demand {
   std::optional<std::uint64_t> output_limit;
-  // Input that the provider adds or derives: tool preambles, images, documents.
+  // Input that the provider adds or derives: tool preambles and images.
   std::uint64_t extra_tokens = 0;
-  // Bytes of the body, such as an image's base64, that `extra_tokens` stands in for.
+  // Bytes of the body, such as an image's base64, that the model does not read as text.
   std::uint64_t encoded_bytes = 0;
-  bool hour_cache = false;
+  std::uint64_t images = 0;
+  // A PDF, sound or film. However few its bytes, it may unpack to all that the model can read.
+  bool has_document = false;
 };
 
 // What a reply has said so far.

@@ -48,11 +48,7 @@ void vet_gemini_parts(Json& owner, Demand& demand) {
                          "functionResponse", "mediaResolution"});
     for (Json& data : one_or_many(part, "inlineData")) {
       allow_gemini_fields(data, "field", {"mimeType", "data", "displayName"});
-      if (text_of(data, "mimeType").starts_with("image/")) {
-        count_image(text_of(data, "data"), demand);
-      } else {
-        demand.extra_tokens += kDocumentTokens;
-      }
+      count_media(text_of(data, "mimeType"), text_of(data, "data"), demand);
     }
     for (Json& result : one_or_many(part, "functionResponse")) {
       allow_gemini_fields(result, "field", {"id", "name", "response", "parts"});
@@ -66,7 +62,8 @@ std::optional<std::uint64_t> vet_generation_config(Json& config) {
       config, "setting",
       {"maxOutputTokens", "temperature", "topP", "topK", "seed", "stopSequences", "candidateCount",
        "presencePenalty", "frequencyPenalty", "responseMimeType", "responseSchema", "responseJsonSchema",
-       "responseLogprobs", "logprobs", "thinkingConfig", "mediaResolution"});
+       "responseLogprobs", "logprobs", "thinkingConfig", "mediaResolution", "responseModalities"});
+  require_only(config, "responseModalities", "TEXT");
   require_single(config, "candidateCount");
   for (Json& thinking : one_or_many(config, "thinkingConfig")) {
     allow_gemini_fields(thinking, "setting", {"includeThoughts", "thinkingBudget", "thinkingLevel"});
@@ -77,7 +74,8 @@ std::optional<std::uint64_t> vet_generation_config(Json& config) {
 Demand vet_gemini(Json& body) {
   allow_gemini_fields(body, "field",
                       {"model", "contents", "systemInstruction", "tools", "toolConfig", "safetySettings",
-                       "generationConfig"});
+                       "generationConfig", "labels", "store"});
+  require_off(body, "store");
   // The path names the model, and no second name may disagree with it.
   body.erase("model");
   Demand demand;

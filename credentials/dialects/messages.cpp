@@ -12,16 +12,8 @@ using base::Json;
 
 constexpr std::uint64_t kLeastThinkingBudget = 1024;
 
-void vet_cache_control(const Json& owner, Demand& demand) {
-  const Json& control = member(owner, "cache_control");
-  if (control.is_null()) return;
-  type_of(control);
-  if (control.contains("ttl") && text_of(control, "ttl") != "5m") demand.hour_cache = true;
-}
-
 void vet_messages_tool(const Json& tool, Demand& demand) {
   const std::string_view type = type_of(tool, "custom");
-  vet_cache_control(tool, demand);
   if (type == "custom") return;
   // Defined by Anthropic but run by the agent. Each name ends in a date.
   if (!is_one_of(type.substr(0, type.rfind('_')), {"bash", "text_editor", "computer", "memory", "wait"})) {
@@ -38,11 +30,7 @@ void vet_source(const Json& source, bool image, Demand& demand) {
   if (source.contains("url") || source.contains("file_id")) refuse("link in", "source");
   vet_blocks(source, "content", demand);
   if (type != "base64") return;
-  if (image) {
-    count_image(text_of(source, "data"), demand);
-  } else {
-    demand.extra_tokens += kDocumentTokens;
-  }
+  count_media(image ? text_of(source, "media_type") : "", text_of(source, "data"), demand);
 }
 
 void vet_tool_addition(const Json& tool, Demand& demand) {
@@ -57,7 +45,6 @@ void vet_tool_addition(const Json& tool, Demand& demand) {
 void vet_blocks(const Json& owner, std::string_view name, Demand& demand) {
   for (const Json& block : elements(owner, name)) {
     const std::string_view type = type_of(block);
-    vet_cache_control(block, demand);
     if (type == "image" || type == "document") {
       vet_source(member(block, "source"), type == "image", demand);
     } else if (type == "tool_addition") {
@@ -109,7 +96,6 @@ Demand vet_messages(Json& body) {
   }
 
   Demand demand{.output_limit = output_limit(body, "max_tokens")};
-  vet_cache_control(body, demand);
   vet_blocks(body, "system", demand);
   for (const Json& message : elements(body, "messages")) {
     type_of(message);

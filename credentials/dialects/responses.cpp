@@ -29,10 +29,10 @@ void vet_responses_parts(const Json& item, std::string_view name, Demand& demand
     require_off(part, "file_id");
     require_off(part, "file_url");
     if (type == "input_image") {
-      count_image(inline_url(part, "image_url"), demand);
+      count_inline_url(part, "image_url", demand);
     } else if (type == "input_file") {
-      inline_url(part, "file_data");
-      demand.extra_tokens += kDocumentTokens;
+      count_inline_url(part, "file_data", demand);
+      demand.has_document = true;
     } else if (!is_one_of(type, {"input_text", "output_text", "text", "refusal", "reasoning_text",
                                  "encrypted_content"})) {
       refuse("content type", type);
@@ -86,6 +86,8 @@ Demand vet_responses(Json& body) {
                 "store",
                 "background"});
   allow_values(body, "service_tier", {"auto", "default", "flex"});
+  // Other modes bill for several attempts at one answer.
+  allow_values(member(body, "reasoning"), "mode", {"standard"});
   require_off(body, "background");
   require_off(body, "store");
   // This API stores a response unless it is told not to.
@@ -98,7 +100,9 @@ Demand vet_responses(Json& body) {
   Demand demand{.output_limit = output_limit(body, "max_output_tokens")};
   vet_responses_tools(body, demand);
   if (body.contains("tools")) demand.extra_tokens += kToolPreambleTokens;
-  for (const Json& item : elements(body, "input")) vet_responses_item(item, demand);
+  for (const char* name : {"instructions", "input"}) {
+    for (const Json& item : elements(body, name)) vet_responses_item(item, demand);
+  }
   return demand;
 }
 

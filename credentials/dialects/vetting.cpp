@@ -87,6 +87,11 @@ void require_single(const base::Json& object, std::string_view name) {
     throw Unacceptable(fmt::format("'{}' must be 1: ask once for each answer", name));
 }
 
+void require_only(const base::Json& object, std::string_view name, const char* element) {
+  const base::Json& value = member(object, name);
+  if (!value.is_null() && value != base::Json::array({element})) refuse("value of", name);
+}
+
 std::span<const base::Json> elements(const base::Json& object, std::string_view name) {
   const base::Json& value = member(object, name);
   if (value.is_null() || value.is_string()) return {};
@@ -102,15 +107,25 @@ std::optional<std::uint64_t> output_limit(const base::Json& object, std::string_
   return limit;
 }
 
-void count_image(std::string_view encoded, Demand& demand) {
-  demand.extra_tokens += kImageTokens;
+void count_media(std::string_view media_type, std::string_view encoded, Demand& demand,
+                 std::uint64_t image_tokens) {
   demand.encoded_bytes += encoded.size();
+  if (is_one_of(media_type, {"image/png", "image/jpeg", "image/jpg", "image/gif", "image/webp", "image/heic",
+                             "image/heif"})) {
+    ++demand.images;
+    demand.extra_tokens += image_tokens;
+  } else {
+    demand.has_document = true;
+  }
 }
 
-std::string_view inline_url(const base::Json& object, std::string_view name) {
+void count_inline_url(const base::Json& object, std::string_view name, Demand& demand) {
+  constexpr std::string_view kScheme = "data:";
   const std::string_view url = text_of(object, name);
-  if (!url.starts_with("data:")) refuse("link in", name);
-  return url;
+  if (!url.starts_with(kScheme)) refuse("link in", name);
+  const bool scaled = is_one_of(text_of(object, "detail"), {"low", "high"});
+  count_media(url.substr(0, url.find(';')).substr(kScheme.size()), url, demand,
+              scaled ? kImageTokens : kUnscaledImageTokens);
 }
 
 void read_inclusive_usage(const base::Json& usage, const std::string& input, const std::string& output,

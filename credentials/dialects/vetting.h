@@ -14,11 +14,12 @@ namespace bulkhead::credentials {
 
 using Names = std::initializer_list<std::string_view>;
 
-// Allowances, in tokens, for input whose size in the request says little about its cost.
+// Bounds, in tokens, for input whose size in the request says little about its cost.
 inline constexpr std::uint64_t kToolPreambleTokens = 1'000;
 inline constexpr std::uint64_t kBuiltInToolTokens = 5'000;
 inline constexpr std::uint64_t kImageTokens = 10'000;
-inline constexpr std::uint64_t kDocumentTokens = 100'000;
+// OpenAI takes up to 30,000 patches without scaling them down, at 1.2 tokens each.
+inline constexpr std::uint64_t kUnscaledImageTokens = 37'000;
 
 bool is_one_of(std::string_view name, Names names);
 
@@ -36,14 +37,18 @@ void allow_values(const base::Json& object, std::string_view name, Names values)
 void require_off(const base::Json& object, std::string_view name);
 // A member that must be absent, null or 1.
 void require_single(const base::Json& object, std::string_view name);
+// A member that must be absent, null or a list of this one string.
+void require_only(const base::Json& object, std::string_view name, const char* element);
 // The elements of a member that must be absent, null, a string (which has none) or an array.
 std::span<const base::Json> elements(const base::Json& object, std::string_view name);
 // A member that must be absent, null or a positive whole number.
 std::optional<std::uint64_t> output_limit(const base::Json& object, std::string_view name);
 
-void count_image(std::string_view encoded, Demand& demand);
+// The media type decides whether it is an image, since gateways also take a PDF in an image's place.
+void count_media(std::string_view media_type, std::string_view encoded, Demand& demand,
+                 std::uint64_t image_tokens = kImageTokens);
 // A member that must be a data: URL, so that the provider has nothing to fetch.
-std::string_view inline_url(const base::Json& object, std::string_view name);
+void count_inline_url(const base::Json& object, std::string_view name, Demand& demand);
 
 // Usage as both OpenAI APIs give it, where the input count includes the cached parts.
 void read_inclusive_usage(const base::Json& usage, const std::string& input, const std::string& output,

@@ -73,6 +73,9 @@ std::variant<Route, Denial> EgressPolicy::route(const Endpoint& endpoint) const 
     if (grant_ != Grant::agent || endpoint != model_->endpoint) return model_only();
     return make_route(Route::Kind::model, model_upstream_->endpoint);
   }
+  // By its own name the model's server would be unmetered, and might be met on a connection that was kept
+  // from a call, whose private address no rule grants.
+  if (grant_ != Grant::setup && model_upstream_ && endpoint == model_upstream_->endpoint) return model_only();
   if (any_rule_covers(tunnels_, endpoint)) return make_route(Route::Kind::tunnel, endpoint);
   if (any_rule_covers(rules_, endpoint)) return make_route(Route::Kind::inspected, endpoint);
   return not_listed(check_name(endpoint.host) ? "host" : "port", endpoint.text(kHttpsPort));

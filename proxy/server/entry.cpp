@@ -48,6 +48,11 @@ Refusal Entry::fail(const PeerError& error) {
     return deny({error.what(), "--upstream-ca FILE"}, 502);
   }
   const int status = error.side() == Side::server ? 502 : 400;
+  // A provider that breaks off is down, and may have billed: to the meter, a gateway's timeout.
+  if (meter && error.side() == Side::server && record.status < 300) {
+    credentials::Headers none;
+    meter->response(504, none);
+  }
   record.reason = error.what();
   if (record.status == 0) record.status = status;
   return plain_refusal(status, record.reason);

@@ -2,16 +2,38 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
+#include <span>
 
 namespace bulkhead::proxy {
 namespace {
 
 constexpr std::array<std::string_view, 3> kMethodOverrides{"x-http-method-override", "x-http-method",
                                                            "x-method-override"};
+// With these, a server may serve another host or path than was allowed and logged, or frame the body anew.
+constexpr std::array<std::string_view, 9> kDiversions{
+    "forwarded",      "x-forwarded-host", "x-forwarded-server", "x-host",           "x-http-host-override",
+    "x-original-url", "x-rewrite-url",    "content-length",     "transfer-encoding"};
+
+// Servers that follow CGI read "_" in a field's name as "-".
+auto is_named_in(std::span<const std::string_view> names) {
+  return [names](const Fields::value_type& field) {
+    const auto same_letter = [](unsigned char c, char listed) {
+      return (c == '_' ? '-' : std::tolower(c)) == listed;
+    };
+    return std::ranges::any_of(
+        names, [&](std::string_view name) { return std::ranges::equal(field.first, name, same_letter); });
+  };
+}
 
 bool hides_method(const RequestHead& request) {
-  const auto is_present = [&](std::string_view name) { return find_field(request.fields, name) != nullptr; };
-  return request.upgrade || std::ranges::any_of(kMethodOverrides, is_present);
+  return request.upgrade || std::ranges::any_of(request.fields, is_named_in(kMethodOverrides));
+}
+
+// A server that expects no body may take it for the next request, which nothing has checked or logged.
+bool has_unexpected_body(const RequestHead& request) {
+  return request.framing.has_body() && request.method != "POST" && request.method != "PUT" &&
+         request.method != "PATCH";
 }
 
 // The broker wants them so.
@@ -45,6 +67,8 @@ Task<bool> Exchange::run() {
   if (!refusal) co_return keep_client_;
   sending_ = {};
   server_ = {};
+  // Refusing can take a while, during which the body would stay in memory.
+  std::string().swap(model_body_);
   // Once a response has begun, all that is left is to cut it short.
   if (!answered_) co_await refuse(client_, entry_, std::move(*refusal));
   co_return false;
@@ -123,6 +147,7 @@ Exchange::Verdict Exchange::authorise() {
   const policy::RequestShape shape{request_.method, request_.path(), request_.framing.has_body(),
                                    hides_method(request_)};
   if (const auto denial = step_.policy.check_request(*route_, shape)) return entry_.deny(*denial);
+  std::erase_if(request_.fields, is_named_in(kDiversions));
 
   if (is_model()) {
     // With this status, agents fall back to plain requests at once.
@@ -146,18 +171,22 @@ void Exchange::attach_secrets() {
   }
 }
 
-Task<Exchange::Verdict> Exchange::read_model_request() {
-  const auto too_large = [this] {
+// Counts the body as it now stands against the limits.
+Exchange::Verdict Exchange::hold_model_body(std::uint64_t announced) {
+  step_.held_model_bytes += model_body_.size() - std::exchange(held_bytes_, model_body_.size());
+  if (held_bytes_ > kMaxModelRequestBytes || announced > kMaxModelRequestBytes)
     return entry_.reject(413, "the request is larger than a model call may be");
-  };
-  if (request_.framing.length > kMaxModelRequestBytes) co_return too_large();
+  if (step_.held_model_bytes > kMaxHeldModelBytes)
+    return entry_.reject(503, "too many large model calls at once");
+  return std::nullopt;
+}
+
+Task<Exchange::Verdict> Exchange::read_model_request() {
+  if (auto refusal = hold_model_body(request_.framing.length)) co_return refusal;
   co_await invite_body();
   for (BodyDecoder decoder(request_.framing);;) {
     take_content(client_, decoder, model_body_);
-    step_.held_model_bytes += model_body_.size() - std::exchange(held_bytes_, model_body_.size());
-    if (held_bytes_ > kMaxModelRequestBytes) co_return too_large();
-    if (step_.held_model_bytes > kMaxHeldModelBytes)
-      co_return entry_.reject(503, "too many large model calls at once");
+    if (auto refusal = hold_model_body()) co_return refusal;
     if (decoder.done()) co_return std::nullopt;
     co_await await_content(client_, decoder);
   }
@@ -183,7 +212,8 @@ Task<Exchange::Verdict> Exchange::admit_model_request() {
   model_body_ = std::move(call.body);
   if (request_.framing.kind != Framing::Kind::none)
     request_.framing = {Framing::Kind::length, model_body_.size()};
-  co_return std::nullopt;
+  // The broker has unpacked a compressed body, which may now be a thousand times larger.
+  co_return hold_model_body();
 }
 
 Task<Exchange::Verdict> Exchange::connect() {
@@ -202,7 +232,7 @@ Task<> Exchange::invite_body() {
 // Runs beside the wait for the response, since a server may answer before it has read the body.
 Task<> Exchange::send() {
   RequestHead outgoing = request_;
-  outgoing.keep_alive = true;
+  outgoing.keep_alive = !has_unexpected_body(request_);
   if (server_.ends_at_parent) step_.upstreams.address_to_parent(outgoing);
   std::string head = serialise(outgoing);
   entry_.sent = true;
@@ -238,8 +268,10 @@ void Exchange::screen(ResponseHead& response) {
     server_.stream->fail("switched protocols unasked");
   }
   if (mask_) {
-    const std::string* coding = find_field(response.fields, "content-encoding");
-    if (coding != nullptr && !same_token(*coding, "identity")) {
+    const auto is_coding = [](const auto& field) {
+      return same_token(field.first, "content-encoding") && !same_token(field.second, "identity");
+    };
+    if (std::ranges::any_of(response.fields, is_coding)) {
       server_.stream->fail("compressed its response, which can't be checked for the secret");
     }
     mask_->apply(response.reason);
@@ -266,7 +298,7 @@ Filter Exchange::response_filter() {
 Task<> Exchange::relay_response(ResponseHead response) {
   using Kind = Framing::Kind;
   const Framing received = response.framing;
-  const bool keep_server = response.keep_alive;
+  const bool keep_server = response.keep_alive && !has_unexpected_body(request_);
   // A meter may change the body's length.
   if (received.kind != Kind::none && (received.kind != Kind::length || entry_.meter)) {
     response.framing = {request_.http_1_0 ? Kind::until_close : Kind::chunked};

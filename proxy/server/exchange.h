@@ -30,6 +30,7 @@ class Exchange {
   Verdict identify();
   Verdict authorise();
   void attach_secrets();
+  Verdict hold_model_body(std::uint64_t announced = 0);
   Task<Verdict> read_model_request();
   Task<Verdict> admit_model_request();
   Task<Verdict> connect();

@@ -34,6 +34,16 @@ bool self_hosted(const std::string& provider) {
   return !provider.empty() && credentials::find_provider(provider).self_hosted;
 }
 
+// No consent covers these caps, so a file may lower the operator's and never raise them.
+void keep_within(policy::BudgetPolicy& budget, const policy::BudgetPolicy& configured) {
+  const auto lower = [](auto& cap, const auto& most) {
+    if (most) cap = std::min(cap.value_or(*most), *most);
+  };
+  lower(budget.tokens, configured.tokens);
+  lower(budget.turn_usd, configured.turn_usd);
+  lower(budget.turn_tokens, configured.turn_tokens);
+}
+
 }  // namespace
 
 SettingLayers::SettingLayers(Invocation& call, policy::RunSettings& settings)
@@ -49,6 +59,7 @@ void SettingLayers::lay_defaults(const LoopFile* file) {
   apply_operator_defaults(call_, kind.refused_flags);
   configured_ = settings_;
   if (file != nullptr) file->lower(settings_);
+  keep_within(settings_.budget, configured_.budget);
   // Either flag replaces the agent, however the lower layers named it.
   if (call_.given("--exec")) settings_.loop.agent.clear();
   if (call_.given("--agent")) settings_.loop.exec.clear();

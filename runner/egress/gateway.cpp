@@ -26,6 +26,8 @@ constexpr std::uint16_t kDnsPort = 53;
 constexpr std::size_t kMaxGrantedPorts = 200;
 constexpr std::size_t kMinSecretBytes = 8;
 constexpr std::size_t kStandInBytes = 16;
+// A service may read a cap of zero as none.
+constexpr double kLeastKeyCapUsd = 0.01;
 
 policy::EgressPlan make_plan(const GatewayOptions& options, const Registries& registries) {
   policy::EgressPlan plan{.settings = options.egress, .mirrors = registries.mirrors};
@@ -66,6 +68,13 @@ std::vector<proxy::Secret> read_secrets(const base::Strings& grants, base::Envir
     secrets.push_back({grant, value, stand_ins[name]});
   }
   return secrets;
+}
+
+// A resumed run mints another key, whose own cap must leave out what the earlier ones spent.
+policy::BudgetPolicy unspent(policy::BudgetPolicy budget, const base::Path& ledger) {
+  budget.usd =
+      std::max(budget.usd - credentials::recorded_spend(ledger).usd, std::min(budget.usd, kLeastKeyCapUsd));
+  return budget;
 }
 
 base::Strings own_addresses() {
@@ -148,9 +157,11 @@ Gateway::State::State(const GatewayOptions& options) {
   }
   base::open_file(run_dir / proxy::kAuditLogName, O_WRONLY | O_CREAT);
 
-  credential.emplace(options.model, options.budget, run_dir / "credential.jsonl");
+  const base::Path ledger = run_dir / kSpendLedgerName;
+  credential.emplace(options.model, unspent(options.budget, ledger), run_dir / "credential.jsonl");
   if (!options.model.provider.empty()) {
-    config.broker = credential->broker_config(run_dir / kSpendLedgerName);
+    config.broker = credential->broker_config(ledger);
+    config.broker->budget = options.budget;
     agent_variables.merge(credential->zone_environment());
   }
   proxy.emplace(config, extra_roots + system_roots);

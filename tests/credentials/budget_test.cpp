@@ -67,7 +67,7 @@ TEST_F(Budget, TheDefaultCapAdmitsClaudeCodeOnAnUnknownModel) {
 }
 
 TEST_F(Budget, AnImageIsNotReservedByItsBytes) {
-  const Json source{{"type", "base64"}, {"data", std::string(3'000'000, 'A')}};
+  const Json source{{"type", "base64"}, {"media_type", "image/png"}, {"data", std::string(3'000'000, 'A')}};
   const Json patch{
       {"model", "claude-opus-5"},
       {"messages", Json::array({{{"content", Json::array({{{"type", "image"}, {"source", source}}})}}})}};
@@ -80,6 +80,65 @@ TEST_F(Budget, ARequestWithNoLimitGetsOne) {
   EXPECT_EQ(json(sent.body)["max_output_tokens"], 1000);
   admit(post("/v1/chat/completions", json(R"({"model":"test-model"})")));
   EXPECT_EQ(json(sent.body)["max_completion_tokens"], 1000);
+}
+
+TEST_F(Budget, AnUnlistedModelIsHeldToWhatWasReserved) {
+  config.model = {.provider = "ollama", .prices = {"cheap=0,1"}};
+  admit(post("/v1/responses", json(R"({"model":"cheap"})")));
+  EXPECT_EQ(json(sent.body)["max_output_tokens"], broker().spent().output_tokens);
+  admit(post("/v1/responses", json(R"({"model":"free"})")));
+  EXPECT_FALSE(json(sent.body).contains("max_output_tokens"));
+  admit(post("/v1/chat/completions", json(R"({"model":"cheap","max_completion_tokens":5})")));
+  EXPECT_EQ(sent.body, R"({"model":"cheap","max_tokens":5})");
+}
+
+TEST_F(Budget, MediaIsReservedAtTheMostThatItCanCost) {
+  config.model.provider = "openrouter";
+  const auto reserved = [&](const std::string& model, const std::string& image) {
+    const Json part{{"type", "image_url"}, {"image_url", json(image)}};
+    const Json body{
+        {"model", model}, {"max_tokens", 1}, {"messages", Json::array({{{"content", Json::array({part})}}})}};
+    return admit(post("/api/v1/chat/completions", body))->settle()["usage"]["input_tokens"].get<int>();
+  };
+  const std::string scaled = R"({"url":"data:image/png;base64,AA==","detail":"high"})";
+  const std::string document = R"({"url":"data:application/pdf;base64,AA=="})";
+  EXPECT_LT(reserved("test-model", scaled), 11'000);
+  EXPECT_GT(reserved("gpt-4o-mini", scaled), 48'169);
+  EXPECT_GT(reserved("test-model", R"({"url":"data:image/png;base64,AA=="})"), 36'000);
+  EXPECT_EQ(reserved("test-model", document), 1'050'000);
+  EXPECT_EQ(reserved("anthropic/claude-haiku-4.5", document), 200'000);
+}
+
+TEST_F(Budget, ASmallDocumentThatCouldPassTheCapIsRefused) {
+  config.budget.usd = 1;
+  const auto with_source = [](const std::string& source) {
+    return message(R"({"model":"claude-sonnet-4-6","messages":[{"content":[{"type":"document","source":)" +
+                   source + "}]}]}");
+  };
+  EXPECT_THAT(refusal(with_source(R"({"type":"base64","data":"AA=="})")).reason, HasSubstr("document"));
+  EXPECT_EQ(refusal(with_source(R"({"type":"text","data":"hi"})")).status, 0);
+}
+
+TEST_F(Budget, AnHoursCacheIsReservedWhereverItIsAskedFor) {
+  config.model.provider = "openrouter";
+  const auto reserved = [&](const std::string& ttl) {
+    const Json body = json(
+        R"({"model":"claude-opus-5","max_tokens":1,"tools":[{"type":"function","cache_control":{"ttl":")" +
+        ttl + R"("}}]})");
+    return admit(post("/api/v1/chat/completions", body))->settle()["usd"].get<double>();
+  };
+  EXPECT_GT(reserved("1h"), 1.5 * reserved("5m"));
+}
+
+TEST_F(Budget, ADatedModelKeepsItsOwnPrice) {
+  config.model.provider = "openrouter";
+  const auto charged = [&](const char* model) {
+    return answer(*admit(post("/api/v1/messages", {{"model", model}, {"max_tokens", 1000}})),
+                  reply_with_output(1000))["usd"]
+        .get<double>();
+  };
+  EXPECT_NEAR(charged("openai/gpt-4o-2024-05-13"), 0.015, 1e-4);
+  EXPECT_NEAR(charged("openai/gpt-4o-2024-08-06"), 0.010, 1e-4);
 }
 
 TEST_F(Budget, TokensAreCappedToo) {

@@ -64,7 +64,7 @@ TEST_F(Vetting, Responses) {
   const std::string plain = R"({"model":"test-model","input":"hi"})";
   expect(
       0, "/v1/responses", plain,
-      {R"({"store":false,"background":false})",
+      {R"({"store":false,"background":false})", R"({"instructions":"x","reasoning":{"mode":"standard"}})",
        content(R"({"type":"input_image","image_url":"data:image/png;base64,AA=="})", "input"),
        R"({"input":[{"type":"additional_tools","tools":[{"type":"namespace","tools":[{"type":"custom"}]}]}]})",
        R"({"tools":[{"type":"shell","environment":{"type":"local"}}]})"});
@@ -74,7 +74,8 @@ TEST_F(Vetting, Responses) {
        R"({"tools":[{"type":"web_search"}]})", R"({"tools":[{"type":"shell"}]})",
        R"({"tool_choice":{"type":"web_search_preview"}})", R"({"service_tier":"priority"})",
        R"({"input":[{"type":"additional_tools","tools":[{"type":"namespace","tools":[{"type":"mcp"}]}]}]})",
-       R"({"input":[{"id":"stored"}]})",
+       R"({"input":[{"id":"stored"}]})", R"({"reasoning":{"mode":"pro"}})",
+       content(R"({"type":"input_image","image_url":"https://other.test/a"})", "instructions"),
        R"({"input":[{"type":"function_call_output","output":[{"type":"input_file","file_url":"https://other.test"}]}]})",
        content(R"({"type":"input_image","image_url":"https://other.test/a"})", "input")});
   admit(post("/v1/responses", json(plain)));
@@ -87,11 +88,13 @@ TEST_F(Vetting, ChatCompletions) {
   const std::string plain = message().body;
   expect(0, target, plain,
          {R"({"tools":[{"type":"function"}],"n":1})", R"({"model":"nousresearch/hermes-4"})",
+          R"({"metadata":{"a":"b"},"modalities":["text"],"session_id":"s","transforms":[]})",
           content(R"({"type":"image_url","image_url":{"url":"data:image/png;base64,AA=="}})")});
   expect(403, target, plain,
          {R"({"web_search_options":{}})", R"({"plugins":[{"id":"web"}]})", R"({"store":true})", R"({"n":9})",
           R"({"tools":[{"type":"openrouter:web_search"}]})", R"({"model":"openai/gpt-5.4:online"})",
-          R"({"models":["other"]})", R"({"api_base":"https://other.test"})", R"({"stream":"true"})",
+          R"({"model":"openrouter/fusion"})", R"({"modalities":["text","audio"]})", R"({"models":["other"]})",
+          R"({"api_base":"https://other.test"})", R"({"stream":"true"})",
           content(R"({"type":"image_url","image_url":{"url":"https://other.test/a"}})"),
           content(R"({"type":"file","file":{"file_data":"https://other.test/a.pdf"}})")});
   admit(post(target, json(message(R"({"stream":true,"stream_options":{"include_usage":false}})").body)));
@@ -104,11 +107,13 @@ TEST_F(Vetting, Gemini) {
   const std::string plain = part(R"({"text":"hi"})");
   expect(0, target, plain,
          {part(R"({"inline_data":{"mime_type":"image/png","data":"AA=="}})"),
+          R"({"store":false,"labels":{},"generationConfig":{"responseModalities":["TEXT"]}})",
           R"({"tools":[{"function_declarations":[]}],"system_instruction":{"parts":{"text":"x"}}})"});
   expect(403, target, plain,
          {part(R"({"fileData":{"fileUri":"https://other.test"}})"), part(R"({"file_data":{}})"),
           part(R"({"functionResponse":{"parts":[{"fileData":{}}]}})"), R"({"tools":{"url_context":{}}})",
-          R"({"tools":[{"googleSearch":{}}]})", R"({"cachedContent":"c"})",
+          R"({"tools":[{"googleSearch":{}}]})", R"({"cachedContent":"c"})", R"({"store":true})",
+          R"({"generationConfig":{"responseModalities":["IMAGE"]}})",
           R"({"generationConfig":{"candidateCount":8}})",
           R"({"generationConfig":{"maxOutputTokens":1},"generation_config":{"maxOutputTokens":9999}})"});
   expect(403, "/v1beta/models/../files/x:generateContent", plain, {"{}"});

@@ -1,2 +1,2 @@
-bulkhead_tests(runner OpenSSL::SSL)
+bulkhead_tests(runner OpenSSL::SSL ZLIB::ZLIB)
 add_dependencies(proxy_tests helpers)

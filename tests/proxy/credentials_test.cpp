@@ -1,7 +1,10 @@
+#include <zlib.h>
+
 #include <future>
 
 #include "base/crypto.h"
 #include "policy/halt.h"
+#include "proxy/limits.h"
 #include "tests/proxy/fixture.h"
 
 namespace bulkhead::test {
@@ -103,8 +106,12 @@ class ModelRoute : public ProxyTest {
   Wire start_call(const std::string& key) const {
     const std::string body =
         R"({"model":"test-model","max_tokens":50,"messages":[{"role":"user","content":"hi"}]})";
+    return start_call(key, "/v1/messages", "Content-Type: application/json", body);
+  }
+  Wire start_call(const std::string& key, const std::string& path, const std::string& field,
+                  const std::string& body) const {
     Wire wire = enter_tls("api.anthropic.com:443");
-    wire.send("POST /v1/messages HTTP/1.1\r\nX-Api-Key: " + key + "\r\nContent-Type: application/json\r\n" +
+    wire.send("POST " + path + " HTTP/1.1\r\nX-Api-Key: " + key + "\r\n" + field + "\r\n" +
               "Content-Length: " + std::to_string(body.size()) + "\r\n\r\n" + body);
     return wire;
   }
@@ -145,6 +152,66 @@ TEST_F(ModelRoute, ExistsForTheAgentAlone) {
   EXPECT_THAT(get(options.model.endpoint), has_status(403));
   EXPECT_THAT(get("https://api.anthropic.com/v1/messages", "Connection: Upgrade\r\nUpgrade: websocket\r\n"),
               has_status(426));
+}
+
+TEST_F(ModelRoute, ItsKeptConnectionServesNoOtherRequest) {
+  options.egress.allow = {"127.0.0.1:" + std::to_string(provider.port())};
+  begin();
+  EXPECT_THAT(start_call().read_message(), has_status(200));
+  EXPECT_THAT(get(options.model.endpoint + "/api/pull"), has_status(403));
+  EXPECT_EQ(provider.requests().size(), 1);
+}
+
+TEST_F(ModelRoute, ABodyIsMeasuredOnceUnpacked) {
+  begin();
+  const auto count_tokens = [&](std::size_t bytes) {
+    const std::string plain = R"({"model":"test-model","system":")" + std::string(bytes, 'a') + "\"}";
+    std::string packed(1 << 20, '\0');
+    uLongf size = packed.size();
+    EXPECT_EQ(::compress2(reinterpret_cast<Bytef*>(packed.data()), &size,
+                          reinterpret_cast<const Bytef*>(plain.data()), plain.size(), 1),
+              Z_OK);
+    return start_call(step.env.at("ANTHROPIC_API_KEY"), "/v1/messages/count_tokens",
+                      "Content-Encoding: deflate", packed.substr(0, size))
+        .read_message();
+  };
+  EXPECT_THAT(count_tokens(1000), has_status(200));
+  EXPECT_THAT(count_tokens(proxy::kMaxModelRequestBytes), has_status(403));
+}
+
+TEST_F(ModelRoute, AProviderThatHangsUpIsUnavailable) {
+  const Server rude([](Wire& wire) {
+    wire.read_message();
+    wire.finish_sending();
+  });
+  use(rude);
+  begin();
+  EXPECT_THAT(start_call().read_message(), has_status(502));
+  end();
+  EXPECT_TRUE(traffic.turn.provider_unavailable);
+  EXPECT_DOUBLE_EQ(traffic.turn.spend.usd, 0.5);
+}
+
+TEST_F(ModelRoute, ASecondMintedKeyIsCappedAtWhatIsLeft) {
+  const Server service(
+      [](const std::string& request) {
+        return request.starts_with("POST /key/") ? ok_response(R"({"key":"made-up-minted-key"})")
+                                                 : reply(request);
+      },
+      nullptr, "");
+  use(service);
+  options.model.mint_service = "litellm";
+  options.model.key_env = "ANTHROPIC_API_KEY";
+  options.budget.usd = 0.7;
+  for (const double cap : {0.7, 0.5}) {
+    begin();
+    const std::string order = service.requests().back();
+    EXPECT_NEAR(base::Json::parse(order.substr(order.find('{')))["max_budget"].get<double>(), cap, 1e-9);
+    EXPECT_THAT(start_call().read_message(), has_status(200));
+    EXPECT_THAT(service.requests().back(), HasSubstr(R"("max_tokens":50)"));
+    end();
+    gateway.reset();
+  }
 }
 
 TEST_F(ModelRoute, IsNeverATunnel) {

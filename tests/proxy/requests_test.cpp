@@ -37,6 +37,31 @@ TEST_F(Requests, AnAllowedRequestHasOneLineWithoutItsQuery) {
       ElementsAre("allow agent 7 POST /a 200 3 5"));
 }
 
+TEST_F(Requests, NoHeaderNamesAnotherHostPathOrMethod) {
+  const std::string where = locate(origin);
+  options.egress.allow = {"GET " + where + "/open"};
+  begin();
+  const std::string url = "http://" + where + "/open";
+  EXPECT_THAT(get(url, "X_HTTP_Method_Override: DELETE\r\n"), has_status(403));
+  EXPECT_THAT(
+      get(url,
+          "X-Forwarded-Host: other\r\nX_Original_URL: /other\r\nTransfer_Encoding: other\r\nX_Own: kept\r\n"),
+      has_status(200));
+  EXPECT_THAT(origin.requests(), ElementsAre(AllOf(HasSubstr("X_Own: kept"), Not(HasSubstr("other")))));
+}
+
+TEST_F(Requests, ABodyThatAServerMayIgnoreEndsItsConnection) {
+  const std::string where = allow(origin);
+  begin();
+  for (const std::string method : {"POST", "GET", "POST"}) {
+    EXPECT_THAT(ask(method + " http://" + where + " HTTP/1.1\r\nContent-Length: 3\r\n\r\nabc"),
+                has_status(200));
+  }
+  EXPECT_THAT(origin.requests(),
+              ElementsAre(HasSubstr("keep-alive"), HasSubstr("Connection: close"), HasSubstr("keep-alive")));
+  EXPECT_EQ(origin.connections(), 2);
+}
+
 TEST_F(Requests, EachGrantHasItsOwnList) {
   const std::string for_agent = allow(origin);
   const std::string for_setup = options.egress.setup_allow.emplace_back(locate(origin, "registry.test"));

@@ -56,6 +56,14 @@ TEST_F(LoopYml, FlagsBeatTheFileWhichBeatsTheConfig) {
   succeeded(run_file({"--exec", kFix}));
 }
 
+TEST_F(LoopYml, TheFileLowersTheConfigsCapsAndNeverRaisesThem) {
+  write_config("budget-tokens: 1000\nturn-budget-usd: 2\n");
+  write_loop("budget: {total_tokens: 5000, per_turn_usd: 1}");
+  const base::Json budget = policy_of(succeeded(run_file()))["budget"];
+  EXPECT_EQ(budget["tokens"], 1000);
+  EXPECT_EQ(budget["turn_usd"], 1);
+}
+
 TEST_F(LoopYml, ABadConfigIsNamedWithItsLine) {
   write_config("\nmemroy: 4g\n");
   const Outcome outcome = loop(kFix);
