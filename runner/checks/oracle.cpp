@@ -116,6 +116,7 @@ bool Oracle::guard_tree(Workspace& where) {
 void Oracle::guard_count(const Verdict& green) const {
   const policy::IntegritySettings& integrity = settings_.integrity;
   if (too_few_tests(baseline_.tests, green.tests)) {
+    if (baseline_.ran() == 0) throw policy::Halt(integrity.reason, "the check is green, but ran no tests");
     throw policy::Halt(integrity.reason,
                        fmt::format("the check is green, but ran {} tests where the baseline ran {}",
                                    green.ran(), baseline_.ran()));

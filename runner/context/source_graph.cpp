@@ -31,6 +31,14 @@ std::string last_name(const std::string& path) {
   return path.substr(path.rfind('/') + 1);
 }
 
+// The last names under which a file can be imported: its own, and for index.js and the like its folder's.
+base::Strings keys_of(const std::string& path) {
+  if (!is_source_file(path)) return {};
+  base::Strings keys{last_name(without_source_extension(path))};
+  if (std::string module = last_name(module_of(path)); module != keys[0]) keys.push_back(std::move(module));
+  return keys;
+}
+
 base::Strings words_of(std::string_view line) {
   std::string text(line);
   std::ranges::replace_if(
@@ -103,7 +111,16 @@ void SourceGraph::move_to(const std::string& commit) {
   if (files_ || !names_.empty()) {
     for (const auto& [kind, path] : repository_.changes(commit_, commit)) {
       names_.erase(path);
-      if (kind != clone::Change::Kind::modified) files_.reset();
+      if (!files_ || kind == clone::Change::Kind::modified) continue;
+      for (const auto& key : keys_of(path)) {
+        if (kind == clone::Change::Kind::added) {
+          files_->emplace(key, path);
+        } else if (const auto [first, end] = files_->equal_range(key); first != end) {
+          const auto entry =
+              std::find_if(first, end, [&gone = path](const auto& file) { return file.second == gone; });
+          if (entry != end) files_->erase(entry);
+        }
+      }
     }
   }
   commit_ = commit;
@@ -113,10 +130,7 @@ const std::multimap<std::string, std::string>& SourceGraph::files() {
   if (files_) return *files_;
   files_.emplace();
   for (const auto& path : repository_.files(commit_)) {
-    if (!is_source_file(path)) continue;
-    const std::string own = last_name(without_source_extension(path));
-    files_->emplace(own, path);
-    if (const std::string module = last_name(module_of(path)); module != own) files_->emplace(module, path);
+    for (auto& key : keys_of(path)) files_->emplace(std::move(key), path);
   }
   return *files_;
 }
@@ -147,27 +161,38 @@ base::Strings SourceGraph::resolve(const std::string& importer, const std::strin
   return !near.empty() || elsewhere.size() > kMostMatches ? near : elsewhere;
 }
 
-base::Strings SourceGraph::imports(const std::string& path) {
-  if (!is_source_file(path)) return {};
+const base::Strings& SourceGraph::names_in(const std::string& path) {
   const auto [known, is_new] = names_.try_emplace(path);
-  if (is_new) known->second = import_names(path, repository_.read(commit_, path, kSourceLimit).value_or(""));
+  if (is_new && is_source_file(path)) {
+    known->second = import_names(path, repository_.read(commit_, path, kSourceLimit).value_or(""));
+  }
+  return known->second;
+}
+
+base::Strings SourceGraph::imports(const std::string& path) {
   base::Strings found;
-  for (const auto& name : known->second) std::ranges::move(resolve(path, name), std::back_inserter(found));
+  for (const auto& name : names_in(path)) std::ranges::move(resolve(path, name), std::back_inserter(found));
   return found;
 }
 
 base::Strings SourceGraph::importers(const base::Strings& paths) {
   std::set<std::string> extensions;
+  std::set<std::string> keys{"", ".", ".."};
   for (const auto& path : paths) {
     if (is_source_file(path)) extensions.insert(path.substr(path.rfind('.')));
+    for (auto& key : keys_of(path)) keys.insert(std::move(key));
   }
   if (extensions.empty()) return {};
   const std::set<std::string> wanted(paths.begin(), paths.end());
+  const auto is_wanted = [&](const std::string& path) { return wanted.contains(path); };
   std::set<std::string> found;
-  for (const auto& [name, path] : files()) {
+  for (const auto& [key, path] : files()) {
     if (!extensions.contains(path.substr(path.rfind('.')))) continue;
-    if (std::ranges::any_of(imports(path), [&](const auto& target) { return wanted.contains(target); }))
-      found.insert(path);
+    for (const auto& name : names_in(path)) {
+      // Resolving every import of a large tree would cost more than the rest of an iteration.
+      if (keys.contains(last_name(name)) && std::ranges::any_of(resolve(path, name), is_wanted))
+        found.insert(path);
+    }
   }
   return {found.begin(), found.end()};
 }

@@ -24,8 +24,9 @@ class SourceGraph {
   base::Strings ending_with(const std::string& tail);
 
  private:
-  // By the last name under which each can be imported: its own, or for index.js and the like its folder's.
+  // The source files, by each last name under which they can be imported.
   const std::multimap<std::string, std::string>& files();
+  const base::Strings& names_in(const std::string& path);
   base::Strings resolve(const std::string& importer, const std::string& name);
 
   clone::Repository& repository_;

@@ -8,21 +8,20 @@ namespace bulkhead::test {
 namespace {
 
 using testing::HasSubstr;
-using testing::Not;
 
 const std::string kCountIterations = "echo $BULKHEAD_ITERATION >>notes";
 
 using Lifecycle = EndToEnd;
 
 TEST_F(Lifecycle, ACapHoldsUntilItIsRaisedAndTheNoteReachesTheAgent) {
-  const std::string agent = kCountIterations + "; cat >prompt$BULKHEAD_ITERATION";
+  const std::string agent = kCountIterations + "; grep -c 'look at x' >noted$BULKHEAD_ITERATION; true";
   halted(loop(agent, "grep 3 notes", {"--max-iterations", "1"}), 12, "max_iterations_reached");
   EXPECT_EQ(halted(bulkhead({"resume", "--json"}), 12, "max_iterations_reached")["iteration"], 1);
 
   const auto run = succeeded(bulkhead({"resume", "--json", "--max-iterations", "5", "--note", "look at x"}));
   EXPECT_EQ(result_file(run, "notes"), "1\n2\n3\n");
-  EXPECT_THAT(result_file(run, "prompt2"), HasSubstr("look at x"));
-  EXPECT_THAT(result_file(run, "prompt3"), Not(HasSubstr("look at x")));
+  EXPECT_EQ(result_file(run, "noted2"), "1\n");
+  EXPECT_EQ(result_file(run, "noted3"), "0\n");
   EXPECT_EQ(bulkhead({"verify"}).status, 0);
   EXPECT_EQ(succeeded(bulkhead({"resume", "--json"}))["commit"], run["commit"]);
 }
