@@ -77,6 +77,22 @@ void SettingLayers::complete() {
     if (kind == Request::Kind::setup_host) settings_.egress.setup_allow.push_back(value);
   }
   loop_kind(settings_.file.format).complete(settings_);
+
+  // A key that the operator names is for a provider that the operator has in mind.
+  const bool named_key = call_.given("--key-env") || call_.given("--mint-cmd");
+  if (named_key && settings_.model.endpoint.empty() && file_chose_provider()) {
+    throw Halt(HaltReason::credential_scope_invalid,
+               "the loop file chose " + settings_.model.provider +
+                   " to receive the key that you named; if that is right, pass --model-provider " +
+                   settings_.model.provider);
+  }
+}
+
+bool SettingLayers::file_chose_provider() const {
+  const std::string& provider = settings_.model.provider;
+  if (file_ == nullptr || call_.given("--model-provider") || provider == configured_.model.provider)
+    return false;
+  return !call_.given("--agent") || provider != credentials::default_provider(settings_.loop.agent);
 }
 
 void SettingLayers::settle_model() {

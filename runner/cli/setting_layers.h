@@ -23,6 +23,7 @@ class SettingLayers {
 
  private:
   void settle_model();
+  bool file_chose_provider() const;
   bool settled(const policy::Request& request) const;
 
   Invocation& call_;

@@ -82,6 +82,13 @@ TEST_F(LoopYml, TheConfigsKeyDoesNotFollowTheFileToAnotherProvider) {
   EXPECT_THAT(outcome.err, HasSubstr("ANTHROPIC_API_KEY"));
 }
 
+TEST_F(LoopYml, AKeyNamedByAFlagGoesOnlyToAProviderThatTheOperatorNamed) {
+  env["MY_KEY"] = "made-up-key-for-openai";
+  write_loop("models: {executor: {provider: openrouter}}");
+  halted(run_file({"--key-env", "MY_KEY"}), 13, "credential_scope_invalid");
+  succeeded(run_file({"--key-env", "MY_KEY", "--model-provider", "openai"}));
+}
+
 TEST_F(LoopYml, TheFileCannotOpenTheHost) {
   write_loop("models: {executor: {provider: ollama}}");
   EXPECT_THAT(refusal(30, "workspace_invalid"), HasSubstr("--model-provider ollama"));
