@@ -5,6 +5,7 @@
 
 #include "base/system.h"
 #include "policy/loop_yml/key.h"
+#include "policy/pinned_variables.h"
 
 namespace bulkhead::policy {
 namespace {
@@ -49,23 +50,25 @@ void lower_clock(KeyUse& k) {
 }
 
 // These are variables like the operator's own, so that an --env flag, which comes later, wins.
-void set_variables(KeyUse& k, const base::Strings& names, const std::string& value) {
-  for (const auto& name : names) k.run.zones.env.push_back(name + "=" + value);
+void set_variables(KeyUse& k) {
+  for (auto& variable : pinned_variables(k.run.hermetic)) {
+    if (std::ranges::count(k.run.zones.env, variable) == 0) k.run.zones.env.push_back(std::move(variable));
+  }
 }
 
 void lower_seed(KeyUse& k) {
   k.into(k.run.hermetic.seed);
-  set_variables(k, {"SEED", "RANDOM_SEED", "PYTHONHASHSEED", "PERL_HASH_SEED"}, k.value.dump());
+  set_variables(k);
 }
 
 void lower_timezone(KeyUse& k) {
   k.run.hermetic.timezone = plain_name(k.text(), "/_+-", "Europe/Paris");
-  set_variables(k, {"TZ"}, k.text());
+  set_variables(k);
 }
 
 void lower_locale(KeyUse& k) {
   k.run.hermetic.locale = plain_name(k.text(), "._-@", "C.UTF-8");
-  set_variables(k, {"LANG", "LC_ALL"}, k.text());
+  set_variables(k);
 }
 
 Keys clone_keys() {

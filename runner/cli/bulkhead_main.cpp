@@ -54,6 +54,12 @@ const std::vector<Command> kCommands{
 
     // Reviewing
     {"verify", verify_command, "Check a run's receipt and logs, offline"},
+    {"report", report_command, "Show one run to a reviewer: in the terminal, as Markdown or as a page"},
+    {"audit", audit_command, "Verify many runs, and list what deserves a look"},
+    {"replay", replay_command, "Check a run's verdict again on a clean checkout; needs no agent or key"},
+    {"reexecute", reexecute_command, "Run a whole loop again several times, and compare how they end"},
+    {"attest", attest_command, "Countersign a receipt that you have reviewed"},
+    {"export", export_command, "Write a run's receipt, logs and patch to a portable folder"},
     {"key", key_command, "Print the public key that checks your receipts"},
 
     // Preparing

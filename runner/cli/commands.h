@@ -34,6 +34,12 @@ int trust_command(Invocation& call);
 int compile_command(Invocation& call);
 int key_command(Invocation& call);
 int verify_command(Invocation& call);
+int report_command(Invocation& call);
+int audit_command(Invocation& call);
+int replay_command(Invocation& call);
+int reexecute_command(Invocation& call);
+int attest_command(Invocation& call);
+int export_command(Invocation& call);
 int doctor_command(Invocation& call);
 
 }  // namespace bulkhead::runner

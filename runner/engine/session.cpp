@@ -154,6 +154,7 @@ RunDir start_run(const NewRun& plan, const Driver& driver, const SessionHooks& h
     // A bad key file must be found now, not once there is a receipt to sign.
     SigningKey::load_or_create(state_dir());
     repository = clone::Repository::create(run.repository(), plan.source, cache_dir());
+    if (plan.prepare) plan.prepare(*repository);
     base::throw_if_interrupted();
     base::write_file(run.proxy_log(), "");
     store_json(run.settings(), policy::settings_to_json(plan.settings));

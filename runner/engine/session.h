@@ -20,7 +20,8 @@ struct SessionHooks {
 struct NewRun {
   std::string id;  // empty: a new one
   policy::RunSettings settings;
-  std::optional<clone::Source> source;  // nothing: an empty tree
+  std::optional<clone::Source> source;              // nothing: an empty tree
+  std::function<void(clone::Repository&)> prepare;  // may import a bundle, whose base becomes the baseline
 };
 
 struct Resumption {

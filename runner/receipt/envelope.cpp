@@ -65,9 +65,11 @@ OpenedEnvelope open_envelope(std::string_view text, std::span<const PublicKey> t
   const std::string message = signed_bytes(*statement);
   for (const auto& entry : signatures) {
     const std::string signature = base::from_base64(text_member(entry, "sig")).value_or("");
-    for (const auto& key : trusted) {
-      if (key.accepts(message, signature)) return {.statement = std::move(*statement), .signer = key.id()};
-    }
+    const auto made_it = [&](const PublicKey& key) { return key.accepts(message, signature); };
+    // The claimed key is tried first, so that an audit with many signers checks one signature a run.
+    auto key = std::ranges::find(trusted, text_member(entry, "keyid"), &PublicKey::id);
+    if (key == trusted.end() || !made_it(*key)) key = std::ranges::find_if(trusted, made_it);
+    if (key != trusted.end()) return {.statement = std::move(*statement), .signer = key->id()};
   }
   return {.fault = why_unsigned(signatures, trusted)};
 }

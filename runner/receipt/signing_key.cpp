@@ -93,9 +93,9 @@ std::string PublicKey::pem() const {
   return encoded([&](BIO* out) { return PEM_write_bio_PUBKEY(out, key_.get()); });
 }
 
-std::string PublicKey::id() const {
-  return base::sha256_hex(encoded([&](BIO* out) { return i2d_PUBKEY_bio(out, key_.get()); }));
-}
+PublicKey::PublicKey(std::shared_ptr<evp_pkey_st> key)
+    : key_(std::move(key)),
+      id_(base::sha256_hex(encoded([this](BIO* out) { return i2d_PUBKEY_bio(out, key_.get()); }))) {}
 
 bool PublicKey::accepts(std::string_view message, std::string_view signature) const {
   const SignatureContext context(EVP_MD_CTX_new(), EVP_MD_CTX_free);

@@ -20,14 +20,15 @@ class PublicKey {
 
   std::string pem() const;
   // The SHA-256 of the key's DER form, in hex.
-  std::string id() const;
+  const std::string& id() const { return id_; }
   bool accepts(std::string_view message, std::string_view signature) const;
 
  private:
   friend class SigningKey;
-  explicit PublicKey(std::shared_ptr<evp_pkey_st> key) : key_(std::move(key)) {}
+  explicit PublicKey(std::shared_ptr<evp_pkey_st> key);
 
   std::shared_ptr<evp_pkey_st> key_;
+  std::string id_;
 };
 
 // This user's Ed25519 key, which lives in the state folder. A key file that is damaged, or that other users

@@ -10,10 +10,6 @@ constexpr std::string_view kPredicateType = "urn:bulkhead:receipt:v1";
 constexpr int kReceiptVersion = 1;
 constexpr std::string_view kCommitSubject = "result";
 
-base::Json subject(std::string_view name, const std::string& algorithm, const std::string& digest) {
-  return {{"name", name}, {"digest", {{algorithm, digest}}}};
-}
-
 // Empty when there is no such subject.
 std::string digest_of(const base::Json& subjects, std::string_view name, const char* algorithm) {
   for (const auto& entry : subjects) {
@@ -41,6 +37,15 @@ Statement from_document(const base::Json& document) {
 
 }  // namespace
 
+base::Json subject(std::string_view name, const std::string& algorithm, const std::string& digest) {
+  return {{"name", name}, {"digest", {{algorithm, digest}}}};
+}
+
+std::string statement_text(const base::Json& subjects, std::string_view type, const base::Json& predicate) {
+  return base::to_text(
+      {{"_type", kStatementType}, {"subject", subjects}, {"predicateType", type}, {"predicate", predicate}});
+}
+
 std::string Statement::text() const {
   base::Json subjects = base::Json::array();
   if (!commit.empty()) subjects.push_back(subject(kCommitSubject, "gitCommit", commit));
@@ -52,10 +57,7 @@ std::string Statement::text() const {
   base::Json content{{"version", kReceiptVersion}};
   content.update(predicate);
   content["records"] = records;
-  return base::to_text({{"_type", kStatementType},
-                        {"subject", subjects},
-                        {"predicateType", kPredicateType},
-                        {"predicate", content}});
+  return statement_text(subjects, kPredicateType, content);
 }
 
 Statement Statement::parse(std::string_view text) {

@@ -19,6 +19,10 @@ struct PinnedLog {
   std::uint64_t records = 0;
 };
 
+// The parts of any in-toto Statement.
+base::Json subject(std::string_view name, const std::string& algorithm, const std::string& digest);
+std::string statement_text(const base::Json& subjects, std::string_view type, const base::Json& predicate);
+
 // What a receipt asserts. Its text is an in-toto Statement.
 struct Statement {
   std::string commit;           // the result; empty for a run that has none

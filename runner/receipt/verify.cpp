@@ -27,9 +27,7 @@ std::string describe_break(const base::ChainScan& scan) {
 }
 
 // Empty when the log is exactly the one that was signed.
-std::string log_fault(const base::Path& path, const PinnedLog& pinned) {
-  require_regular_file(path);
-  const base::ChainScan scan = base::scan_chained_log(path);
+std::string log_fault(const base::ChainScan& scan, const PinnedLog& pinned) {
   if (!scan.fault.empty()) return describe_break(scan);
   if (scan.records < pinned.records) {
     return fmt::format("is cut short: record {} is missing, of {} that were signed", scan.records + 1,
@@ -75,9 +73,17 @@ Verification verify_receipt(const base::Path& dir, std::span<const PublicKey> tr
     result.signer = opened.signer;
     return opened.fault;
   });
+  std::error_code unreachable;
+  std::size_t for_want_of_signing = exists(dir / kReceiptFile, unreachable) ? 0 : 1;
   for (const auto& log : statement.logs) {
-    examine(result, log.name, [&] { return log_fault(dir / log.name, log); });
+    examine(result, log.name, [&] {
+      require_regular_file(dir / log.name);
+      const base::ChainScan scan = base::scan_chained_log(dir / log.name);
+      if (scan.records > log.records && (scan.fault.empty() || scan.torn)) ++for_want_of_signing;
+      return log_fault(scan, log);
+    });
   }
+  result.only_unsigned = result.faults.size() == for_want_of_signing;
   if (result.faults.empty()) result.statement = std::move(statement);
   return result;
 }

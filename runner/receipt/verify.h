@@ -16,6 +16,7 @@ struct Verification {
   std::optional<Statement> statement;  // only when the signature and both logs are good
   std::string signer;                  // the id of the trusted key that signed, if one did
   base::Strings faults;                // otherwise what is wrong; each begins with a file's name
+  bool only_unsigned = true;  // no fault but a missing receipt, or records after those that were signed
 };
 
 // Checks receipt.json and both logs in `dir`, offline. The folder may come from anyone: logs are streamed,

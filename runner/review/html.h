@@ -1,0 +1,36 @@
+#pragma once
+
+#include <concepts>
+#include <string>
+#include <string_view>
+
+#include <fmt/format.h>
+
+namespace bulkhead::runner::review {
+
+// Markup. Text gets into it only by being escaped, and tags only from a literal.
+class Html {
+ public:
+  Html() = default;
+
+  // Each {} takes a number, more markup, or text, which may be untrusted.
+  template <std::size_t Size, typename... Parts>
+  explicit Html(const char (&pattern)[Size], const Parts&... parts)  // NOLINT(*-avoid-c-arrays): a literal
+      : markup_(fmt::format(fmt::runtime(pattern), insertable(parts)...)) {}
+
+  Html& operator+=(const Html& more) {
+    markup_ += more.markup_;
+    return *this;
+  }
+  const std::string& markup() const { return markup_; }
+
+ private:
+  static std::string insertable(std::string_view text);
+  static const std::string& insertable(const Html& html) { return html.markup_; }
+  static auto insertable(std::integral auto number) { return number; }
+  static auto insertable(std::floating_point auto number) { return number; }
+
+  std::string markup_;
+};
+
+}  // namespace bulkhead::runner::review

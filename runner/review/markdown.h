@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "runner/review/findings.h"
+
+namespace bulkhead::runner::review {
+
+// A report for a pull request. Untrusted text is in code spans, where it can't link, mention or mark up.
+std::string markdown_report(const Record& record, const std::vector<Finding>& findings);
+
+}  // namespace bulkhead::runner::review

@@ -1,0 +1,80 @@
+#include "runner/review/portable.h"
+
+#include <algorithm>
+
+#include "base/system.h"
+#include "clone/repository.h"
+#include "policy/halt.h"
+#include "runner/engine/store.h"
+#include "runner/receipt/account.h"
+#include "runner/receipt/endorsement.h"
+
+namespace bulkhead::runner::review {
+namespace {
+
+void copy_step_output(const RunDir& from, const RunDir& to) {
+  read_records(from.journal(), [&](Field event) {
+    for (const char* stream : {"stdin", "stdout", "stderr"}) {
+      const base::Path name = base::Path(event[stream]["sha256"].text()).filename();
+      if (!is_regular_file(from.outputs() / name)) continue;
+      create_directory(to.outputs());
+      copy_file(from.outputs() / name, to.outputs() / name, std::filesystem::copy_options::skip_existing);
+    }
+  });
+}
+
+void write_result(const Record& record, const base::Path& dir) {
+  const auto repository = clone::Repository::open(RunDir{record.folder.path}.repository());
+  const std::string commit = record.facts()["commit"].text();
+  base::write_file(dir / kPatchFile, repository->diff(record.facts()["base_commit"].text(), commit));
+  repository->export_bundle(commit, dir / kBundleFile);
+  base::write_file(dir / kManifestFile,
+                   endorse(dir, {std::string(kReceiptFile), kPatchFile, kBundleFile}, kExportType,
+                           {{"run_id", record.id()}, {"time", base::timestamp()}},
+                           SigningKey::load_or_create(state_dir())));
+}
+
+// The folder was made under the user's umask, and its files are as open as it is.
+void open_like_folder(const base::Path& dir) {
+  using std::filesystem::perms;
+  const perms mode =
+      status(dir).permissions() & ~(perms::owner_exec | perms::group_exec | perms::others_exec) & perms::all;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(dir)) {
+    if (entry.is_regular_file()) permissions(entry.path(), mode);
+  }
+}
+
+}  // namespace
+
+base::Strings export_run(const Record& record, const base::Path& target, bool with_output) {
+  record.require_verified();
+  base::Path place = weakly_canonical(absolute(target));
+  if (!place.has_filename()) place = place.parent_path();
+  if (exists(place) && !(is_directory(place) && is_empty(place)))
+    throw policy::UsageError(target.string() + " is in use; give --to a new or empty folder");
+  create_directories(place.parent_path());
+
+  const base::TempDir staging(place.parent_path());
+  const RunDir from{record.folder.path};
+  const RunDir to{staging.path() / "export"};
+  create_directory(to.path);
+  if (exists(place)) permissions(to.path, status(place).permissions());
+  base::Strings names{std::string(kReceiptFile)};
+  for (const auto& log : record.logs) names.push_back(log.name);
+  for (const auto& attestation : record.attestations) names.push_back(attestation.file);
+  for (const auto& name : names) copy_file(from.path / name, to.path / name);
+  if (with_output) copy_step_output(from, to);
+  if (exists(from.repository())) write_result(record, to.path);
+  // The run may have been resumed while it was being copied.
+  open_record({to.path, ""}, Keyring({}, {})).require_verified();
+  open_like_folder(to.path);
+
+  names.clear();
+  for (const auto& entry : std::filesystem::directory_iterator(to.path))
+    names.push_back(entry.path().filename());
+  std::ranges::sort(names);
+  std::filesystem::rename(to.path, place);
+  return names;
+}
+
+}  // namespace bulkhead::runner::review

@@ -1,0 +1,207 @@
+#include "runner/review/sections.h"
+
+#include <algorithm>
+
+#include "policy/units.h"
+#include "runner/review/charts.h"
+#include "runner/review/overview.h"
+
+namespace bulkhead::runner::review {
+namespace {
+
+constexpr std::size_t kShownPatchBytes = 1 << 20;
+constexpr std::size_t kShownFileLines = 2000;
+constexpr std::size_t kShownFiles = 1000;
+constexpr std::size_t kOpenFileLines = 300;
+
+Html remark(const std::string& text) {
+  return Html(R"(<p class="empty">{}</p>)", text);
+}
+
+Html left_out(std::uint64_t count, std::string_view noun, std::string_view whole) {
+  return count == 0 ? Html() : remark(fmt::format("{} not shown here; see {}.", counted(count, noun), whole));
+}
+
+Html decision_badge(Field traffic) {
+  return was_refused(traffic) ? Html(R"(<span class="badge bad">refused</span>)")
+                              : Html(R"(<span class="badge good">allowed</span>)");
+}
+
+Html byte_cells(Field traffic) {
+  return Html(R"(<td class="n">{}</td><td class="n">{}</td>)",
+              policy::format_size(traffic["bytes_up"].count()),
+              policy::format_size(traffic["bytes_down"].count()));
+}
+
+Html request_row(Field request) {
+  const std::string method = request["method"].text();
+  const std::uint64_t status = request["status"].count();
+  return Html(
+      R"(<tr data-decision="{}"><td>{}</td><td class="n">{}</td><td>{}</td><td><code>{}</code></td><td><code>{} {}</code></td><td class="n">{}</td>{}<td class="why">{}</td></tr>)",
+      was_refused(request) ? "deny" : "allow", decision_badge(request), request["iteration"].count(),
+      request["zone"].text(), endpoint_of(request), method.empty() ? request["kind"].text() : method,
+      request["path"].text(), status == 0 ? "" : std::to_string(status), byte_cells(request),
+      request["reason"].text());
+}
+
+Html layer_items(Field layers, std::string_view owner) {
+  Html items;
+  for (const Field layer : layers.items()) {
+    const bool enforced = layer["enforced"].flag();
+    items += Html(R"(<li class="{}"><b>{}{}</b><span class="badge {}">{}</span><p>{}</p></li>)",
+                  enforced ? "on" : "off", owner, layer["name"].text(), enforced ? "good" : "warning",
+                  enforced ? "enforced" : "missing", layer["detail"].text());
+  }
+  return items;
+}
+
+std::string step_result(const StepEntry& step) {
+  const Field event(step.event);
+  if (event["explanation"].present()) return event["explanation"].text();
+  if (step.green)
+    return std::string(step_colour(step)) + (step.on_clean_checkout ? " on a clean checkout" : "");
+  if (const auto files = event["files_changed"].count(); files > 0)
+    return counted(files, "file") + " changed";
+  return fmt::format("exit {}", event["status"].count());
+}
+
+Html step_entry(const Record& record, const StepEntry& step) {
+  const Field event(step.event);
+  Html body("<h4>Command</h4><pre>{}</pre>", event["command"].text());
+  if (const auto changed = event["changed"].texts(); !changed.empty())
+    body += Html("<h4>Changed</h4><pre>{}</pre>", base::join(changed, "\n"));
+  for (const auto& [key, title] :
+       {std::pair{"stdin", "Input"}, {"stdout", "Output"}, {"stderr", "Standard error"}}) {
+    if (event[key].present())
+      body += Html("<h4>{}</h4><pre>{}</pre>", title, read_excerpt(record, event[key]));
+  }
+  return Html(
+      R"(<details class="step" id="step-{}"><summary><i class="{}"></i><span class="n">{}</span><b>{}</b><code>{}</code><span>{}</span><span class="n">{}</span></summary>{}</details>)",
+      step.number, step_colour(step), event["iteration"].count(), event["role"].text(),
+      one_line(event["command"].text(), 200), step_result(step), shown_duration(event["duration_ms"].count()),
+      body);
+}
+
+struct FilePatch {
+  std::string_view heading;
+  std::vector<std::string_view> lines;
+};
+
+// A line of content starts with a sign or a space, so it can't pass for a heading.
+std::vector<FilePatch> split_patch(std::string_view patch) {
+  constexpr std::string_view kStart = "diff --git ";
+  std::vector<FilePatch> files;
+  for (const std::string_view line : base::lines(patch)) {
+    if (line.starts_with(kStart)) {
+      files.push_back({line.substr(kStart.size()), {}});
+    } else if (!files.empty()) {
+      files.back().lines.push_back(line);
+    }
+  }
+  return files;
+}
+
+// "a/NAME b/NAME", unless it was renamed or has to be quoted.
+std::string_view patched_name(std::string_view heading) {
+  if (!heading.starts_with("a/") || heading.size() < 7) return heading;
+  const std::string_view name = heading.substr(2, (heading.size() - 5) / 2);
+  return heading.substr(2 + name.size()) == " b/" + std::string(name) ? name : heading;
+}
+
+// Spends `room` on the lines that it shows. The name and the counts are always there.
+Html file_entry(const FilePatch& file, std::size_t& room) {
+  Html body;
+  std::size_t added = 0;
+  std::size_t removed = 0;
+  std::size_t shown = 0;
+  std::size_t hidden = 0;
+  bool in_hunks = false;
+  for (const std::string_view line : file.lines) {
+    in_hunks = in_hunks || line.starts_with("@@");
+    if (!in_hunks && (line.starts_with("index ") || line.starts_with("--- ") || line.starts_with("+++ ")))
+      continue;
+    std::string_view kind = in_hunks && !line.starts_with("@@") ? "" : "meta";
+    if (in_hunks && line.starts_with('+')) kind = "add";
+    if (in_hunks && line.starts_with('-')) kind = "del";
+    added += kind == "add" ? 1 : 0;
+    removed += kind == "del" ? 1 : 0;
+    if (hidden > 0 || shown >= kShownFileLines || line.size() >= room) {
+      ++hidden;
+      continue;
+    }
+    ++shown;
+    room -= line.size() + 1;
+    body += Html(R"(<span class="{}">{}</span>)", kind, line);
+    if (line == "GIT binary patch") break;
+  }
+  return Html(
+      R"(<details class="file"{}><summary><code>{}</code><span class="plus">+{}</span><span class="minus">−{}</span></summary><pre class="patch">{}</pre>{}</details>)",
+      shown <= kOpenFileLines ? " open" : "", patched_name(file.heading), added, removed, body,
+      left_out(hidden, "line", "the whole patch"));
+}
+
+}  // namespace
+
+Html hosts_section(Field facts) {
+  Html rows;
+  for (const Field host : hosts_of(facts)) {
+    rows +=
+        Html(R"(<tr data-decision="{}"><td>{}</td><td><code>{}</code>{}</td><td class="n">{}</td>{}</tr>)",
+             was_refused(host) ? "deny" : "allow", decision_badge(host), endpoint_of(host),
+             host["tunnels"].count() > 0 ? Html(R"( <span class="badge warning">tunnel</span>)") : Html(),
+             host["requests"].count(), byte_cells(host));
+  }
+  if (rows.markup().empty()) return remark("No zone tried to reach anything.");
+  return Html(
+      R"(<div class="scroll"><table><thead><tr><th>Decision<th>Host<th class="n">Requests<th class="n">Sent<th class="n">Received</thead><tbody>{}</tbody></table></div>)",
+      rows);
+}
+
+Html requests_section(const Activity& activity) {
+  std::vector<Field> requests;
+  for (const auto* kind : {&activity.allowed, &activity.refused}) {
+    for (const base::Json& request : kind->kept()) requests.emplace_back(request);
+  }
+  if (requests.empty()) return {};
+  std::ranges::sort(requests, {}, [](Field request) { return request["seq"].count(); });
+  Html rows;
+  for (const Field request : requests) rows += request_row(request);
+  return Html(
+      R"(<h3>Each request</h3><div class="scroll"><table id="requests"><thead><tr><th>Decision<th class="n">Iteration<th>Zone<th>Host<th>Request<th class="n">Status<th class="n">Sent<th class="n">Received<th>Why</thead><tbody>{}</tbody></table></div>{})",
+      rows, left_out(activity.allowed.omitted() + activity.refused.omitted(), "request", "proxy.jsonl"));
+}
+
+Html layers_section(Field facts) {
+  const auto sessions = facts["sessions"].items();
+  if (sessions.empty()) return remark("No session began.");
+  Html items = layer_items(sessions.back()["layers"], "");
+  if (const auto proxies = sessions.back()["proxies"].items(); !proxies.empty())
+    items += layer_items(proxies.back()["layers"], "proxy: ");
+  return Html(
+      R"(<ul class="layers">{}</ul>{})", items,
+      sessions.size() == 1
+          ? Html()
+          : remark("These are the last session's. A layer that any session lacked is among the findings."));
+}
+
+Html steps_section(const Record& record, const Activity& activity) {
+  Html entries;
+  for (const StepEntry& step : activity.steps.kept()) entries += step_entry(record, step);
+  return entries += left_out(activity.steps.omitted(), "step", "events.jsonl");
+}
+
+Html diff_section(const std::optional<std::string>& patch) {
+  if (!patch)
+    return remark(
+        "No diff is shown: the record does not verify, its commits are not in this folder, or the patch is "
+        "too large.");
+  const std::vector<FilePatch> files = split_patch(*patch);
+  if (files.empty()) return remark("The result is the same as the baseline.");
+  const std::size_t listed = std::min(files.size(), kShownFiles);
+  std::size_t room = kShownPatchBytes;
+  Html entries;
+  for (std::size_t at = 0; at < listed; ++at) entries += file_entry(files[at], room);
+  return entries += left_out(files.size() - listed, "file", "the whole patch");
+}
+
+}  // namespace bulkhead::runner::review
