@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <vector>
 
+#include "policy/loopflow/reader.h"
 #include "policy/loopspec/reader.h"
 #include "runner/cli/run_flags.h"
 #include "runner/loops/check_fixpoint.h"
+#include "runner/loops/loopflow/driver.h"
 #include "runner/loops/loopspec/driver.h"
 
 namespace bulkhead::runner {
@@ -15,13 +17,18 @@ const LoopKind& loop_kind(std::string_view format) {
       {.format = policy::kLoopYmlFormat,
        .drive = drive_check_fixpoint,
        .complete = complete_settings,
-       .refused_flags = {"--input", "--step-network"},
+       .refused_flags = {"--input", "--step-network", "Publishing"},
        .blocks_tests = true},
       {.format = policy::loopspec::kFormat,
        .drive = drive_loopspec,
        .complete = complete_loopspec_settings,
        .refused_flags = {"--prompt", "--check", "--no-progress-k", "--expect-red", "--failures-cmd",
                          "--integrity-cmd", "Check loops", "Publishing"}},
+      {.format = policy::loopflow::kFormat,
+       .drive = loopflow::drive,
+       .complete = loopflow::complete,
+       .refused_flags = {"--input", "--step-network", "--check", "--prompt", "--no-progress-k",
+                         "--expect-red", "--failures-cmd", "Check loops"}},
   };
   const auto found =
       std::ranges::find(kinds, format.empty() ? policy::kLoopYmlFormat : format, &LoopKind::format);

@@ -13,8 +13,8 @@ using policy::UsageError;
 using policy::YamlNode;
 
 // These say which run is meant, or give consent to one.
-const base::Strings kNeverDefaults{"--workdir", "--repo",   "--branch", "--no-repo", "--run-id",
-                                   "--trust",   "--detach", "--once",   "--execute", "--confirm"};
+const base::Strings kNeverDefaults{"--workdir", "--repo", "--branch",  "--no-repo", "--run-id",  "--trust",
+                                   "--detach",  "--once", "--execute", "--confirm", "--push-to", "--open-pr"};
 // These belong to one provider, so they must not follow a loop file's choice of another.
 const base::Strings kProviderFlags{"--model-endpoint", "--key-env", "--mint-cmd", "--revoke-cmd", "--mint"};
 

@@ -70,7 +70,7 @@ int promote_command(Invocation& call) {
                            run.id() + " | git apply`");
   }
   if (!force) require_signed_success(run, summary);
-  if (branch.empty()) branch = "bulkhead/" + run.id();
+  if (branch.empty()) branch = summary.value("branch", "bulkhead/" + run.id());
   open_repository(run)->promote(summary["commit"], source, branch);
   call.result() = {{"run_id", run.id()}, {"branch", branch}, {"commit", summary["commit"]}};
   store_json(run.promoted(), call.result());

@@ -35,6 +35,19 @@ void add_guard_flags(Invocation& call, policy::RunSettings& settings) {
               "Prints all tests, one a line; none may disappear");
 }
 
+void add_publish_flags(Invocation& call, policy::PublishSettings& publish) {
+  call.group("Publishing");
+  const auto set_remote = [&publish](const std::string& text) {
+    // A resumed run may start in another folder.
+    const bool is_path = text_value(text).find('/') < text.find(':') || text.starts_with('.');
+    publish.remote = is_path ? std::filesystem::absolute(text).string() : text;
+  };
+  call.option("--push-to", "REMOTE", set_remote,
+              "Let a LoopFlow file push its result there, as a new branch");
+  call.option("--open-pr", "OWNER/NAME", set_text(publish.repository),
+              "Let it open a pull request on GitHub, with $GITHUB_TOKEN");
+}
+
 }  // namespace
 
 void add_source_flags(Invocation& call, SourceFlags& source) {
@@ -121,6 +134,7 @@ void add_settings_flags(Invocation& call, policy::RunSettings& settings) {
   add_egress_flags(call, settings.egress);
   add_model_flags(call, settings.model, settings.budget);
   add_oversight_flags(call, settings.oversight);
+  add_publish_flags(call, settings.publish);
 }
 
 void complete_settings(policy::RunSettings& settings) {

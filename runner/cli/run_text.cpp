@@ -140,6 +140,10 @@ std::string describe_event(const base::Json& event, const Palette& palette) {
   if (type == "warning")
     return event_line(event, "warning", palette.notable(event["message"].get<std::string>()), palette);
   if (type == "sleep") return event_line(event, "sleep", duration_text(event["length_ms"]), palette);
+  if (type == "milestone") {
+    return event_line(event, event["label"].get<std::string>(),
+                      palette.plain(event["text"].get<std::string>()), palette);
+  }
   if (type == "reverted")
     return event_line(event, "reverted", palette.notable(event["why"].get<std::string>()), palette);
   return "";

@@ -7,6 +7,18 @@
 
 namespace bulkhead::runner {
 
+WebPost github_post(const std::string& repository, const std::string& collection) {
+  const auto token = base::env("GITHUB_TOKEN");
+  if (!token)
+    throw policy::UsageError("set GITHUB_TOKEN to a token that may add to the " + collection + " of " +
+                             repository);
+  return {.url = base::env("GITHUB_API_URL").value_or("https://api.github.com") + "/repos/" + repository +
+                 "/" + collection,
+          .headers = {{"Authorization", "Bearer " + *token},
+                      {"Accept", "application/vnd.github+json"},
+                      {"X-GitHub-Api-Version", "2022-11-28"}}};
+}
+
 std::string post_json(const WebPost& request, const base::Json& body) {
   base::Command command{.argv = {base::helper_program("bulkhead-post")}};
   for (const char* name : {"SSL_CERT_FILE", "SSL_CERT_DIR"}) {

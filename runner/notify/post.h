@@ -13,6 +13,9 @@ struct WebPost {
   std::map<std::string, std::string> headers;
 };
 
+// Adds to a repository's "issues" or "pulls". Throws policy::UsageError without $GITHUB_TOKEN.
+WebPost github_post(const std::string& repository, const std::string& collection);
+
 // Returns the reply's body. Throws unless its status is 2xx; the message has neither the URL's path nor a
 // header, since either can be a secret.
 std::string post_json(const WebPost& request, const base::Json& body);

@@ -28,13 +28,7 @@ std::string required_variable(const std::string& name, std::string_view what) {
 }
 
 WebPost github_request() {
-  const std::string repository = required_variable(kGitHubRepository, "OWNER/NAME");
-  const std::string token = required_variable("GITHUB_TOKEN", "a token that may open issues");
-  return {.url = base::env("GITHUB_API_URL").value_or("https://api.github.com") + "/repos/" + repository +
-                 "/issues",
-          .headers = {{"Authorization", "Bearer " + token},
-                      {"Accept", "application/vnd.github+json"},
-                      {"X-GitHub-Api-Version", "2022-11-28"}}};
+  return github_post(required_variable(kGitHubRepository, "OWNER/NAME"), "issues");
 }
 
 WebPost slack_request() {

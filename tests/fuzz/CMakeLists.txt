@@ -12,7 +12,7 @@ function(bulkhead_fuzzer name)
   target_include_directories(${name}_fuzzer PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_options(${name}_fuzzer PRIVATE -O1 -gline-tables-only ${sanitizers})
   target_link_options(${name}_fuzzer PRIVATE ${sanitizers})
-  target_link_libraries(${name}_fuzzer PRIVATE fmt::fmt-header-only OpenSSL::Crypto ZLIB::ZLIB idn2 psl)
+  target_link_libraries(${name}_fuzzer PRIVATE fmt::fmt-header-only OpenSSL::Crypto ZLIB::ZLIB idn2 psl yaml)
 endfunction()
 
 bulkhead_fuzzer(usage
@@ -25,3 +25,8 @@ bulkhead_fuzzer(http base/text.cpp proxy/wire/body.cpp proxy/wire/http.cpp)
 bulkhead_fuzzer(dns policy/net/address.cpp proxy/wire/dns.cpp)
 bulkhead_fuzzer(client_hello proxy/wire/client_hello.cpp)
 bulkhead_fuzzer(host base/text.cpp policy/net/address.cpp policy/net/host.cpp policy/net/rule.cpp)
+
+file(GLOB loopflow_sources RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/policy/loopflow/*.cpp)
+bulkhead_fuzzer(loopflow ${loopflow_sources}
+  base/json.cpp base/text.cpp policy/units.cpp policy/net/address.cpp policy/net/host.cpp policy/net/rule.cpp
+  policy/loop_file/diagnostic.cpp policy/loop_file/yaml_loader.cpp policy/loop_file/yaml_node.cpp)

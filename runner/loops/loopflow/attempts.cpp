@@ -1,0 +1,295 @@
+#include "runner/loops/loopflow/attempts.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "policy/loopflow/sources.h"
+
+namespace bulkhead::runner::loopflow {
+namespace {
+
+using policy::cite;
+using policy::HaltReason;
+using policy::loopflow::Action;
+
+// From the baseline, so that an agent can't rewrite the skill that judges it.
+std::string skill_text(const Run& run, const Place& place, const std::string& name) {
+  for (const std::string& dir : {place.dir, std::string()}) {
+    const std::string path = policy::loopflow::joined_path(dir, ".claude/skills/" + name + "/SKILL.md");
+    if (auto text = path.starts_with("../") ? std::nullopt : run.read_baseline(path)) return std::move(*text);
+  }
+  return "";
+}
+
+// The policy's automatic classes alone. One that is also to be asked about is not among them.
+Permissions unasked_permissions(const Loop& loop) {
+  Permissions permissions{.granted = loop.allowed, .withheld = loop.asked};
+  std::erase_if(permissions.granted, [&](const std::string& name) { return permissions.withholds(name); });
+  return permissions;
+}
+
+std::string one_line(std::string_view text) {
+  std::string line = base::printable(abridged(base::trim(text), 2000));
+  std::ranges::replace(line, '\n', ' ');
+  return line;
+}
+
+}  // namespace
+
+Attempts::Attempts(Run& run, const Loop& loop, const Place& place, Branch& branch, CommandChecks& checks,
+                   const std::string& upstream)
+    : run_(run),
+      loop_(loop),
+      place_(place),
+      branch_(branch),
+      tree_(branch.tree),
+      checks_(checks),
+      turns_(run, loop, place, branch.tree),
+      known_{.loop = loop, .upstream = upstream, .last = checks.baseline()},
+      first_commit_(branch.tree.commit()) {
+  if (!loop.memory_file.empty()) known_.memory = run.read(place, loop.memory_file, tree_).value_or("");
+  base::Strings skills = loop.skills;
+  for (const auto& review : loop.reviews) skills.push_back(review.skill);
+  for (const std::string& name : skills) {
+    if ((known_.skills[name] = skill_text(run, place, name)).empty())
+      run.announce("skill", cite(name) + " is not in .claude/skills, so the agent gets only its name");
+  }
+}
+
+Ending Attempts::run() {
+  while (run_.begin_attempt(attempt_ + 1)) {
+    ++attempt_;
+    Next next = cycle();
+    if (!next) next = decide();
+    if (next) return conclude(std::move(*next));
+  }
+  return conclude(ending(HaltReason::max_iterations_reached, "is not met at its limit of attempts"));
+}
+
+Attempts::Next Attempts::cycle() {
+  blocked_.reset();
+  green_at_.reset();
+  if (auto failed = hooks("before-cycle")) return failed;
+  for (const std::string& step : loop_.cycle) {
+    if (step == "plan") plan();
+    if (step == "act") act();
+    if (step == "observe") observe();
+    if (auto failed = hooks("after-" + step)) return failed;
+    if (blocked_) return std::nullopt;
+  }
+  // An act may have followed the last look.
+  if (!loop_.has_predicate() || (green_at_ && *green_at_ != tree_.commit())) observe();
+  if (!loop_.commits_each_cycle) return std::nullopt;
+  if (auto failed = hooks("on-commit")) return failed;
+  run_.commit(branch_, fmt::format("{}: attempt {}\n\n{}", loop_.name, attempt_, loop_.goal));
+  return std::nullopt;
+}
+
+void Attempts::plan() {
+  if (loop_.plan_file.empty()) {
+    known_.plan = turns_.take("plan", plan_prompt(known_)).reply;
+  } else if (auto written = run_.read(place_, loop_.plan_file, tree_)) {
+    known_.plan = std::move(*written);
+  } else {
+    throw policy::Halt(HaltReason::workspace_invalid,
+                       "the plan " + cite(loop_.plan_file) + " is missing; write it, and start a new run");
+  }
+  if (!loop_.human_plan || plan_approved_) return;
+  const GateAnswer answer = run_.ask(tree_, fmt::format("approve the plan for {}:\n\n{}", cite(loop_.name),
+                                                        abridged(base::trim(known_.plan))));
+  plan_approved_ = answer.approved;
+  known_.feedback = answer.approved ? answer.note : refusal_text(answer, "the plan");
+  if (!answer.approved) blocked_ = ending(HaltReason::reviewer_rejected, "is blocked: " + known_.feedback);
+}
+
+void Attempts::act() {
+  settle_permissions();
+  const Turn turn = turns_.take("act", act_prompt(known_, permissions_), permissions_);
+  known_.summary = turn.reply;
+  known_.feedback = turn.undone.empty() ? "" : "The last attempt was undone: " + turn.undone;
+  known_.trajectory +=
+      fmt::format("Attempt {} changed: {}\n{}\n{}\n", attempt_, abridged(base::join(turn.changed, ", ")),
+                  known_.feedback, abridged(turn.reply));
+  if (rule_on("blocked") != nullptr && says_blocked(turn.reply))
+    blocked_ = ending(HaltReason::no_progress_detected, "is blocked: " + one_line(turn.reply));
+}
+
+void Attempts::settle_permissions() {
+  if (std::exchange(permissions_settled_, true)) return;
+  permissions_ = {.granted = unasked_permissions(loop_).granted};
+  for (const std::string& name : loop_.asked) {
+    const bool approved =
+        run_.ask(tree_, fmt::format("allow {} in {}", cite(name), cite(loop_.name))).approved;
+    (approved ? permissions_.granted : permissions_.withheld).push_back(name);
+  }
+}
+
+bool Attempts::observe() {
+  Observation seen = checks_.observe(tree_);
+  for (const auto& wanted : loop_.reviews) {
+    if (seen.green) seen = review(wanted);
+  }
+  const bool green = seen.green && loop_.can_succeed();
+  green_at_ = green ? std::optional(tree_.commit()) : std::nullopt;
+  known_.last = std::move(seen);
+  return green;
+}
+
+// A strict majority must approve, and the polling ends once it is decided.
+Observation Attempts::review(const policy::loopflow::SkillReview& review) {
+  const std::string prompt =
+      review_prompt(known_, review, run_.engine().repository().diff(first_commit_, tree_.commit()));
+  const int needed = (review.judges / 2) + 1;
+  int approvals = 0;
+  int asked = 0;
+  std::string objections;
+  std::string reply;
+  for (; approvals < needed && approvals + review.judges - asked >= needed; ++asked) {
+    reply = turns_.take("judge", prompt).reply;
+    if (review_passes(reply, review)) {
+      ++approvals;
+    } else {
+      objections += reply + "\n";
+    }
+  }
+  run_.announce("skill", fmt::format("{}: {} of {} approve", cite(review.skill), approvals, asked));
+  if (approvals == needed) return {.output = reply};
+  return {.green = false,
+          .failure = "the skill " + cite(review.skill) + " does not approve",
+          .output = objections};
+}
+
+Attempts::Next Attempts::hooks(std::string_view at) {
+  Next failed;
+  for (const auto& hook : loop_.hooks) {
+    if (hook.at != at) continue;
+    const Observation seen =
+        try_command(run_.engine(), tree_, "hook", placed(hook.command, place_, run_.engine()));
+    if (seen.green || failed) continue;
+    failed =
+        ending(HaltReason::invariant_failed, fmt::format("is blocked by its {} hook: {}", at, seen.failure));
+    failed->output = seen.output;
+  }
+  return failed;
+}
+
+Attempts::Next Attempts::decide() {
+  const Rule* tired = rule_on("attempts");
+  if (green_at_ && !blocked_) {
+    const Rule* passing = rule_on("pass");
+    Next stopped = passing == nullptr ? std::nullopt : follow(*passing);
+    if (stopped && stopped->reason == HaltReason::reviewer_rejected) return stopped;
+    if (passing != nullptr && !stopped && (tired == nullptr || !tired->stops())) return std::nullopt;
+    finishing_passes();
+    if (people_agree()) return ending(HaltReason::success_condition_met, "is met");
+  }
+  for (const Rule* rule : {blocked_ ? rule_on("blocked") : nullptr, tired, rule_on("fail")}) {
+    if (rule != nullptr) return follow(*rule);
+  }
+  return blocked_;
+}
+
+// Of the rules on attempts, the highest threshold that has been passed wins, so that none is starved.
+const Attempts::Rule* Attempts::rule_on(std::string_view event) const {
+  const Rule* chosen = nullptr;
+  for (const Rule& rule : loop_.rules) {
+    if (rule.on == event && attempt_ > rule.threshold &&
+        (chosen == nullptr || rule.threshold > chosen->threshold))
+      chosen = &rule;
+  }
+  return chosen;
+}
+
+// To stop is to give up, unless the caller knows that the goal is met.
+Attempts::Next Attempts::follow(const Rule& rule) {
+  const std::string state = blocked_ ? blocked_->message : known_.last.failure;
+  for (const Action& action : rule.actions) {
+    if (action.kind == Action::Kind::stop) {
+      if (!action.text.empty()) run_.announce("warning", action.text);
+      return ending(blocked_ ? blocked_->reason : HaltReason::no_progress_detected,
+                    fmt::format("is given up at attempt {}{}{}", attempt_,
+                                action.text.empty() ? "" : ": " + action.text,
+                                state.empty() ? "" : " (" + state + ")"));
+    }
+    if (action.kind == Action::Kind::reflect) {
+      known_.reflection = abridged(turns_.take("reflect", reflect_prompt(known_, action.text)).reply);
+      continue;
+    }
+    const GateAnswer answer =
+        run_.ask(tree_, fmt::format("{} asks for you{}; approve, with a note for the agent, to go on",
+                                    cite(loop_.name), state.empty() ? "" : " (" + state + ")"));
+    if (!answer.approved)
+      return ending(HaltReason::reviewer_rejected, "is given up: " + refusal_text(answer, "going on"));
+    if (!answer.note.empty()) known_.feedback += "\n" + answer.reviewer + " says: " + answer.note;
+  }
+  return std::nullopt;
+}
+
+void Attempts::finishing_passes() {
+  const Permissions permissions = unasked_permissions(loop_);
+  for (const std::string& pass : loop_.also) {
+    const std::string before = tree_.commit();
+    const Observation green = known_.last;
+    turns_.take("also", finishing_prompt(known_, permissions, pass), permissions);
+    if (tree_.commit() == before || observe()) continue;
+    run_.engine().revert(tree_, before, "after the pass " + cite(pass) + ", " + known_.last.failure);
+    run_.record()["passes_undone"].push_back(pass);
+    known_.last = green;
+  }
+}
+
+// They are asked last, so that what they agree to is what the loop leaves.
+bool Attempts::people_agree() {
+  base::Strings questions;
+  for (const std::string& what : loop_.confirmations) questions.push_back("confirm: " + what);
+  if (loop_.human_review) {
+    const std::string said =
+        known_.summary.empty() ? "" : "\n\n" + abridged(base::trim(known_.summary), 4000);
+    questions.push_back(
+        fmt::format("review {} before it stops; its goal is: {}{}", cite(loop_.name), loop_.goal, said));
+  }
+  return std::ranges::all_of(questions, [&](const std::string& question) {
+    const GateAnswer answer = run_.ask(tree_, question);
+    if (!answer.approved) known_.last = {.green = false, .failure = refusal_text(answer, cite(question))};
+    return answer.approved;
+  });
+}
+
+Ending Attempts::conclude(Ending ending) {
+  // The result of a satisfied loop is committed, whatever the cadence.
+  if (ending.satisfied()) ending = hooks("on-commit").value_or(ending);
+  if (Next failed = hooks("on-stop"); failed && ending.satisfied()) ending = std::move(*failed);
+  if (!loop_.memory_file.empty()) remember(ending);
+  run_.announce(ending.satisfied() ? "met" : "not met", ending.message);
+  run_.record()["loops"].push_back(
+      {{"name", loop_.name}, {"outcome", policy::name(ending.reason)}, {"attempts", attempt_}});
+  return ending;
+}
+
+// Written from within a zone like any other change, so that no link can lead it out of the tree.
+void Attempts::remember(const Ending& ending) {
+  std::string text = run_.read(place_, loop_.memory_file, tree_).value_or("");
+  if (!text.empty()) text += text.ends_with('\n') ? "\n" : "\n\n";
+  text +=
+      fmt::format("## {}: {}\n- goal: {}\n- outcome: {}\n- attempts: {}\n", base::timestamp().substr(0, 10),
+                  ending.satisfied() ? "done" : policy::name(ending.reason), one_line(loop_.goal),
+                  one_line(ending.message), attempt_);
+  if (!base::trim(known_.reflection).empty()) text += "- lesson: " + one_line(known_.reflection) + "\n";
+  const base::Path file = base::Path(zones::kWorkDir) / place_.dir / loop_.memory_file;
+  StepRequest request = shell_step(
+      "memory", fmt::format("mkdir -p {} && cat >{}", base::shell_quote(file.parent_path().native()),
+                            base::shell_quote(file.native())));
+  request.input = std::move(text);
+  request.edits = true;
+  if (const Outcome written = run_.engine().command(tree_, request); !written.succeeded())
+    run_.announce("warning",
+                  "the memory " + cite(loop_.memory_file) + " was not written: it " + written.failure());
+}
+
+Ending Attempts::ending(HaltReason reason, const std::string& why) const {
+  return {reason, "the goal of " + cite(loop_.name) + " " + why, known_.last.output};
+}
+
+}  // namespace bulkhead::runner::loopflow

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "runner/loops/loopflow/turns.h"
+
+namespace bulkhead::runner::loopflow {
+
+// One loop or stage, from its first attempt to its end. It is satisfied only when every predicate holds,
+// every person who must has agreed, and no hook has failed.
+class Attempts {
+ public:
+  Attempts(Run& run, const Loop& loop, const Place& place, Branch& branch, CommandChecks& checks,
+           const std::string& upstream);
+
+  Ending run();
+  // Whether a person has said that its work may not be pushed.
+  bool refused_push() const { return permissions_.withholds("push"); }
+
+ private:
+  using Rule = policy::loopflow::Rule;
+  // Nothing while the loop goes on.
+  using Next = std::optional<Ending>;
+
+  Next cycle();
+  void plan();
+  void act();
+  void settle_permissions();
+  bool observe();
+  Observation review(const policy::loopflow::SkillReview& review);
+  Next hooks(std::string_view at);
+
+  Next decide();
+  const Rule* rule_on(std::string_view event) const;
+  Next follow(const Rule& rule);
+  void finishing_passes();
+  bool people_agree();
+  Ending conclude(Ending ending);
+  void remember(const Ending& ending);
+  Ending ending(policy::HaltReason reason, const std::string& why) const;
+
+  Run& run_;
+  const Loop& loop_;
+  const Place& place_;
+  Branch& branch_;
+  Workspace& tree_;
+  CommandChecks& checks_;
+  Turns turns_;
+  Briefing known_;
+  const std::string first_commit_;
+  Permissions permissions_;
+  bool permissions_settled_ = false;
+  bool plan_approved_ = false;
+  int attempt_ = 0;
+  // These are of the present attempt.
+  Next blocked_;
+  std::optional<std::string> green_at_;  // the commit at which all the predicates held
+};
+
+}  // namespace bulkhead::runner::loopflow

@@ -1,0 +1,264 @@
+#include "runner/loops/loopflow/driver.h"
+
+#include <algorithm>
+#include <map>
+
+#include <fmt/format.h>
+
+#include "policy/loop_file/diagnostic.h"
+#include "policy/loopflow/items.h"
+#include "policy/net/rule.h"
+#include "runner/engine/changes.h"
+#include "runner/loops/loopflow/attempts.h"
+#include "runner/loops/loopflow/evidence.h"
+#include "runner/loops/loopflow/publish.h"
+
+namespace bulkhead::runner::loopflow {
+namespace {
+
+using policy::cite;
+using policy::HaltReason;
+using policy::loopflow::File;
+using policy::loopflow::Flow;
+using policy::loopflow::FlowStep;
+using policy::loopflow::Pipeline;
+
+constexpr std::size_t kResultPassedOn = 4000;
+
+Program program_of(const policy::RunSettings& settings) {
+  return policy::loopflow::program_from_json(base::parse_json(settings.file.program).value());
+}
+
+// Work goes on after some failures, but the first still decides.
+void keep_worst(Ending& so_far, Ending next) {
+  if (so_far.satisfied()) so_far = std::move(next);
+}
+
+// What a file is run with.
+struct Scope {
+  Place place;
+  std::string upstream;
+};
+
+class Conductor {
+ public:
+  Conductor(Engine& engine, const Program& program)
+      : engine_(engine),
+        run_(engine, program),
+        main_{engine.work(), engine.work().commit()},
+        evidence_(engine) {}
+
+  Conclusion conduct() {
+    const Program& program = run_.program();
+    program.each_loop([&](const Loop& loop) { tool_servers(run_, loop); });
+    if (!program.git.branch.empty() && !policy::loopflow::is_protected_branch(program.git.branch))
+      engine_.extras()["branch"] = program.git.branch;
+    if (const auto lacking = unconsented(program, engine_.settings().publish); !lacking.empty())
+      run_.announce("warning", lacking);
+    const Ending ending = run_file(program.files.front(), "");
+    const Ending last = ending.satisfied() ? deliver() : ending;
+    return {last.reason, last.message};
+  }
+
+ private:
+  Ending run_file(const File& file, const std::string& upstream) {
+    const Scope scope{run_.place_of(file, main_.tree), upstream};
+    Ending ending;
+    for (const auto& definition : file.definitions)
+      keep_worst(ending, std::visit([&](const auto& one) { return run(one, scope); }, definition));
+    return ending;
+  }
+
+  Ending run(const Loop& loop, const Scope& scope) {
+    evidence_.confirm_pending();
+    CommandChecks* checks = nullptr;
+    Ending ending = run_on(main_, loop, scope, checks);
+    if (ending.satisfied()) evidence_.accept({checks}, main_.tree);
+    return ending;
+  }
+
+  Ending run_on(Branch& branch, const Loop& loop, const Scope& scope, CommandChecks*& checks) {
+    if (auto refused = run_.pass_gate(branch.tree, loop.gate)) return std::move(*refused);
+    run_.announce("loop", loop.name + ": " + loop.goal);
+    checks = &evidence_.checks_for(loop, scope.place, branch.tree);
+    Attempts attempts(run_, loop, scope.place, branch, *checks, scope.upstream);
+    Ending ending = attempts.run();
+    push_refused_ = push_refused_ || attempts.refused_push();
+    for (const auto& hook : loop.hooks) {
+      if (hook.at == "on-push") push_hooks_.push_back(placed(hook.command, scope.place, engine_));
+    }
+    return ending;
+  }
+
+  Ending run(const Pipeline& pipeline, const Scope& scope) {
+    Ending ending;
+    for (const auto& group : pipeline.groups) {
+      ending = group.size() == 1 ? run(group.front(), scope) : run_parallel(group, scope);
+      if (!ending.satisfied()) break;
+      end_story(main_, pipeline.name + ": " + group.front().name);
+    }
+    return ending;
+  }
+
+  // Each stage starts from the same commit, in a tree of its own. They take turns on the runtime.
+  Ending run_parallel(const std::vector<Loop>& stages, const Scope& scope) {
+    evidence_.confirm_pending();
+    const std::string start = main_.tree.commit();
+    std::vector<CommandChecks*> all_checks;
+    Ending group;
+    for (const Loop& stage : stages) {
+      const auto tree = engine_.fork(start);
+      Branch branch{*tree, start};
+      Ending ending = run_on(branch, stage, scope, all_checks.emplace_back());
+      if (ending.satisfied()) {
+        end_story(branch, stage.name);
+        ending = merge(branch, stage.name).value_or(ending);
+      }
+      // The commits that its policy asked for must outlast the next squash.
+      if (ending.satisfied() && branch.committed != start) main_.committed = main_.tree.commit();
+      keep_worst(group, std::move(ending));
+    }
+    if (!group.satisfied()) return group;
+    for (CommandChecks* checks : all_checks) {
+      if (const Observation seen = checks->observe(main_.tree); !seen.green) {
+        return {HaltReason::unsatisfiable_constraints,
+                "each parallel stage met its goal, but once they are merged " + seen.failure, seen.output};
+      }
+    }
+    evidence_.accept(all_checks, main_.tree);
+    return group;
+  }
+
+  std::optional<Ending> merge(const Branch& stage, const std::string& name) {
+    const base::Json merged = engine_.effect("merged", [&] {
+      const auto result =
+          engine_.repository().merge(main_.tree.commit(), stage.tree.commit(), "Merge stage " + name);
+      return base::Json{{"stage", name},
+                        {"from", stage.tree.commit()},
+                        {"commit", result.commit},
+                        {"conflicts", first_paths(result.conflicts)}};
+    });
+    if (const std::string commit = merged["commit"]; !commit.empty()) {
+      main_.tree.move_to(commit);
+      return std::nullopt;
+    }
+    return Ending{
+        HaltReason::unsatisfiable_constraints,
+        fmt::format(
+            "the parallel stage {} conflicts with an earlier one in: {}. Run them one after the other.",
+            cite(name), base::join(merged["conflicts"], ", "))};
+  }
+
+  Ending run(const Flow& flow, const Scope& scope) {
+    std::map<std::string, std::string> results;
+    std::string previous;
+    Ending ending;
+    for (const FlowStep& step : flow.steps) {
+      evidence_.confirm_pending();
+      if (auto refused = run_.pass_gate(main_.tree, step.gate)) return std::move(*refused);
+      const std::string upstream =
+          scope.upstream + (step.from_step.empty() ? previous : results.at(step.from_step));
+      ending = step.source.empty() ? run_step(step, upstream) : run_for_each(step, {scope.place, upstream});
+      if (!ending.satisfied()) break;
+      previous = results[step.name] = fmt::format("The step {} is done. Its last check printed:\n{}\n\n",
+                                                  step.name, abridged(ending.output, kResultPassedOn));
+    }
+    return ending;
+  }
+
+  Ending run_step(const FlowStep& step, const std::string& upstream) {
+    Ending ending = run_file(run_.program().files.at(step.file), upstream);
+    if (ending.satisfied()) end_story(main_, step.name);
+    return ending;
+  }
+
+  Ending run_for_each(const FlowStep& step, const Scope& scope) {
+    const auto text = run_.read(scope.place, step.source, main_.tree);
+    const auto items = text ? policy::loopflow::items_of(step.source, *text) : std::nullopt;
+    if (!items) {
+      return {HaltReason::workspace_invalid,
+              cite(step.source) + (text ? " has no list, and no `## ` sections" : " is missing") +
+                  " for `for each`"};
+    }
+    if (items->empty()) run_.announce("warning", cite(step.source) + " has no items");
+    Ending ending;
+    for (std::size_t at = 0; at < items->size(); ++at) {
+      const std::string which = fmt::format("{} {} of {}", step.name, at + 1, items->size());
+      run_.announce("item", which);
+      Ending item = run_step(step, fmt::format("{}Work on {}:\n{}\n\n", scope.upstream, which, (*items)[at]));
+      const bool failed = !item.satisfied();
+      item.message = which + ": " + item.message;
+      const std::string question = item.message + "; approve to go on with the rest";
+      keep_worst(ending, std::move(item));
+      if (failed && at + 1 < items->size() && !run_.ask(main_.tree, question).approved) break;
+    }
+    return ending;
+  }
+
+  void end_story(Branch& branch, const std::string& name) {
+    if (run_.program().git.commits_each_story) run_.commit(branch, name);
+  }
+
+  Ending deliver() {
+    Workspace& result = main_.tree;
+    run_.commit(main_, fmt::format("{}\n\nFrom bulkhead run {}.", run_.program().name(), engine_.run().id()));
+    if (auto broken = evidence_.confirm_result(result)) return std::move(*broken);
+    base::Strings facts{"every goal is met"};
+    for (const std::string& command : evidence_.superseded(result)) {
+      facts.push_back(cite(command) + " held for its own loop, but fails on the result");
+      run_.record()["superseded"].push_back(command);
+    }
+    const policy::PublishSettings& consent = engine_.settings().publish;
+    if (const auto lacking = unconsented(run_.program(), consent); !lacking.empty()) facts.push_back(lacking);
+    if (!consent.remote.empty() && push_refused_)
+      facts.emplace_back("nothing is pushed, as that was refused");
+    if (!consent.remote.empty() && !push_refused_) {
+      for (const Command& hook : push_hooks_) {
+        if (const Observation seen = try_command(engine_, result, "hook", hook); !seen.green)
+          return {HaltReason::invariant_failed, "the push is blocked by its hook: " + seen.failure};
+      }
+      facts.push_back(publish(run_, result.commit()));
+    }
+    return {.message = base::join(facts, "; ")};
+  }
+
+  Engine& engine_;
+  Run run_;
+  Branch main_;
+  Evidence evidence_;
+  std::vector<Command> push_hooks_;
+  bool push_refused_ = false;
+};
+
+void refuse_reachable(const Program& program, const policy::EgressSettings& egress) {
+  std::vector<policy::Rule> grants;
+  for (const std::string& entry : egress.allow) grants.push_back(policy::Rule::parse(entry));
+  for (const std::string& entry : egress.tunnel) grants.push_back(policy::Rule::parse_tunnel(entry));
+  for (std::string words : program.unreachable) {
+    std::ranges::replace_if(words, [](char letter) { return letter == '"' || letter == ','; }, ' ');
+    for (const std::string_view word : base::split(words, ' ')) {
+      const auto host = policy::Host::parse(word);
+      if (host && std::ranges::any_of(grants, [&](const policy::Rule& grant) { return grant.covers(*host); }))
+        throw policy::UsageError("the file `cannot reach` " + cite(word) +
+                                 ", yet it is allowed; drop one or the other");
+    }
+  }
+}
+
+}  // namespace
+
+Conclusion drive(Engine& engine) {
+  const Program program = program_of(engine.settings());
+  return Conductor(engine, program).conduct();
+}
+
+void complete(policy::RunSettings& settings) {
+  const Program program = program_of(settings);
+  if (settings.loop.exec.empty() == settings.loop.agent.empty())
+    throw policy::UsageError("name one agent: either --agent NAME or --exec CMD");
+  program.each_loop([&](const Loop& loop) { vet_calls(loop, settings); });
+  refuse_reachable(program, settings.egress);
+  vet_publishing(program, settings);
+}
+
+}  // namespace bulkhead::runner::loopflow

@@ -1,0 +1,113 @@
+#include "runner/loops/loopflow/run.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "policy/loopflow/reader.h"
+#include "policy/loopflow/sources.h"
+
+namespace bulkhead::runner::loopflow {
+
+using policy::Halt;
+using policy::HaltReason;
+using policy::loopflow::joined_path;
+
+Run::Run(Engine& engine, const Program& program) : engine_(engine), program_(program) {
+  record() = {{"format", policy::loopflow::kFormat}, {"name", program.name()}};
+  record().update(program.declared);
+}
+
+Place Run::place_of(const policy::loopflow::File& file, const Workspace& tree) const {
+  const auto& folder = engine_.settings().file.folder;
+  const std::string home = folder ? joined_path(*folder, file.folder) : engine_.subdir();
+  Place place{.dir = joined_path(home, file.target), .frozen_dir = joined_path(file.folder, file.target)};
+  if (place.dir.empty() || place.dir == engine_.subdir()) return place;
+
+  const base::Strings files = engine_.repository().files(tree.commit());
+  const auto is_folder = [&](const std::string& dir) {
+    return dir.empty() ||
+           std::ranges::any_of(files, [&](const auto& path) { return path.starts_with(dir + "/"); });
+  };
+  if (place.dir != home && !is_folder(place.dir)) {
+    throw Halt(HaltReason::workspace_invalid,
+               "the target " + policy::cite(file.target) + " is no folder of the repository; mend `target:`");
+  }
+  // A loop file need not be committed, and then its folder may be in no commit either.
+  while (!is_folder(place.dir)) place.dir = base::Path(place.dir).parent_path();
+  return place;
+}
+
+std::optional<std::string> Run::read(const Place& place, const std::string& name,
+                                     const Workspace& tree) const {
+  const std::string path = joined_path(place.dir, name);
+  auto current = path.starts_with("../") || path.starts_with('/')
+                     ? std::nullopt
+                     : engine_.repository().read(tree.commit(), path, policy::kLoopFileLimit);
+  // Beside a loop file that is outside the repository, a file wins until a step writes one of that name.
+  const bool prefer_current = current && (engine_.settings().file.folder || current != read_baseline(path));
+  const auto frozen = program_.texts.find(joined_path(place.frozen_dir, name));
+  if (!prefer_current && frozen != program_.texts.end()) current = frozen->second;
+  if (current) current = std::string(base::without_bom(*current));
+  return current;
+}
+
+std::optional<std::string> Run::read_baseline(const std::string& path) const {
+  clone::Repository& repository = engine_.repository();
+  return repository.read(repository.base_commit(), path, policy::kLoopFileLimit);
+}
+
+bool Run::begin_attempt(int attempt) {
+  const int most = engine_.settings().loop.max_iterations;
+  if (engine_.iteration() >= most)
+    throw Halt(HaltReason::max_iterations_reached,
+               fmt::format("the goal is not met at the limit of {} attempts", most));
+  if (attempt > policy::loopflow::kAttemptsPerLoop) {
+    // Journalled, since `resume` may raise the limit after a loop has failed at it.
+    const auto share =
+        engine_.effect("attempt_limit", [&] { return base::Json{{"limit", most / program_.loops}}; });
+    if (attempt > share["limit"].get<int>()) return false;
+  }
+  engine_.begin_iteration(engine_.iteration() + 1);
+  return true;
+}
+
+GateAnswer Run::ask(const Workspace& tree, const std::string& question) {
+  Workspace& result = engine_.work();
+  const std::string kept = result.commit();
+  result.move_to(std::string(tree.commit()));
+  GateAnswer answer = engine_.gate({.question = question});
+  result.move_to(kept);
+  return answer;
+}
+
+std::optional<Ending> Run::pass_gate(const Workspace& tree, const std::string& question) {
+  if (question.empty()) return std::nullopt;
+  const GateAnswer answer = ask(tree, question);
+  if (answer.approved) return std::nullopt;
+  return Ending{HaltReason::reviewer_rejected, refusal_text(answer, policy::cite(question))};
+}
+
+void Run::commit(Branch& branch, const std::string& message) {
+  clone::Repository& repository = engine_.repository();
+  if (branch.tree.commit() == branch.committed) return;
+  branch.committed = engine_.effect("commit", [&] {
+    const std::string& work = branch.tree.commit();
+    const bool unchanged = repository.tree_of(work) == repository.tree_of(branch.committed);
+    return base::Json{
+        {"from", work},
+        {"commit", unchanged ? branch.committed
+                             : repository.squash(work, branch.committed, message, program_.runs_as)}};
+  })["commit"];
+  branch.tree.move_to(branch.committed);
+}
+
+void Run::announce(const std::string& label, const std::string& text) {
+  engine_.note("milestone", {{"iteration", engine_.iteration()}, {"label", label}, {"text", text}});
+}
+
+std::string refusal_text(const GateAnswer& answer, const std::string& what) {
+  return answer.reviewer + " rejected " + what + (answer.note.empty() ? "" : ": " + answer.note);
+}
+
+}  // namespace bulkhead::runner::loopflow

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+
+#include "runner/loops/loopflow/prompts.h"
+
+namespace bulkhead::runner::loopflow {
+
+struct Turn {
+  std::string reply;
+  base::Strings changed;  // paths
+  std::string undone;     // why its changes were, if they were
+};
+
+// One loop's calls of the agent. A harness that can be held to a list of tools is. Whatever the harness,
+// a turn that changes the tree as it may not is undone.
+class Turns {
+ public:
+  Turns(Run& run, const Loop& loop, const Place& place, Workspace& tree)
+      : run_(run), loop_(loop), place_(place), tree_(tree) {}
+
+  // `phase` is "plan", "act", "reflect", "also" or "judge". With no permissions, the turn only reads.
+  Turn take(const std::string& phase, std::string prompt, const Permissions& permissions = {});
+
+ private:
+  std::string objection(const clone::Change& change, const Permissions& permissions) const;
+
+  Run& run_;
+  const Loop& loop_;
+  const Place& place_;
+  Workspace& tree_;
+};
+
+// The definitions of the loop's tool servers, from the baseline's .mcp.json; empty if it uses none. Halts
+// for one that a harness would need and that is not there.
+std::string tool_servers(const Run& run, const Loop& loop);
+// Throws policy::UsageError for a model or a tool that the run's harness can't take.
+void vet_calls(const Loop& loop, const policy::RunSettings& settings);
+
+}  // namespace bulkhead::runner::loopflow
