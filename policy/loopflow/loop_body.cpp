@@ -82,6 +82,8 @@ std::string take_policy(std::string text, Json& policy) {
   const std::string classes = (*asked)["classes"];
   add("confirm", classes.substr(0, classes.find('.')));
   const auto next_sentence = classes.find(". ");
+  // The IR ends at any full stop, but the person must be asked about `index.html`, not about `index`.
+  add("@confirm", classes.substr(0, next_sentence));
   return next_sentence == std::string::npos ? "" : classes.substr(next_sentence + 2);
 }
 

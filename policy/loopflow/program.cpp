@@ -162,6 +162,7 @@ void Program::each_loop(const std::function<void(const Loop&)>& visit) const {
 
 Loop loop_from_ir(const Json& ir, const Json& config, const Json& git) {
   const Json& context = part(ir, "context");
+  const Json& policy = part(ir, "policy");
   const std::string cadence = part(config, "git").value("commit", git.value("commit", ""));
   Loop loop{.name = ir.value("name", Json()).is_string() ? ir.value("name", "") : "loop",
             .goal = ir["goal"],
@@ -169,8 +170,8 @@ Loop loop_from_ir(const Json& ir, const Json& config, const Json& git) {
             .cycle = ir["cycle"],
             .human_plan = ir.value("humanPlan", false),
             .human_review = ir.value("humanReviewBeforeStop", false),
-            .allowed = classes(part(ir, "policy"), "auto"),
-            .asked = classes(part(ir, "policy"), "confirm"),
+            .allowed = classes(policy, "auto"),
+            .asked = classes(policy, policy.contains("@confirm") ? "@confirm" : "confirm"),
             .look_at = texts(context, "files"),
             .knowledge = texts(context, "knowledge"),
             .examples = texts(context, "examples"),

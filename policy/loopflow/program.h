@@ -117,8 +117,8 @@ struct GitPolicy {
 
 struct Program {
   std::vector<File> files;  // the run is the first
-  // Plans, lists and memories as they were at the start, by path from the first file's folder. They stand
-  // in for those that the run's tree lacks.
+  // Plans, lists and memories as they were at the start, by path from the first file's folder. They serve
+  // a loop file that is outside the run's repository.
   std::map<std::string, std::string> texts;
   int loops = 1;  // how many the run was expected to go through
   GitPolicy git;

@@ -7,6 +7,7 @@
 
 #include "policy/loopflow/json_ir.h"
 #include "policy/loopflow/parser.h"
+#include "policy/loopflow/phrase.h"
 
 namespace bulkhead::policy::loopflow {
 namespace {
@@ -65,6 +66,12 @@ Document parse_neighbour(const std::string& path, std::string_view text) {
   LoopText file{.name = path, .text = base::without_bom(text)};
   if (is_json_ir(file)) file.yaml = load_yaml(file.text, file.yaml_errors);
   return parse_file(file, Json::object());
+}
+
+// A file that reaches a prompt without being in the clone must look like a plan or a list, and be neither
+// hidden nor above the loop file.
+bool may_be_shown(const std::string& path) {
+  return ("/" + path).find("/.") == std::string::npos && match("{name}.(md|txt|yml|yaml)", path).has_value();
 }
 
 class Gatherer {
@@ -189,7 +196,7 @@ class Gatherer {
   // One that is missing may yet be written by an earlier step.
   void keep_text(const Source& source, const std::string& name) {
     const std::string path = joined_path(joined_path(source.folder, source.config.value("target", "")), name);
-    if (sources_.texts.contains(path)) return;
+    if (sources_.texts.contains(path) || !may_be_shown(path)) return;
     if (auto text = read(path)) sources_.texts[path] = std::move(*text);
   }
 

@@ -94,7 +94,8 @@ void Attempts::plan() {
     known_.plan = std::move(*written);
   } else {
     throw policy::Halt(HaltReason::workspace_invalid,
-                       "the plan " + cite(loop_.plan_file) + " is missing; write it, and start a new run");
+                       "the plan " + cite(loop_.plan_file) +
+                           " is missing or ignored by git; commit it, and start a new run");
   }
   if (!loop_.human_plan || plan_approved_) return;
   const GateAnswer answer = run_.ask(tree_, fmt::format("approve the plan for {}:\n\n{}", cite(loop_.name),

@@ -44,10 +44,11 @@ std::optional<std::string> Run::read(const Place& place, const std::string& name
   auto current = path.starts_with("../") || path.starts_with('/')
                      ? std::nullopt
                      : engine_.repository().read(tree.commit(), path, policy::kLoopFileLimit);
-  // Beside a loop file that is outside the repository, a file wins until a step writes one of that name.
-  const bool prefer_current = current && (engine_.settings().file.folder || current != read_baseline(path));
+  // Within the repository only the clone is read, as an ignored file must not reach a prompt. Outside it, a
+  // file beside the loop file wins until a step writes one of that name.
+  const bool from_clone = engine_.settings().file.folder || (current && current != read_baseline(path));
   const auto frozen = program_.texts.find(joined_path(place.frozen_dir, name));
-  if (!prefer_current && frozen != program_.texts.end()) current = frozen->second;
+  if (!from_clone && frozen != program_.texts.end()) current = frozen->second;
   if (current) current = std::string(base::without_bom(*current));
   return current;
 }

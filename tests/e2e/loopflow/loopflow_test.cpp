@@ -173,15 +173,27 @@ TEST_F(LoopFlow, AMajorityOfJudgesMustGiveAVerdict) {
 }
 
 TEST_F(LoopFlow, AFailingHookBlocksAtEveryPoint) {
+  const base::Strings hooked{kDoneWhenGreen, "when it passes: stop", "hooks:"};
+  base::Strings passing = hooked;
   for (const std::string point :
        {"before each cycle", "after plan", "after act", "after observe", "on commit", "on stop"}) {
-    const auto hooked = [&](const std::string& command) {
-      return loop_text(
-          {kDoneWhenGreen, "when it passes: stop", "hooks:", "  " + point + ": \"" + command + "\" passes"});
-    };
-    halted(run_file(hooked("false"), kFix), 20, "invariant_failed");
-    succeeded(run_file(hooked("true"), kFix));
+    halted(run_file(loop_text(joined(hooked, {"  " + point + R"(: "false" passes)"})), kFix), 20,
+           "invariant_failed");
+    passing.push_back("  " + point + R"(: "true" passes)");
   }
+  succeeded(run_file(loop_text(passing), kFix));
+}
+
+TEST_F(LoopFlow, AFileThatIsNotInTheCloneStaysOutOfThePrompt) {
+  const auto planned = [](const std::string& name) {
+    return loop_text({"check: true", "plan from \"" + name + "\""});
+  };
+  commit({{".gitignore", "keys.yml"}, {"a.loop", planned("keys.yml")}});
+  write({{"keys.yml", "private"}});
+  halted(bulkhead({"run", "--json", "a.loop", "--exec", "cat"}), 30, "workspace_invalid");
+  for (const char* name : {".env", "plan.md"}) base::write_file(temp.path() / name, "text");
+  halted(run_file(planned(".env"), "cat"), 30, "workspace_invalid");
+  succeeded(run_file(planned("plan.md"), "cat"));
 }
 
 TEST_F(LoopFlow, AFinishingPassThatBreaksTheCheckIsUndone) {

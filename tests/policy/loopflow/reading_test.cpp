@@ -124,6 +124,14 @@ TEST(LoopFlowReader, NamesWhatItWouldNotEnforce) {
               HasSubstr("1: `schedule`"));
 }
 
+TEST(LoopFlowReader, AsksAboutTheClassThatAPhraseNames) {
+  const Reading reading =
+      reading_of(kLoop + "  ask me before I migrate, deleting files or touching a.html.\n");
+  const Program program = program_from_json(reading.program);
+  EXPECT_THAT(std::get<Loop>(program.files[0].definitions[0]).asked,
+              ElementsAre("migrate", "delete", "touching a.html"));
+}
+
 TEST(LoopFlowReader, TheTightestSandboxOfAnyFileHolds) {
   const Reading reading = reading_of(
       "sandbox:\n  allow egress to \"a.example\"\n  allow egress to \"b.example\"\n  cap cpu at 2 cores, "
