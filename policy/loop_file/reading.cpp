@@ -18,8 +18,8 @@ struct LoopFormat {
 
 // The first that recognises a file reads it. loop.yml has no mark of its own, so it comes last.
 constexpr std::array kLoopFormats{
-    LoopFormat{loopflow::kFormat, loopflow::recognises, loopflow::read},
     LoopFormat{loopspec::kFormat, loopspec::recognises, loopspec::read},
+    LoopFormat{loopflow::kFormat, loopflow::recognises, loopflow::read},
     LoopFormat{kLoopYmlFormat, [](const LoopText&) { return true; }, read_loop_yml},
 };
 

@@ -30,3 +30,7 @@ file(GLOB loopflow_sources RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/
 bulkhead_fuzzer(loopflow ${loopflow_sources}
   base/json.cpp base/text.cpp policy/units.cpp policy/net/address.cpp policy/net/host.cpp policy/net/rule.cpp
   policy/loop_file/diagnostic.cpp policy/loop_file/yaml_loader.cpp policy/loop_file/yaml_node.cpp)
+bulkhead_fuzzer(expression
+  base/json.cpp base/text.cpp policy/loopspec/cron.cpp policy/loopspec/expression.cpp
+  policy/loopspec/expression_parser.cpp policy/loopspec/request_template.cpp policy/loopspec/shell_script.cpp
+  policy/loopspec/template.cpp policy/loopspec/value.cpp)

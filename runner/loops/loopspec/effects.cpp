@@ -134,12 +134,20 @@ SavedResult StepEffects::agent(const Step& step) {
   const AgentTurn turn{{.harness = stand_in.empty() ? step.harness : stand_in,
                         .prompt = step.prompt.render(scope_),
                         .allowed_tools = step.allowed_tools}};
+  for (;;) {
+    const Outcome outcome = take_turn(step, turn);
+    // A turn that the budget cut short keeps its edits but is not done. A resumed run takes it again.
+    if (!engine_.replayed()) engine_.enforce_caps();
+    if (outcome.succeeded()) return {step.save.empty() ? Value() : agent_result(outcome)};
+  }
+}
+
+Outcome StepEffects::take_turn(const Step& step, const AgentTurn& turn) {
   for (int attempt = 0;; back_off(step, attempt++)) {
     // A failed turn is no effect, so a replay knows of it only by the retry that followed.
     if (engine_.upcoming_effect() == "retry") continue;
     try {
-      const Outcome outcome = engine_.agent(engine_.work(), turn);
-      return {step.save.empty() ? Value() : agent_result(outcome)};
+      return engine_.agent(engine_.work(), turn);
     } catch (const policy::Halt& halt) {
       const bool transient = halt.reason() == policy::HaltReason::execution_failure ||
                              halt.reason() == policy::HaltReason::provider_unavailable;

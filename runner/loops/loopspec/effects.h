@@ -35,6 +35,7 @@ class StepEffects {
   SavedResult shell(const Step& step);
   SavedResult http(const Step& step);
   SavedResult agent(const Step& step);
+  Outcome take_turn(const Step& step, const AgentTurn& turn);
   void sleep(const Step& step);
   int retries(const Step& step) const;
   void back_off(const Step& step, int attempt);
