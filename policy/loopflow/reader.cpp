@@ -61,6 +61,22 @@ Json frozen_files(const Sources& sources) {
   return files;
 }
 
+// For `validate` to show: each file's loops, stages and steps, in order.
+Json outline(const Sources& sources) {
+  Json files = Json::object();
+  for (const Source& source : sources.files) {
+    Json& parts = files[source.path] = Json::array();
+    for (const Json& definition : source.definitions) {
+      if (definition["kind"] == "loop") parts.push_back("loop: " + definition.value("goal", ""));
+      for (const Json& stage : definition.value("stages", Json()))
+        parts.push_back("stage " + stage.value("name", ""));
+      for (const Json& step : definition.value("steps", Json()))
+        parts.push_back((step.contains("forEach") ? "for each, run " : "run ") + step.value("ref", ""));
+    }
+  }
+  return files;
+}
+
 }  // namespace
 
 bool recognises(const LoopText& file) {
@@ -90,6 +106,7 @@ Reading read(const LoopText& file) {
 
   return {.diagnostics = document.diagnostics,
           .normalized = document.bare_ir(),
+          .extra = {{"outline", outline(sources)}},
           .requests = confinement.requests(),
           .program = {{"version", kProgramVersion},
                       {"files", frozen_files(sources)},

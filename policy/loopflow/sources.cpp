@@ -148,7 +148,7 @@ class Gatherer {
                              line);
       return std::nullopt;
     }
-    const std::string path = joined_path(source.folder, name);
+    std::string path = joined_path(source.folder, name);
     const auto text = base::to_lower(name) == "bmad" ? std::optional<std::string>(kBmadPreset) : read(path);
     if (!text) {
       refuse_missing(source, name, line);

@@ -53,7 +53,8 @@ Attempts::Attempts(Run& run, const Loop& loop, const Place& place, Branch& branc
   base::Strings skills = loop.skills;
   for (const auto& review : loop.reviews) skills.push_back(review.skill);
   for (const std::string& name : skills) {
-    if ((known_.skills[name] = skill_text(run, place, name)).empty())
+    known_.skills[name] = skill_text(run, place, name);
+    if (known_.skills[name].empty())
       run.announce("skill", cite(name) + " is not in .claude/skills, so the agent gets only its name");
   }
 }
@@ -271,19 +272,20 @@ Ending Attempts::conclude(Ending ending) {
 
 // Written from within a zone like any other change, so that no link can lead it out of the tree.
 void Attempts::remember(const Ending& ending) {
-  std::string text = run_.read(place_, loop_.memory_file, tree_).value_or("");
-  if (!text.empty()) text += text.ends_with('\n') ? "\n" : "\n\n";
-  text +=
+  std::string entry =
       fmt::format("## {}: {}\n- goal: {}\n- outcome: {}\n- attempts: {}\n", base::timestamp().substr(0, 10),
                   ending.satisfied() ? "done" : policy::name(ending.reason), one_line(loop_.goal),
                   one_line(ending.message), attempt_);
-  if (!base::trim(known_.reflection).empty()) text += "- lesson: " + one_line(known_.reflection) + "\n";
+  if (!base::trim(known_.reflection).empty()) entry += "- lesson: " + one_line(known_.reflection) + "\n";
   const base::Path file = base::Path(zones::kWorkDir) / place_.dir / loop_.memory_file;
-  StepRequest request = shell_step(
-      "memory", fmt::format("mkdir -p {} && cat >{}", base::shell_quote(file.parent_path().native()),
-                            base::shell_quote(file.native())));
-  request.input = std::move(text);
-  request.edits = true;
+  // A memory that was beside the loop file, and not in the tree, starts the one in the tree.
+  constexpr const char* kAppend =
+      R"(mkdir -p "${1%/*}" && { [ -e "$1" ] || cat >"$1"; } && { [ ! -s "$1" ] || echo; } >>"$1" && )"
+      R"(printf %s "$2" >>"$1")";
+  const StepRequest request{.role = "memory",
+                            .argv = {"sh", "-c", kAppend, "sh", file, entry},
+                            .input = known_.memory,
+                            .edits = true};
   if (const Outcome written = run_.engine().command(tree_, request); !written.succeeded())
     run_.announce("warning",
                   "the memory " + cite(loop_.memory_file) + " was not written: it " + written.failure());

@@ -138,7 +138,7 @@ std::string publish(Run& run, const std::string& commit) {
   const std::string branch = branch_name(run);
   push(run.engine(), commit, branch);
   run.record()["pushed"] = branch;
-  const std::string done = "pushed as " + branch;
+  std::string done = "pushed as " + branch;
   if (run.engine().settings().publish.repository.empty()) return done;
   const auto url = open_pull_request(run, branch);
   if (!url) return done;

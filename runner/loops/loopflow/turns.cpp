@@ -57,8 +57,9 @@ Turn Turns::take(const std::string& phase, std::string prompt, const Permissions
     taken.changed.push_back(change.path);
     if (taken.undone.empty()) taken.undone = objection(change, permissions);
   }
-  if (!taken.undone.empty())
-    engine.revert(tree_, before, taken.undone = "the " + phase + " step " + taken.undone);
+  if (taken.undone.empty()) return taken;
+  taken.undone = "the " + phase + " step " + taken.undone;
+  engine.revert(tree_, before, taken.undone);
   return taken;
 }
 
