@@ -121,6 +121,9 @@ class JournalAccount {
     if (latest.size() < kListedEvents || latest.contains(kind)) latest[kind] = verdict;
     if (kind == "baseline") facts_["baseline_green"] = event["green"].flag();
 
+    // A quick part of the check, which proves nothing.
+    if (kind == "targeted") return;
+
     // Whole, since `replay` runs it.
     const Json name = event["oracle"].text();
     auto oracle = std::find_if(oracles_.begin(), oracles_.end(),

@@ -109,7 +109,10 @@ Headline headline(const Record& record) {
   const std::string signature = "Receipt verifies";
   const Field facts = record.facts();
   if (succeeded(facts)) {
-    const bool confirmed = facts["verdicts"]["clean_checkout"]["green"].flag();
+    const auto oracles = facts["oracles"].items();
+    const bool confirmed = !oracles.empty() && std::ranges::all_of(oracles, [](Field oracle) {
+      return oracle["at_result"]["green"].flag() && oracle["at_result"]["kind"].text() == "clean_checkout";
+    });
     return {Tone::good, confirmed ? "The check passes on a clean checkout" : "The loop reached its goal",
             signature};
   }

@@ -70,6 +70,25 @@ TEST_F(Replay, AReceiptFromElsewhereOpensNothing) {
   EXPECT_EQ(replay_export(grants).status, 0);
 }
 
+TEST_F(Replay, WhatALoopFilePinsIsPinnedElsewhereToo) {
+  commit({{"loop.yml", "version: 1\nisolation:\n  hermetic:\n    seed: 7\n    timezone: UTC\n"}});
+  succeeded(bulkhead(
+      {"run", "loop.yml", "--json", "--exec", kFix, "--check", kCheck + " && test $SEED$TZ = 7UTC"}));
+  EXPECT_THAT(finding_ids(bulkhead({"report", "--json"}).json()),
+              testing::Not(testing::Contains("widened_grant")));
+  hand_over();
+  const Outcome outcome = replay_export();
+  EXPECT_EQ(outcome.status, 0) << outcome;
+}
+
+TEST_F(Replay, ALoopFlowRunIsReplayedByTheOraclesThatItNames) {
+  commit({{"fix.loop", "loop \"fix\":\n  goal: the tests pass\n  done when \"" + kCheck +
+                           "\" passes\n  allow edits automatically\n"}});
+  succeeded(bulkhead({"run", "fix.loop", "--json", "--exec", kFix}));
+  const Outcome outcome = bulkhead({"replay"});
+  EXPECT_EQ(outcome.status, 0) << outcome;
+}
+
 TEST_F(Replay, SetUpReachesOnlyWhatTheReplayerAllows) {
   const WebOrigin origin;
   const base::Strings grants{"--setup-allow", "api.test:" + std::to_string(origin.port()), "--egress-resolve",

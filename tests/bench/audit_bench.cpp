@@ -1,0 +1,88 @@
+// How `audit` and its neighbours scale. Every run here is a copy of one real one, signed afresh.
+
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include <chrono>
+
+#include <fmt/format.h>
+
+#include "base/chained_log.h"
+#include "runner/receipt/account.h"
+#include "runner/receipt/seal.h"
+#include "runner/receipt/signing_key.h"
+#include "tests/support/end_to_end.h"
+
+namespace bulkhead::test {
+namespace {
+
+double in_seconds(timeval time) {
+  return static_cast<double>(time.tv_sec) + (static_cast<double>(time.tv_usec) / 1e6);
+}
+
+class AuditBench : public EndToEnd {
+ protected:
+  AuditBench() { base::make_private_dirs(keys); }
+
+  base::Path copy_of_run(int number) const {
+    base::Path dir = runs / std::to_string(number);
+    base::make_private_dirs(dir);
+    for (const char* log : {"events.jsonl", "proxy.jsonl"}) copy_file(original / log, dir / log);
+    return dir;
+  }
+
+  void sign(const base::Path& dir, int signer) {
+    const base::Path theirs = temp.path() / fmt::format("signer{}", signer);
+    base::write_file(keys / fmt::format("{}.pem", signer),
+                     runner::SigningKey::load_or_create(theirs).public_key().pem());
+    predicate.update(runner::account_of_traffic(dir / "proxy.jsonl"));
+    runner::seal_receipt(dir, theirs, run.at("commit"), predicate);
+  }
+
+  void measure(std::string_view what, const base::Strings& arguments) const {
+    const auto started = std::chrono::steady_clock::now();
+    base::Child child({.argv = joined(joined({BULKHEAD_PROGRAM}, arguments), {"--keys", keys}), .env = env});
+    child.detach();
+    int status = 0;
+    rusage used{};
+    ASSERT_EQ(::wait4(child.pid(), &status, 0, &used), child.pid());
+    const std::chrono::duration<double> took = std::chrono::steady_clock::now() - started;
+    EXPECT_EQ(status, 0);
+    fmt::print("{}: {:.2f} s, {:.2f} s of CPU, at most {} MB\n", what, took.count(),
+               in_seconds(used.ru_utime) + in_seconds(used.ru_stime), used.ru_maxrss / 1024);
+  }
+
+  base::Json run = succeeded(loop("curl -s http://other.test/; " + kFix));
+  base::Path original = run.at("run_dir").get<std::string>();
+  base::Json predicate = bulkhead({"verify", "--json"}).json().at("predicate");
+  base::Path runs = temp.path() / "runs";
+  base::Path keys = temp.path() / "keys";
+};
+
+TEST_F(AuditBench, AThousandRunsOfFiftySigners) {
+  for (int number = 0; number < 1000; ++number) sign(copy_of_run(number), number % 50);
+  measure("audit of 1,000 runs", {"audit", runs});
+}
+
+TEST_F(AuditBench, ALongProxyLog) {
+  for (const int lines : {10'000, 1'000'000}) {
+    const base::Path dir = copy_of_run(lines);
+    {
+      base::ChainedLog log(dir / "proxy.jsonl");
+      for (int line = 0; line < lines; ++line) {
+        log.append_text(fmt::format(
+            R"({{"id":{0},"time":"2027-01-01T00:00:00.000Z","zone":"agent","iteration":1,"kind":"request","host":"h{0}.test",)"
+            R"("port":443,"method":"GET","path":"/","decision":"{1}","reason":"why","bytes_up":0,"bytes_down":5}})",
+            line, line % 2 == 0 ? "allow" : "deny"));
+      }
+    }
+    sign(dir, 0);
+    fmt::print("{} lines, each for another host: a receipt of {} KB\n", lines,
+               file_size(dir / "receipt.json") / 1024);
+    measure("  audit", {"audit", dir});
+    measure("  report --html", {"report", dir, "--html", dir / "report.html"});
+  }
+}
+
+}  // namespace
+}  // namespace bulkhead::test
