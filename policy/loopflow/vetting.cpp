@@ -29,14 +29,13 @@ class Vetter {
 
   void config(const Json& config) const {
     if (config.value("schedule", "manual") != "manual")
-      warn("schedule", "", "`schedule` is not acted on: `run` runs the file once, so start it from a timer");
+      refuse("schedule", "", "`schedule` is not supported; remove it, and start `bulkhead run` from a timer");
     if (config.contains("notify"))
-      warn("notify", "", "`notify` is not acted on, as a file can't name a destination; use --on-halt");
+      refuse("notify", "", "`notify` can't name a destination; remove it, and use --escalate or --on-halt");
     if (config.value("live", false))
-      warn("live", "", "`live` opens no dashboard; follow a run with `logs -f`");
+      refuse("live", "", "`live` has no dashboard to open; remove it, and follow a run with `logs -f`");
     if (config.value("mode", "") == "orchestrator")
-      warn("mode", "",
-           "`mode` is not acted on: gates ask at a terminal, and wait for `approve` under --detach");
+      refuse("mode", "", "`mode: orchestrator` is not supported; remove it, and run with --detach");
     if (!config.value("useOverrides", Json()).empty())
       refuse("useOverrides", "", "`useOverrides` is not supported; copy the preset and change it");
     if (config.value("target", "").starts_with('/'))

@@ -42,6 +42,8 @@ struct AgentTurn {
   bool edits = true;
   base::Environment env;
   std::optional<std::string> cwd;  // as for any step
+  // A check follows that alone decides, so a turn that the budget cut short may still count as taken.
+  bool checked = false;
 };
 
 struct HttpOutcome {
@@ -159,8 +161,9 @@ class Engine {
   void settle_tree(Workspace& where, const StepRequest& request, base::Json& record);
   base::Json finish(std::string_view type, const base::Json& members);
   Outcome outcome_of(const base::Json& record) const;
-  Outcome agent_step(Workspace& where, const StepRequest& request, const std::string& harness);
-  std::optional<policy::Halt> judge_agent(const FinishedStep& step, const std::string& harness);
+  Outcome agent_step(Workspace& where, const StepRequest& request, const std::string& harness,
+                     bool checked = false);
+  std::optional<policy::Halt> judge_agent(const FinishedStep& step, const std::string& harness, bool checked);
 
   EngineParts parts_;
   Outputs outputs_;

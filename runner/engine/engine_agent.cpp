@@ -62,7 +62,7 @@ Outcome Engine::agent(Workspace& where, AgentTurn turn) {
   request.cwd = turn.cwd;
   request.env.merge(turn.env);
   request.env["BULKHEAD_ITERATION"] = std::to_string(iteration_);
-  Outcome outcome = agent_step(where, request, call.harness);
+  Outcome outcome = agent_step(where, request, call.harness, turn.checked);
   if (!replayed()) parts_.note.clear();
   return outcome;
 }
@@ -76,20 +76,20 @@ Outcome Engine::consult(const std::string& role, const policy::ModelSettings& mo
   return agent_step(work(), request, call.harness);
 }
 
-Outcome Engine::agent_step(Workspace& where, const StepRequest& request, const std::string& harness) {
+Outcome Engine::agent_step(Workspace& where, const StepRequest& request, const std::string& harness,
+                           bool checked) {
   Outcome outcome =
-      step(where, request, [&](const FinishedStep& done) { return judge_agent(done, harness); });
+      step(where, request, [&](const FinishedStep& done) { return judge_agent(done, harness, checked); });
   if (!harness.empty()) outcome.out = credentials::read_reply(harness, outcome.out).text;
   return outcome;
 }
 
-std::optional<policy::Halt> Engine::judge_agent(const FinishedStep& step, const std::string& harness) {
+std::optional<policy::Halt> Engine::judge_agent(const FinishedStep& step, const std::string& harness,
+                                                bool checked) {
   const Outcome outcome = outcome_of(step.record);
   const std::string reported = harness.empty() ? "" : credentials::read_reply(harness, outcome.out).error;
   auto trouble = provider_trouble(step.traffic.turn);
-  // A turn that the budget cut short is worth keeping if it changed the tree; half a reply is not.
-  const bool kept_partial = step.traffic.turn.budget_exceeded && step.record.contains("commit");
-  if ((outcome.succeeded() && reported.empty()) || kept_partial) {
+  if (step.traffic.turn.budget_exceeded ? checked : outcome.succeeded() && reported.empty()) {
     pending_halt_ = std::move(trouble);
     return std::nullopt;
   }

@@ -82,7 +82,7 @@ void Iterations::take_turn(Pursuit& pursuit) {
     prompt = page.text();
   });
   try {
-    engine_.agent(work, {.call = {.prompt = prompt}});
+    engine_.agent(work, {.call = {.prompt = prompt}, .checked = true});
   } catch (const policy::Halt& halt) {
     if (halt.reason() != HaltReason::blocked_path_modified) throw;
     throw policy::Halt(settings.check.blocked_reason, halt.what());

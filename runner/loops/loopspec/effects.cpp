@@ -134,12 +134,9 @@ SavedResult StepEffects::agent(const Step& step) {
   const AgentTurn turn{{.harness = stand_in.empty() ? step.harness : stand_in,
                         .prompt = step.prompt.render(scope_),
                         .allowed_tools = step.allowed_tools}};
-  for (;;) {
-    const Outcome outcome = take_turn(step, turn);
-    // A turn that the budget cut short keeps its edits but is not done. A resumed run takes it again.
-    if (!engine_.replayed()) engine_.enforce_caps();
-    if (outcome.succeeded()) return {step.save.empty() ? Value() : agent_result(outcome)};
-  }
+  const Outcome outcome = take_turn(step, turn);
+  if (!engine_.replayed()) engine_.enforce_caps();
+  return {step.save.empty() ? Value() : agent_result(outcome)};
 }
 
 Outcome StepEffects::take_turn(const Step& step, const AgentTurn& turn) {

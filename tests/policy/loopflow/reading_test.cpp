@@ -120,7 +120,7 @@ TEST(LoopFlowReader, NamesWhatItWouldNotEnforce) {
   EXPECT_THAT(refusals("git:\n  work on a branch \"Main\"\n  push\n" + kLoop),
               HasSubstr("2: nothing is ever pushed"));
   EXPECT_THAT(refusals("# nothing\n"), HasSubstr("no loop, pipeline or flow"));
-  EXPECT_THAT(findings(reading_of("schedule: nightly\n" + kLoop), Severity::warning),
+  EXPECT_THAT(findings(reading_of("schedule: nightly\n" + kLoop), Severity::refusal),
               HasSubstr("1: `schedule`"));
 }
 
