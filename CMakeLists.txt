@@ -4,6 +4,8 @@ project(bulkhead VERSION 0.1.0 LANGUAGES CXX)
 option(BULKHEAD_TESTS "Build the tests" ON)
 option(BULKHEAD_UNITY "Compile each folder as one unit: a faster full build, a slower rebuild" ON)
 
+option(BULKHEAD_SANITIZE "Build with ASan and UBSan; see tests/sanitize.sh" OFF)
+
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
@@ -20,6 +22,16 @@ add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitial
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 # Each shared library costs start-up time, which `bulkhead exec` pays on every call.
 add_link_options(-static-libstdc++ -static-libgcc LINKER:--as-needed,--gc-sections,-z,relro,-z,now)
+
+# For the helpers that run where there may be no C library. ASan can't be linked that way.
+set(BULKHEAD_STATIC -static)
+if(BULKHEAD_SANITIZE)
+  unset(BULKHEAD_STATIC)
+  add_library(sanitizer_defaults STATIC tests/sanitizer_defaults.cpp)
+  link_libraries($<LINK_LIBRARY:WHOLE_ARCHIVE,sanitizer_defaults>)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -g1)
+  add_link_options(-fsanitize=address,undefined)
+endif()
 
 include(deploy/targets.cmake)
 

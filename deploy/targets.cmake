@@ -41,7 +41,7 @@ endfunction()
 # bulkhead_static_helper(NAME SOURCE) builds one that runs in zones, whose image may have no C library. The
 # archive is named as a file, since its target would bring shared libraries along.
 function(bulkhead_static_helper name source)
-  bulkhead_helper(${name} ${source} -static $<TARGET_FILE:base>)
+  bulkhead_helper(${name} ${source} ${BULKHEAD_STATIC} $<TARGET_FILE:base>)
   target_include_directories(${name} PRIVATE ${PROJECT_BINARY_DIR}/include/base)
   add_dependencies(${name} base)
 endfunction()

@@ -13,7 +13,7 @@ target_sources(zones PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/filters.cpp)
 
 # The archives are named as files, since their targets would bring shared libraries along.
 function(static_zone_helper name source)
-  bulkhead_helper(${name} ${source} -static $<TARGET_FILE:zones> $<TARGET_FILE:base> ${LIBCAP})
+  bulkhead_helper(${name} ${source} ${BULKHEAD_STATIC} $<TARGET_FILE:zones> $<TARGET_FILE:base> ${LIBCAP})
   target_include_directories(${name} PRIVATE $<TARGET_PROPERTY:zones,INCLUDE_DIRECTORIES>)
   add_dependencies(${name} zones base)
 endfunction()
@@ -22,7 +22,8 @@ static_zone_helper(bulkhead-init container/init_main.cpp)
 
 # Loaded into programs of any language, so it must need nothing of the C++ runtime.
 add_library(bulkhead-clock MODULE clock/clock_main.cpp)
-target_compile_options(bulkhead-clock PRIVATE -fno-exceptions -fno-threadsafe-statics)
+target_compile_options(bulkhead-clock PRIVATE -fno-exceptions -fno-threadsafe-statics -fno-sanitize=all)
+target_link_options(bulkhead-clock PRIVATE -fno-sanitize=all)
 set_target_properties(bulkhead-clock PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
 add_dependencies(helpers bulkhead-clock)
 install(TARGETS bulkhead-clock DESTINATION lib/bulkhead/libexec)

@@ -35,8 +35,10 @@ std::string clone_text(const NewRun& run) {
 zones::Step planned_step(const policy::RunSettings& settings, policy::Zone zone) {
   const policy::LoopSettings& loop = settings.loop;
   const bool agent = zone == policy::Zone::agent;
+  // Other kinds of loop run commands of their own, each in a zone like this one.
+  const std::string& command = agent ? loop.exec : settings.check.command;
   zones::Step step{.zone = zone,
-                   .argv = {"sh", "-c", agent ? loop.exec : settings.check.command},
+                   .argv = {"sh", "-c", command.empty() ? "EACH_STEP" : command},
                    .work = "/CLONE",
                    .home = loop.setup.empty() ? "" : "/HOME",
                    .mounts = {{"/HISTORY", clone::borrowed_objects_dir()}}};
