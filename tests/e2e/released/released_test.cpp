@@ -14,7 +14,8 @@ class Released : public EndToEnd, public testing::WithParamInterface<std::string
   void SetUp() override {
     create_directories(state);
     const std::string archive = BULKHEAD_SOURCE_DIR "/tests/e2e/released/" + GetParam() + ".tar.gz";
-    ASSERT_EQ(base::run({.argv = {"tar", "--no-same-owner", "-xf", archive}, .env = env, .cwd = state}).status, 0);
+    ASSERT_EQ(
+        base::run({.argv = {"tar", "--no-same-owner", "-xf", archive}, .env = env, .cwd = state}).status, 0);
     env["ANTHROPIC_API_KEY"] = "made-up-key-never-used";
   }
 };
