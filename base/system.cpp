@@ -36,7 +36,7 @@ Environment own_environment() {
 std::optional<Path> find_program(std::string_view name) {
   const std::string search = env("PATH").value_or("/usr/local/bin:/usr/bin:/bin");
   for (const std::string_view folder : split(search, ':')) {
-    const Path candidate = Path(folder) / name;
+    Path candidate = Path(folder) / name;
     std::error_code unreadable;
     if (candidate.is_absolute() && ::access(candidate.c_str(), X_OK) == 0 &&
         is_regular_file(candidate, unreadable)) {

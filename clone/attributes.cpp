@@ -27,11 +27,9 @@ std::string take_pattern(std::string_view& line) {
   for (; at < line.size() && line[at] != '"'; ++at) {
     const bool escaped = line[at] == '\\' && at + 1 < line.size();
     if (escaped) ++at;
-    if (!escaped) {
-      pattern += line[at];
-    } else if (const std::size_t letter = kLetters.find(line[at]); letter != std::string_view::npos) {
+    if (const std::size_t letter = kLetters.find(line[at]); escaped && letter != std::string_view::npos) {
       pattern += static_cast<char>('\a' + letter);
-    } else if (line[at] >= '0' && line[at] <= '3' && at + 2 < line.size()) {
+    } else if (escaped && line[at] >= '0' && line[at] <= '3' && at + 2 < line.size()) {
       pattern += static_cast<char>((line[at] & 7) << 6 | (line[at + 1] & 7) << 3 | (line[at + 2] & 7));
       at += 2;
     } else {

@@ -47,7 +47,7 @@ std::string format_duration(Duration duration) {
   const auto millis = duration.count();
   const auto seconds = millis / 1000;
   if (millis < 1000) return fmt::format("{}ms", millis);
-  if (seconds < 60) return fmt::format("{:.3g}s", static_cast<double>(millis / 100 * 100) / 1000);
+  if (seconds < 60) return fmt::format("{:.3g}s", static_cast<double>(millis - millis % 100) / 1000);
   const auto pair = [](auto large, char unit, auto small, char subunit) {
     return small == 0 ? fmt::format("{}{}", large, unit)
                       : fmt::format("{}{} {}{}", large, unit, small, subunit);

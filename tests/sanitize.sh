@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$(readlink -f "$0")")/.."
 cmake -S . -B build-sanitize -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-22 \
-  -DCMAKE_BUILD_TYPE=Unoptimised -DBULKHEAD_SANITIZE=ON
+  -DCMAKE_BUILD_TYPE=Unoptimised -DCMAKE_CXX_FLAGS=-w -DBULKHEAD_SANITIZE=ON
 cmake --build build-sanitize --parallel "$(nproc)"
 status=0
 for program in build-sanitize/*_tests; do

@@ -14,7 +14,7 @@ using namespace takes;
 
 constexpr const char* kDefaultInstant = "2025-01-01T00:00:00.000Z";
 
-const std::string& plain_name(const std::string& text, std::string_view marks, const char* example) {
+std::string plain_name(const std::string& text, std::string_view marks, const char* example) {
   const auto plain = [&](unsigned char letter) {
     return std::isalnum(letter) != 0 || marks.find(static_cast<char>(letter)) != std::string_view::npos;
   };

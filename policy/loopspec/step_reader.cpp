@@ -89,7 +89,7 @@ Step StepReader::action(const Field& field, const base::Strings& kinds, std::str
   if (kind.empty()) return step;
   step.kind = step_kind(kind);
   const std::string needed = kind == "shell" ? "cmd" : kind == "http" ? "request" : "prompt";
-  if (!field[needed] || *field[needed].json() == "") {
+  if (!field[needed] || *field[needed].json() == base::Json("")) {
     field.error(incomplete_code, "is of the kind " + kind + ", so it needs `" + needed + "`");
     return step;
   }

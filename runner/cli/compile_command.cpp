@@ -13,7 +13,8 @@ namespace {
 void require_room(const base::Path& folder, const base::Path& name, const std::string& content, bool force) {
   base::Path path = folder;
   for (const auto& part : name) {
-    if (is_symlink(path /= part))
+    path /= part;
+    if (is_symlink(path))
       throw policy::UsageError(path.string() + " is a symbolic link; choose another --out");
   }
   if (!force && base::read_file_if_present(path).value_or(content) != content)

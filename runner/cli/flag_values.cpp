@@ -45,7 +45,7 @@ std::uint64_t size_value(const std::string& text) {
   throw policy::UsageError("give a size above zero, such as 512m or 4g");
 }
 
-const std::string& text_value(const std::string& text) {
+std::string text_value(const std::string& text) {
   if (base::trim(text).empty()) throw policy::UsageError("the value is empty");
   return text;
 }

@@ -16,6 +16,6 @@ double quantity_value(const std::string& text);
 policy::Duration duration_value(const std::string& text);
 std::uint64_t size_value(const std::string& text);
 // Refuses empty text, which is what an unset shell variable becomes.
-const std::string& text_value(const std::string& text);
+std::string text_value(const std::string& text);
 
 }  // namespace bulkhead::runner

@@ -191,7 +191,7 @@ int resume_command(Invocation& call) {
   amend(settings);
   return follow_session(call, settings, detach, [&](const SessionHooks& hooks) {
     resume_run({.run = run, .amend = amend, .note = note}, loop_kind(settings.file.format).drive, hooks);
-    return run;
+    return RunDir(run);
   });
 }
 

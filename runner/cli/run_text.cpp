@@ -91,7 +91,8 @@ std::string next_commands(const base::Json& summary) {
     next = {{"logs -f " + id, "follow it"}, {"stop " + id, "interrupt it"}};
   } else if (succeeded(summary)) {
     if (changed) next.emplace_back("diff " + id, "read the change");
-    if (changed && summary["source"] != "") next.emplace_back("promote " + id, "fetch it as a branch");
+    if (changed && !summary.value("source", "").empty())
+      next.emplace_back("promote " + id, "fetch it as a branch");
     next.emplace_back("verify " + id, "check the receipt");
   } else {
     next.emplace_back("logs " + id, "read what the steps printed");

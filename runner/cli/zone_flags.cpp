@@ -33,7 +33,7 @@ double core_count(const std::string& text) {
   throw policy::UsageError("give a number of cores from 0.01 to 8192, such as 2 or 0.5");
 }
 
-const std::string& variable_setting(const std::string& text) {
+std::string variable_setting(const std::string& text) {
   const std::string name = text.substr(0, text.find('='));
   const auto printing = [](unsigned char letter) { return std::isgraph(letter) != 0; };
   if (name.empty() || !std::ranges::all_of(name, printing))

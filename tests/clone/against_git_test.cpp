@@ -58,7 +58,7 @@ class RandomEditor {
   }
 
   // Makes `path` a free name in a real folder.
-  const base::Path& cleared(const base::Path& path) const {
+  base::Path cleared(const base::Path& path) const {
     base::Path folder = dir_;
     for (const base::Path& name : path.lexically_relative(dir_).parent_path()) {
       folder /= name;

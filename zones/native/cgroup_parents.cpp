@@ -148,7 +148,7 @@ CgroupParents v2_parents(pid_t launcher) {
 
 CgroupParents find_cgroup_parents(pid_t launcher) {
   struct statfs info{};
-  if (::statfs(kCgroupMount.data(), &info) != 0) return {};
+  if (::statfs(Path(kCgroupMount).c_str(), &info) != 0) return {};
   try {
     return info.f_type == CGROUP2_SUPER_MAGIC ? v2_parents(launcher) : v1_parents();
   } catch (const std::system_error&) {

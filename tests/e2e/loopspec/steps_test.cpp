@@ -16,9 +16,9 @@ terminate: {signal: oracle, until: state.n == 5}
 )";
 
 TEST_F(LoopSpecRun, TheExampleMendsItsRepository) {
+  const std::string example = BULKHEAD_SOURCE_DIR "/examples/until-green.loopspec.yaml";
   const auto done =
-      succeeded(bulkhead({"run", "--json", BULKHEAD_SOURCE_DIR "/examples/until-green.loopspec.yaml",
-                          "--input", "check=" + kCheck, "--exec", kFix}));
+      succeeded(bulkhead({"run", "--json", example, "--input", "check=" + kCheck, "--exec", kFix}));
   EXPECT_EQ(done["iteration"], 2);
   EXPECT_THAT(result_file(done, "calc.sh"), HasSubstr("$1 + $2"));
 }
