@@ -8,6 +8,7 @@
 #include "base/helper_program.h"
 #include "base/subprocess.h"
 #include "policy/halt.h"
+#include "zones/kernel/cgroups.h"
 #include "zones/kernel/landlock.h"
 #include "zones/kernel/privileges.h"
 #include "zones/native/step_plan.h"
@@ -39,7 +40,7 @@ class LauncherProcess {
       return;
     }
     if (child_.wait() == 0) return;
-    for (const auto& folder : cgroups_) ::rmdir(folder.c_str());
+    remove_cgroups(cgroups_);
   }
 
   void prepare(const RootPlan& plan) {
@@ -78,10 +79,11 @@ class NativeRuntime final : public Runtime {
           "zones would be root on the host, as this user namespace maps no other user; run bulkhead "
           "as an ordinary user, or outside the namespace");
     }
+    launcher_.channel().send(encode(IdentityPlan{stand_in_}));
     View view = plan_view(options);
     variables_ = std::move(view.variables);
     launcher_.prepare({.entries = std::move(view.entries),
-                       .stand_in = stand_in_,
+
                        .cgroups = limits_.cgroup_folders(),
                        .scratch_bytes = limits_.scratch_bytes(),
                        .one_step = one_step_});

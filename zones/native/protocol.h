@@ -16,7 +16,7 @@
 
 // What the controller, the launcher and a zone's init say to each other.
 //
-//   controller -> launcher   RootPlan, once
+//   controller -> launcher   IdentityPlan, then RootPlan, once each
 //   controller -> launcher   ZoneRequest, for each zone: its channel, then the cgroup descriptors
 //   init -> controller       Report::ready: its pidfd, its /proc and its scratch file system
 //   controller -> init       StepPlan: the three streams, unless it has a terminal
@@ -39,14 +39,18 @@ struct ProcessLimits {
   std::uint64_t cores = 0;
 };
 
+// Sent ahead, so that the launcher is at work while the controller plans the root.
+struct IdentityPlan {
+  std::optional<base::Owner> stand_in;  // when started by root
+};
+
 struct RootPlan {
   std::vector<Entry> entries;
-  std::optional<base::Owner> stand_in;  // when started by root
-  base::Strings cgroups;                // for the launcher to remove at its end
+  base::Strings cgroups;  // for the launcher to remove at its end
   std::uint64_t scratch_bytes = 0;
   bool one_step = false;
 
-  auto fields() { return std::tie(entries, stand_in, cgroups, scratch_bytes, one_step); }
+  auto fields() { return std::tie(entries, cgroups, scratch_bytes, one_step); }
 };
 
 struct ZoneRequest {

@@ -1,10 +1,13 @@
 // No crash loses a run, forgets spend or leaves anything behind.
 
+#include <fcntl.h>
 #include <sched.h>
 #include <sys/mount.h>
 
 #include <csignal>
+#include <fstream>
 #include <random>
+#include <set>
 #include <thread>
 
 #include "tests/support/end_to_end.h"
@@ -30,6 +33,19 @@ std::vector<pid_t> children_named(pid_t parent, const std::string& name) {
     } catch (const std::system_error&) {
       continue;
     }
+  }
+  return found;
+}
+
+// The zones' cgroups that hold no process. Those of another run beside this test are never empty for long.
+std::set<base::Path> abandoned_cgroups() {
+  std::set<base::Path> found;
+  std::error_code gone;
+  for (std::filesystem::recursive_directory_iterator entry("/sys/fs/cgroup", gone), end; entry != end;
+       entry.increment(gone)) {
+    if (!entry->path().filename().string().starts_with("bulkhead-")) continue;
+    std::ifstream members(entry->path() / "cgroup.procs");
+    if (members && members.peek() == EOF) found.insert(entry->path());
   }
   return found;
 }
@@ -87,12 +103,14 @@ class Survival : public EndToEnd {
   void TearDown() override {
     EXPECT_TRUE(eventually([&] { return count_processes({"sleep", seconds}) == 0; }));
     EXPECT_TRUE(eventually([&] { return all_keys_revoked(); }));
+    EXPECT_TRUE(eventually([&] { return std::ranges::includes(cgroups_before, abandoned_cgroups()); }));
     EXPECT_THAT(base::read_file("/proc/self/mountinfo"),
                 testing::Not(testing::HasSubstr(temp.path().string())));
   }
 
   TestModel model{env};
   std::string seconds = unique_seconds();
+  std::set<base::Path> cgroups_before = abandoned_cgroups();
   double usd_per_call = 0;
   Clock::duration whole_run{};
 };
@@ -121,6 +139,8 @@ TEST_F(Survival, AnyProcessMayBeKilledAtAnyMoment) {
 TEST_F(Survival, TheDiskMayFillAtAnyPoint) {
   const base::Path disk = temp.path() / "disk";
   create_directory(disk);
+  // This program's own path, by which helpers are found, is lost if the namespace that it came from ends.
+  static const base::Fd first_namespace = base::open_file("/proc/self/ns/mnt", O_RDONLY);
   ASSERT_EQ(::unshare(CLONE_NEWNS), 0);
   ASSERT_EQ(::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), 0);
   ASSERT_EQ(::mount("disk", disk.c_str(), "tmpfs", 0, "size=64m"), 0);

@@ -23,12 +23,15 @@ namespace {
 
 constexpr int kKilledStatus = 128 + SIGKILL;
 
-void enter_namespaces(std::vector<base::Fd> cgroup_tasks) {
+void enter_namespaces(std::vector<base::Fd> cgroup_tasks, const base::Fd& network) {
   // Naming itself as "0" spares a thread the global lock that moving another one takes.
   for (const auto& tasks : cgroup_tasks) base::write_all(tasks.get(), "0");
   cgroup_tasks.clear();
-  base::checked("create the zone's namespaces (see the user.max_*_namespaces sysctls)",
-                [] { return ::unshare(CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP); });
+  base::checked("create the zone's namespaces (see the user.max_*_namespaces sysctls)", [&] {
+    return ::unshare((network ? 0 : CLONE_NEWNET) | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP);
+  });
+  if (network)
+    base::checked("enter the zone's network", [&] { return ::setns(network.get(), CLONE_NEWNET); });
   base::checked("set the host name", [] { return ::sethostname(kZoneName.data(), kZoneName.size()); });
 }
 
@@ -155,16 +158,18 @@ void serve_step(const base::Channel& controller, const StepPlan& step, std::vect
   controller.send(encode(run_step(step, std::move(streams), controller.fd())));
 }
 
-Prepared::Prepared(RootPlan root_plan) : plan(std::move(root_plan)), identity(plan.stand_in) {
+Prepared::Prepared(RootPlan root_plan, Identity made)
+    : plan(std::move(root_plan)), identity(std::move(made)) {
   if (!plan.one_step) identity.prepare_to_lend();
   host_mounts = enter_prepared_root(plan.entries, identity);
 }
 
 void run_init(Prepared& prepared, const base::Channel& controller, const ProcessLimits& limits,
-              std::vector<base::Fd> cgroup_tasks) {
-  enter_namespaces(std::move(cgroup_tasks));
+              std::vector<base::Fd> cgroup_tasks, base::Fd network) {
+  enter_namespaces(std::move(cgroup_tasks), network);
   ZoneFiles files(prepared.plan, prepared.identity);
-  bring_up_loopback();
+  if (!network) bring_up_loopback();
+  network.reset();
   announce(controller, {files.proc(), files.scratch()});
 
   auto request = controller.receive(kPlanLimit);

@@ -11,7 +11,7 @@ namespace bulkhead::zones {
 
 // What each zone inherits from the launcher.
 struct Prepared {
-  explicit Prepared(RootPlan root_plan);
+  Prepared(RootPlan root_plan, Identity made);
 
   RootPlan plan;
   Identity identity;
@@ -20,8 +20,9 @@ struct Prepared {
 
 // The life of a zone's PID 1, which is born in new mount and pid namespaces. It builds the zone, waits for
 // a step, runs that, and reports. `cgroup_tasks` are the cgroup v1 groups that it has yet to join.
+// `network` is a namespace made for this zone alone, or empty.
 void run_init(Prepared& prepared, const base::Channel& controller, const ProcessLimits& limits,
-              std::vector<base::Fd> cgroup_tasks);
+              std::vector<base::Fd> cgroup_tasks, base::Fd network);
 
 // The parts of that life which a container's init shares.
 

@@ -10,6 +10,8 @@
 #include <csignal>
 #include <set>
 
+#include "zones/kernel/cgroups.h"
+#include "zones/native/launcher/early_network.h"
 #include "zones/native/launcher/init.h"
 
 namespace bulkhead::zones {
@@ -38,10 +40,11 @@ pid_t fork_init(int unified_cgroup) {
 
 class Launcher {
  public:
-  Launcher(base::Channel& controller, const RootPlan& plan)
-      : controller_(controller), cgroups_(plan.cgroups) {
+  // A failure to get ready is kept for the first zone to report.
+  Launcher(base::Channel& controller, const IdentityPlan& plan) : controller_(controller) {
     try {
-      prepared_.emplace(plan);
+      identity_.emplace(plan.stand_in);
+      children_.insert(network_.emplace().maker());
     } catch (const std::exception& error) {
       failure_ = error.what();
     }
@@ -51,23 +54,33 @@ class Launcher {
 
   // The death of its init takes a whole zone with it.
   ~Launcher() {
-    for (const pid_t init : inits_) ::kill(init, SIGKILL);
-    for (const pid_t init : inits_) ::waitpid(init, nullptr, 0);
+    for (const pid_t child : children_) ::kill(child, SIGKILL);
+    for (const pid_t child : children_) ::waitpid(child, nullptr, 0);
     if (prepared_) ::setns(prepared_->host_mounts.get(), CLONE_NEWNS);
-    for (const auto& folder : cgroups_) ::rmdir(folder.c_str());
+    remove_cgroups(cgroups_);
+  }
+
+  void prepare(const RootPlan& plan) {
+    cgroups_ = plan.cgroups;
+    try {
+      if (failure_.empty()) prepared_.emplace(plan, std::move(*identity_));
+    } catch (const std::exception& error) {
+      failure_ = error.what();
+    }
   }
 
   void make_zone(const ZoneRequest& request, std::vector<base::Fd> fds) {
     const base::Channel zone(std::move(fds.at(0)));
     fds.erase(fds.begin());
-    std::erase_if(inits_, [](pid_t init) { return ::waitpid(init, nullptr, WNOHANG) == init; });
+    std::erase_if(children_, [](pid_t child) { return ::waitpid(child, nullptr, WNOHANG) == child; });
     if (!prepared_) return report_failure(zone, failure_);
     try {
       const bool unified = request.unified_cgroup;
+      base::Fd network = network_->take();
       const pid_t init = fork_init(unified ? fds.at(0).get() : -1);
       if (unified) fds.clear();
-      if (init == 0) be_init(zone, request.limits, std::move(fds));
-      inits_.insert(init);
+      if (init == 0) be_init(zone, request.limits, std::move(fds), std::move(network));
+      children_.insert(init);
     } catch (const std::exception& error) {
       report_failure(zone, error.what());
     }
@@ -75,10 +88,10 @@ class Launcher {
 
  private:
   [[noreturn]] void be_init(const base::Channel& zone, const ProcessLimits& limits,
-                            std::vector<base::Fd> cgroup_tasks) noexcept {
+                            std::vector<base::Fd> cgroup_tasks, base::Fd network) noexcept {
     try {
       controller_.close();
-      run_init(*prepared_, zone, limits, std::move(cgroup_tasks));
+      run_init(*prepared_, zone, limits, std::move(cgroup_tasks), std::move(network));
     } catch (const std::exception& error) {
       report_failure(zone, error.what());
     }
@@ -87,15 +100,20 @@ class Launcher {
 
   base::Channel& controller_;
   base::Strings cgroups_;
+  std::optional<Identity> identity_;
+  std::optional<EarlyNetwork> network_;
   std::optional<Prepared> prepared_;
   std::string failure_;
-  std::set<pid_t> inits_;
+  std::set<pid_t> children_;
 };
 
 void serve(base::Channel controller) {
-  const auto plan = controller.receive(kPlanLimit);
-  if (!plan) return;
-  Launcher launcher(controller, decode<RootPlan>(plan->bytes));
+  const auto identity = controller.receive(kPlanLimit);
+  if (!identity) return;
+  Launcher launcher(controller, decode<IdentityPlan>(identity->bytes));
+  const auto root = controller.receive(kPlanLimit);
+  if (!root) return;
+  launcher.prepare(decode<RootPlan>(root->bytes));
   while (auto request = controller.receive(sizeof(ZoneRequest))) {
     launcher.make_zone(decode<ZoneRequest>(request->bytes), std::move(request->fds));
   }
