@@ -36,6 +36,24 @@ TEST_F(ModelAccess, ACallBeyondTheBudgetNeverReachesTheProvider) {
   EXPECT_EQ(json_lines(model.request_log()).size(), 1);
 }
 
+TEST_F(ModelAccess, ATurnThatTheBudgetCutShortIsNoSuccessWithoutACheck) {
+  const std::string file = temp.path() / "plan.loop";
+  base::write_file(file,
+                   "loop \"a\":\n  goal: g\n  allow edits automatically\n  each cycle: act\n  a human "
+                   "reviews before stopping\n");
+  const base::Strings priced =
+      joined({"run", "--json", file, "--exec", kAskModel, "--price", "test-model=0,10000"}, model.flags());
+  halted(bulkhead(joined(priced, {"--budget-usd", "0.1"})), 18, "budget_exceeded");
+  halted(bulkhead(joined(priced, {"--budget-usd", "5"})), 11, "human_required");
+}
+
+TEST_F(ModelAccess, AProviderThatIsDownHaltsTheRunResumably) {
+  const base::Strings nowhere{"--model-provider", "anthropic", "--model-endpoint", "http://127.0.0.1:1"};
+  const std::string agent = "grep -q 'is back' && " + kFix + " || " + kAskModel + " | grep 200";
+  EXPECT_EQ(halted(loop(agent, kCheck, nowhere), 40, "provider_unavailable")["cost"]["usd"], 0);
+  EXPECT_EQ(succeeded(bulkhead({"resume", "--json", "--note", "It is back."}))["iteration"], 1);
+}
+
 TEST_F(ModelAccess, AMintedKeyIsRevokedAfterSigkill) {
   const base::Path revoked = temp.path() / "revoked";
   const std::string seconds = unique_seconds();
