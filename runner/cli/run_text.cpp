@@ -8,13 +8,12 @@
 #include "base/text.h"
 #include "policy/units.h"
 #include "runner/engine/summary.h"
+#include "runner/review/overview.h"
 
 namespace bulkhead::runner {
 namespace {
 
-std::string counted(std::uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
+using review::counted;
 
 std::string short_commit(const base::Json& commit) {
   return commit.get<std::string>().substr(0, 12);

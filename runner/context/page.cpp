@@ -74,9 +74,7 @@ bool Page::add_within(std::string_view text, std::uint64_t limit) {
 std::string Page::add_output(std::string_view heading, std::string_view output, std::uint64_t limit) {
   const auto most_bytes = static_cast<std::size_t>(static_cast<double>(limit) * settings_.chars_per_token);
   for (std::size_t bytes = most_bytes; bytes >= kLeastOutputBytes; bytes = bytes * 3 / 4) {
-    Capture ends(bytes);
-    ends.feed(output);
-    std::string shown = base::printable(ends.text());
+    std::string shown = base::printable(ends_of(output, bytes));
     if (add_within(std::string(heading) + fenced(shown), limit)) return shown;
   }
   over_budget("the failure", settings_.max_tokens);

@@ -39,6 +39,12 @@ std::string Capture::text() const {
   return head_ + closing_part(tail_, half_, bytes_ - head_.size());
 }
 
+std::string ends_of(std::string_view text, std::size_t limit) {
+  Capture ends(limit);
+  ends.feed(text);
+  return ends.text();
+}
+
 base::Json Outputs::store(std::string_view text) {
   if (text.empty()) return nullptr;
   const std::string hash = base::sha256_hex(text);

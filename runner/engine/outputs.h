@@ -30,6 +30,9 @@ class Capture {
   base::Hasher whole_;
 };
 
+// What a Capture of that limit keeps of a text that is already whole.
+std::string ends_of(std::string_view text, std::size_t limit);
+
 // Texts too long for the journal live beside it, named by their hash.
 class Outputs {
  public:

@@ -35,12 +35,6 @@ WebPost slack_request() {
   return {.url = required_variable(kSlackWebhook, "the URL of an incoming webhook")};
 }
 
-std::string ends_of(std::string_view text, std::size_t limit) {
-  Capture ends(limit);
-  ends.feed(text);
-  return base::printable(ends.text());
-}
-
 base::Json build_packet(const RunDir& run, const base::Json& summary, const base::Strings& fields) {
   std::deque<base::Json> events;
   base::Json check = base::Json::object();
@@ -64,8 +58,8 @@ base::Json build_packet(const RunDir& run, const base::Json& summary, const base
                     {"last_green_commit", last_green},
                     {"heartbeat_ts", summary["updated"]},
                     {"cumulative_usd", summary["cost"]["usd"]},
-                    {"check_log", ends_of(log, kPacketTextLimit)},
-                    {"working_diff", ends_of(diff, kPacketTextLimit)},
+                    {"check_log", base::printable(ends_of(log, kPacketTextLimit))},
+                    {"working_diff", base::printable(ends_of(diff, kPacketTextLimit))},
                     {"last_n_jsonl_events", events}};
   for (const auto& field : policy::kPacketFields) {
     if (!fields.empty() && std::ranges::find(fields, field) == fields.end()) packet.erase(field);
@@ -77,7 +71,7 @@ base::Json build_packet(const RunDir& run, const base::Json& summary, const base
 // for Slack no angle bracket, it can't.
 std::string as_code_block(const base::Json& packet) {
   std::string text;
-  for (const char c : ends_of(base::to_text(packet, 1), kPostedPacketLimit)) {
+  for (const char c : base::printable(ends_of(base::to_text(packet, 1), kPostedPacketLimit))) {
     const bool special = c == '`' || c == '<' || c == '>' || c == '&';
     text += special ? fmt::format("\\u{:04x}", static_cast<int>(c)) : std::string(1, c);
   }

@@ -43,15 +43,14 @@ base::Strings only_in(const std::set<std::string>& a, const std::set<std::string
 
 base::Json judge_inputs(Engine& engine, const Evidence& evidence) {
   const std::string log = check_output(engine, evidence.last_check);
-  Capture log_ends(kJudgedLogLimit);
-  log_ends.feed(log);
+
   const auto before = tests_named_in(check_output(engine, evidence.first_check));
   const auto after = tests_named_in(log);
   const auto tests = [](const base::Json& verdict) {
     return verdict.is_null() ? verdict : verdict.value("tests", base::Json());
   };
   const base::Json all{
-      {"check_log", log_ends.text()},
+      {"check_log", ends_of(log, kJudgedLogLimit)},
       {"test_result_delta",
        {{"before", tests(evidence.first_verdict)}, {"after", tests(evidence.last_verdict)}}},
       {"collected_set_delta",

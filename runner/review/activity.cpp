@@ -60,9 +60,7 @@ std::string read_excerpt(const Record& record, Field reference) {
   const auto text = base::read_beneath(dir.get(), "outputs/" + hash, base::kFileLimit);
   if (!text) return "[not in this folder]";
   if (base::sha256_hex(*text) != hash) return "[changed since the run, so not shown]";
-  Capture ends(kExcerptBytes);
-  ends.feed(*text);
-  return ends.text();
+  return ends_of(*text, kExcerptBytes);
 }
 
 std::optional<std::string> read_patch(const Record& record) {
