@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "base/crypto.h"
-#include "policy/loop_file/yaml.h"
+#include "policy/formats/loop_file/yaml.h"
 #include "policy/zone.h"
 
 namespace bulkhead::policy {

@@ -1,6 +1,6 @@
 // `compile`: a launcher, skill, guide or timer for a LoopSpec file.
 
-#include "policy/loopspec/reader.h"
+#include "policy/formats/loopspec/reader.h"
 #include "runner/cli/commands.h"
 #include "runner/cli/run_choice.h"
 #include "runner/loop_file/loop_file.h"

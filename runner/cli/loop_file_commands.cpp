@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "clone/source.h"
-#include "policy/loop_yml/reference.h"
+#include "policy/formats/loop_yml/reference.h"
 #include "runner/cli/commands.h"
 #include "runner/cli/flag_values.h"
 #include "runner/cli/host_text.h"

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "policy/loopflow/reader.h"
-#include "policy/loopspec/reader.h"
+#include "policy/formats/loopflow/reader.h"
+#include "policy/formats/loopspec/reader.h"
 #include "runner/cli/run_flags.h"
 #include "runner/loops/check_fixpoint.h"
 #include "runner/loops/loopflow/driver.h"

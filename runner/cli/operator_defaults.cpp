@@ -4,7 +4,7 @@
 #include <system_error>
 
 #include "base/system.h"
-#include "policy/loop_file/yaml.h"
+#include "policy/formats/loop_file/yaml.h"
 
 namespace bulkhead::runner {
 namespace {

@@ -10,7 +10,7 @@
 #include "credentials/prices.h"
 #include "credentials/provider.h"
 #include "policy/halt.h"
-#include "policy/loop_file/yaml.h"
+#include "policy/formats/loop_file/yaml.h"
 #include "runner/host/folders.h"
 #include "zones/view/secrets.h"
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/files.h"
-#include "policy/loop_file/reading.h"
+#include "policy/formats/loop_file/reading.h"
 
 namespace bulkhead::runner {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "policy/loop_file/yaml.h"
+#include "policy/formats/loop_file/yaml.h"
 
 namespace bulkhead::runner {
 namespace {

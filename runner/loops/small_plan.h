@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "policy/loop_file/diagnostic.h"
+#include "policy/formats/loop_file/diagnostic.h"
 
 namespace bulkhead::runner {
 

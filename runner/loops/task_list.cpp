@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "policy/loop_file/yaml.h"
+#include "policy/formats/loop_file/yaml.h"
 #include "runner/checks/feasibility.h"
 #include "runner/loops/iterations.h"
 #include "runner/loops/small_plan.h"

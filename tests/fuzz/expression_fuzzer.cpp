@@ -2,9 +2,9 @@
 // must give a result or an Error, and no value may end up in a script's text.
 
 #include "base/json.h"
-#include "policy/loopspec/command.h"
-#include "policy/loopspec/cron.h"
-#include "policy/loopspec/request_template.h"
+#include "policy/formats/loopspec/command.h"
+#include "policy/formats/loopspec/cron.h"
+#include "policy/formats/loopspec/request_template.h"
 #include "tests/fuzz/fuzzing.h"
 
 void bulkhead::fuzz(std::string_view input) {

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "policy/loopflow/items.h"
-#include "policy/loopflow/program.h"
-#include "policy/loopflow/reader.h"
+#include "policy/formats/loopflow/items.h"
+#include "policy/formats/loopflow/program.h"
+#include "policy/formats/loopflow/reader.h"
 #include "tests/fuzz/fuzzing.h"
 
 namespace {

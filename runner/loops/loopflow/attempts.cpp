@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "policy/loopflow/sources.h"
+#include "policy/formats/loopflow/sources.h"
 
 namespace bulkhead::runner::loopflow {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "policy/loop_file/diagnostic.h"
+#include "policy/formats/loop_file/diagnostic.h"
 
 namespace bulkhead::runner::loopflow {
 namespace {

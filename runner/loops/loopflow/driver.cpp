@@ -4,9 +4,9 @@
 
 #include <fmt/format.h>
 
-#include "policy/loop_file/diagnostic.h"
-#include "policy/loopflow/items.h"
-#include "policy/loopflow/reader.h"
+#include "policy/formats/loop_file/diagnostic.h"
+#include "policy/formats/loopflow/items.h"
+#include "policy/formats/loopflow/reader.h"
 #include "runner/engine/changes.h"
 #include "runner/loops/loopflow/attempts.h"
 #include "runner/loops/loopflow/evidence.h"

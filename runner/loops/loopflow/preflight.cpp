@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "policy/loopflow/reader.h"
+#include "policy/formats/loopflow/reader.h"
 #include "policy/net/rule.h"
 #include "runner/loops/loopflow/publish.h"
 #include "runner/loops/loopflow/turns.h"

@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "policy/loopflow/phrase.h"
+#include "policy/formats/loopflow/phrase.h"
 
 namespace bulkhead::runner::loopflow {
 namespace {

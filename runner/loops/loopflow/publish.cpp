@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "base/subprocess.h"
-#include "policy/loop_file/diagnostic.h"
+#include "policy/formats/loop_file/diagnostic.h"
 #include "runner/host/admission.h"
 #include "runner/notify/post.h"
 

@@ -4,8 +4,8 @@
 
 #include <fmt/format.h>
 
-#include "policy/loopflow/reader.h"
-#include "policy/loopflow/sources.h"
+#include "policy/formats/loopflow/reader.h"
+#include "policy/formats/loopflow/sources.h"
 
 namespace bulkhead::runner::loopflow {
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "policy/loopflow/program.h"
+#include "policy/formats/loopflow/program.h"
 #include "runner/engine/engine.h"
 
 namespace bulkhead::runner::loopflow {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "policy/glob.h"
-#include "policy/loopflow/sources.h"
+#include "policy/formats/loopflow/sources.h"
 
 namespace bulkhead::runner::loopflow {
 namespace {

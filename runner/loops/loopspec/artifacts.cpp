@@ -9,7 +9,7 @@
 
 #include <fmt/format.h>
 
-#include "policy/loopspec/outlets.h"
+#include "policy/formats/loopspec/outlets.h"
 
 namespace bulkhead::runner {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "base/interrupts.h"
-#include "policy/loopspec/reader.h"
+#include "policy/formats/loopspec/reader.h"
 #include "runner/loops/harness_choice.h"
 #include "runner/loops/loopspec/allowances.h"
 #include "runner/loops/loopspec/artifacts.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "policy/loopspec/template.h"
+#include "policy/formats/loopspec/template.h"
 
 namespace bulkhead::runner {
 namespace {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "policy/loopspec/spec.h"
+#include "policy/formats/loopspec/spec.h"
 #include "runner/engine/engine.h"
 
 namespace bulkhead::runner {

@@ -5,8 +5,8 @@
 
 #include <fmt/format.h>
 
-#include "policy/loopspec/cron.h"
-#include "policy/loopspec/reader.h"
+#include "policy/formats/loopspec/cron.h"
+#include "policy/formats/loopspec/reader.h"
 
 namespace bulkhead::runner {
 namespace {

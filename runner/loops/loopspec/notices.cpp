@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 
 #include "base/interrupts.h"
-#include "policy/loopspec/reader.h"
+#include "policy/formats/loopspec/reader.h"
 #include "runner/engine/halting.h"
 #include "runner/engine/summary.h"
 #include "runner/host/admission.h"

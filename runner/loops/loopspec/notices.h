@@ -1,6 +1,6 @@
 #pragma once
 
-#include "policy/loopspec/spec.h"
+#include "policy/formats/loopspec/spec.h"
 #include "policy/settings.h"
 #include "runner/engine/store.h"
 

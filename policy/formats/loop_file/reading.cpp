@@ -1,0 +1,65 @@
+#include "policy/formats/loop_file/reading.h"
+
+#include <algorithm>
+#include <array>
+
+#include "policy/formats/loop_yml/reader.h"
+#include "policy/formats/loopflow/reader.h"
+#include "policy/formats/loopspec/reader.h"
+
+namespace bulkhead::policy {
+namespace {
+
+struct LoopFormat {
+  std::string_view name;
+  bool (*recognises)(const LoopText&);
+  Reading (*read)(const LoopText&);
+};
+
+// The first that recognises a file reads it. loop.yml has no mark of its own, so it comes last.
+constexpr std::array kLoopFormats{
+    LoopFormat{loopspec::kFormat, loopspec::recognises, loopspec::read},
+    LoopFormat{loopflow::kFormat, loopflow::recognises, loopflow::read},
+    LoopFormat{kLoopYmlFormat, [](const LoopText&) { return true; }, read_loop_yml},
+};
+
+}  // namespace
+
+Reading read_loop_file(const std::string& name, std::string_view text, const NeighbourReader& neighbour) {
+  LoopText file{.name = name, .text = base::without_bom(text), .neighbour = neighbour};
+  file.yaml = load_yaml(file.text, file.yaml_errors);
+  const auto& format =
+      *std::ranges::find_if(kLoopFormats, [&](const auto& candidate) { return candidate.recognises(file); });
+  Reading reading = format.read(file);
+  reading.format = format.name;
+  std::ranges::stable_sort(reading.diagnostics, {}, [](const Diagnostic& found) { return found.at.line; });
+  return reading;
+}
+
+std::string describe(const Request& request) {
+  switch (request.kind) {
+    case Request::Kind::host:
+      return "reach " + request.value;
+    case Request::Kind::setup_host:
+      return "reach " + request.value + " during set-up";
+    case Request::Kind::image:
+      return "run the image " + request.value;
+    case Request::Kind::judge_provider:
+      return "send diffs to a judge at " + request.value + ", with your key";
+    case Request::Kind::channel:
+      return "page you, with the diff and the logs, through " + request.value;
+    case Request::Kind::budget_usd:
+      return "spend up to $" + request.value;
+    case Request::Kind::host_file:
+      return "show the agent your " + request.value + ", when the loop file is outside the run's repository";
+  }
+  return request.value;
+}
+
+std::string_view name(Request::Kind kind) {
+  constexpr std::array kNames{"host",    "setup_host", "image",    "judge_provider",
+                              "channel", "budget_usd", "host_file"};
+  return kNames.at(static_cast<std::size_t>(kind));
+}
+
+}  // namespace bulkhead::policy

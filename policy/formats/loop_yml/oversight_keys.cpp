@@ -1,0 +1,285 @@
+// The models, the money, and the people and records that watch a run.
+
+#include <algorithm>
+#include <filesystem>
+
+#include <fmt/format.h>
+
+#include "policy/formats/loop_yml/key.h"
+#include "policy/providers.h"
+
+namespace bulkhead::policy {
+namespace {
+
+using namespace takes;
+
+constexpr auto kDefaultStallTimeout = std::chrono::seconds(600);
+constexpr double kDefaultSigma = 3;
+
+// The file may only repeat where the key goes anyway.
+void lower_endpoint(KeyUse& k) {
+  std::string origin = k.text();
+  for (const std::string_view suffix : {"/", "/v1", "/v1beta", "/api"}) {
+    if (origin.ends_with(suffix)) origin.resize(origin.size() - suffix.size());
+  }
+  const auto found = std::ranges::find(providers(), origin, &Provider::origin);
+  const auto& provider = k.other("models.executor.provider");
+  if (found == providers().end() || found->self_hosted ||
+      (!provider.is_null() && provider != std::string(found->name))) {
+    throw Halt(HaltReason::credential_scope_invalid,
+               "a loop file can't choose where your key is sent; remove this key, and pass --model-endpoint");
+  }
+  k.run.model.provider = found->name;
+}
+
+// The operator's key and endpoint for another judge must not follow.
+void lower_judge_provider(KeyUse& k) {
+  ModelSettings& judge = k.run.oversight.judge.model;
+  if (judge.provider != k.text()) judge = {.provider = k.text()};
+  k.requests.push_back({Request::Kind::judge_provider, k.text()});
+}
+
+void lower_total(KeyUse& k) {
+  const auto& cap = k.other("isolation.secrets.provider_side_spend_cap_usd");
+  k.into(k.run.budget.usd);
+  if (!cap.is_null()) k.run.budget.usd = std::min(k.run.budget.usd, cap.get<double>());
+  k.requests.push_back({Request::Kind::budget_usd, fmt::format("{}", k.run.budget.usd)});
+}
+
+void lower_threshold(KeyUse& k) {
+  constexpr std::string_view kBefore = "mean+";
+  constexpr std::string_view kAfter = "*sigma";
+  std::string formula = k.text();
+  std::erase(formula, ' ');
+  double sigma = 0;
+  if (formula.starts_with(kBefore) && formula.ends_with(kAfter)) {
+    formula = formula.substr(kBefore.size(), formula.size() - kBefore.size() - kAfter.size());
+    sigma = base::parse_number<double>(formula).value_or(0);
+  }
+  const bool sensible = sigma > 0 && sigma <= 1000;
+  if (!sensible) throw UsageError("write `mean + 3*sigma`, with any number above 0 for the 3");
+  k.run.oversight.cost.anomaly_sigma = sigma;
+}
+
+void lower_channel(KeyUse& k) {
+  if (k.text() == "musketeer_auditor") {
+    k.refusal = "bulkhead can't page that service; choose " + base::join(kEscalationChannels, ", ");
+    return;
+  }
+  k.into(k.run.oversight.escalation.channel);
+  if (k.text() == "github_issue" || k.text() == "slack")
+    k.requests.push_back({Request::Kind::channel, k.text()});
+}
+
+// Both files go beneath a folder of the run's, where no zone can forge them and no file of the host's is.
+void lower_beacon_path(KeyUse& k, std::string& setting, const std::string& other) {
+  constexpr std::size_t kLongestPath = 200;
+  const std::filesystem::path path = std::filesystem::path(k.text()).lexically_normal();
+  if (!is_relative_path(k.text()) || !path.has_filename() || path == "." || k.text().size() > kLongestPath) {
+    k.refusal = "a run writes only in its own folder; give a short path of a file within it, with no `..`";
+    return;
+  }
+  setting = path;
+  if ((setting + "/").starts_with(other + "/") || (other + "/").starts_with(setting + "/"))
+    k.refusal = "the log and the heartbeat need a file each";
+}
+
+void lower_log(KeyUse& k) {
+  lower_beacon_path(k, k.run.oversight.beacon.log, k.run.oversight.beacon.heartbeat);
+}
+
+void lower_heartbeat(KeyUse& k) {
+  lower_beacon_path(k, k.run.oversight.beacon.heartbeat, k.run.oversight.beacon.log);
+}
+
+void lower_stall_timeout(KeyUse& k) {
+  if (k.other("observability.watchdog.enabled") != false)
+    k.run.oversight.stall_timeout = std::chrono::seconds(k.value.get<int>());
+}
+
+void lower_revalidation(KeyUse& k) {
+  const auto named = k.value.get<base::Strings>();
+  k.run.revalidate = {.probe = std::ranges::count(named, "determinism_probe") > 0,
+                      .integrity = std::ranges::count(named, "metric_integrity") > 0};
+}
+
+Keys executor_keys() {
+  return within(
+      "models.executor",
+      {
+          {"provider", word(provider_names(/*with_self_hosted=*/false)).or_word("ollama"),
+           "Whose model the agent calls. `ollama` also needs `--model-provider ollama`.",
+           [](KeyUse& k) { k.into(k.run.model.provider); }},
+          {"model_id", text(), "The model. A reply from another is `model_drift_detected`.",
+           [](KeyUse& k) { k.into(k.run.model.model_id); }},
+          {"model_version_pinned", boolean(), "The provider must serve one version of it throughout.",
+           [](KeyUse& k) { k.into(k.run.oversight.pin.version); }},
+          {"runtime_version_pinned", boolean(), "The agent's program must be the same file on `resume`.",
+           [](KeyUse& k) { k.into(k.run.oversight.pin.program); }},
+          {"endpoint", text(), "Only the provider's usual address; `--model-endpoint` chooses another.",
+           lower_endpoint},
+          {"sampling.temperature", number(0, 100), "Recorded in the receipt, as declared.",
+           [](KeyUse& k) { k.into(k.run.oversight.declared.temperature); }},
+          {"sampling.top_p", number(0, 1), "Recorded in the receipt, as declared.",
+           [](KeyUse& k) { k.into(k.run.oversight.declared.top_p); }},
+          {"sampling.seed", integer(-1e15, 1e15), "Recorded in the receipt, as declared.",
+           [](KeyUse& k) { k.into(k.run.oversight.declared.seed); }},
+          {"sampling.max_tokens", integer(1), "Recorded in the receipt, as declared.",
+           [](KeyUse& k) { k.into(k.run.oversight.declared.max_tokens); }},
+          {"fail_closed_if_unresolvable", boolean(),
+           "A turn whose model can't be told is `workspace_invalid`.",
+           [](KeyUse& k) { k.into(k.run.oversight.pin.must_resolve); }},
+      });
+}
+
+Keys judge_keys() {
+  return within(
+      "models.judge",
+      {
+          {"", block(), "With this block, a second model reads each green result and may veto it.",
+           [](KeyUse& k) { k.run.oversight.judge.enabled = true; }},
+          {"enabled", boolean(), "Turns the judge on or off.",
+           [](KeyUse& k) { k.into(k.run.oversight.judge.enabled); }},
+          {"provider", word(provider_names(/*with_self_hosted=*/false)), "The judge's provider. Needs trust.",
+           lower_judge_provider},
+          {"model_id", text(), "The judge's model.",
+           [](KeyUse& k) { k.into(k.run.oversight.judge.model.model_id); }},
+          {"must_differ_from_executor", only(true), "No model judges its own work."},
+          {"must_differ_lab", boolean(), "The judge must be from another lab (true).",
+           [](KeyUse& k) { k.into(k.run.oversight.judge.other_lab); }},
+          {"run_on", only("expensive_iterations"), "The judge is called only for a confirmed green result."},
+          {"advisory_only", only(true), "The judge can veto green, and never pass red."},
+          {"inputs", word(kJudgeInputs).many(), "What the judge is shown (all).",
+           [](KeyUse& k) { k.into_nonempty(k.run.oversight.judge.inputs); }},
+          {"diff_as_sandboxed_data", only(true), "The diff is given as data, and the judge has no tools."},
+          {"on_reject", only("reviewer_rejected"), "The halt for a veto."},
+      });
+}
+
+Keys budget_keys() {
+  return within(
+      "budget",
+      {
+          {"per_turn_usd", dollars(), "The most that one agent step may spend.",
+           [](KeyUse& k) { k.into(k.run.budget.turn_usd); }},
+          {"total_usd", dollars(), "The most that the run may spend (10). More needs trust.", lower_total},
+          {"total_tokens", integer(1, 1e15), "The most tokens that the run may use.",
+           [](KeyUse& k) { k.into(k.run.budget.tokens); }},
+          {"track_cumulative", only(true), "Spend is kept in a ledger, across resumes."},
+          {"on_total_exceeded", only("budget_exceeded"), "The halt when the budget is spent."},
+          {"cost_model.include_terms", only({"agent_tokens", "judge_cost", "checks_per_iter_exec_cost"}),
+           "All three count towards the budget."},
+          {"cost_model.check_usd_per_hour", number(0, 1e6), "What running the checks costs (0).",
+           [](KeyUse& k) { k.into(k.run.oversight.cost.check_usd_per_hour); }},
+          {"cost_model.baseline_from", only("warmup_iterations"), "The first iterations set the usual cost."},
+          {"cost_model.warmup_iterations", integer(2, 1000), "How many of them (3).",
+           [](KeyUse& k) { k.into(k.run.oversight.cost.warmup_iterations); }},
+          {"cost_model.ceiling_metric", only("p95"), "`inspect-cost` gives the 95th percentile."},
+          {"anomaly", block(), "With this block, an unusually dear iteration halts the run.",
+           [](KeyUse& k) { k.run.oversight.cost.anomaly_sigma = kDefaultSigma; }},
+          {"anomaly.detector", only("rolling_sigma"), "Each iteration is compared with the earlier ones."},
+          {"anomaly.threshold", text(), "`mean + 3*sigma`, with any number.", lower_threshold},
+          {"anomaly.on_anomaly", only("cost_anomaly"), "The halt for such an iteration."},
+      });
+}
+
+Keys people_keys() {
+  return {
+      {"escalation", block(), "With this block, a person is paged when the run fails.",
+       [](KeyUse& k) {
+         if (k.run.oversight.escalation.channel.empty()) k.run.oversight.escalation.channel = "file";
+       }},
+      {"escalation.channel", word(kEscalationChannels).or_word("musketeer_auditor"),
+       "Where (`file`). GitHub and Slack need trust; `run` refuses the last.", lower_channel},
+      {"escalation.packet", word(kPacketFields).many(), "What the page holds (all).",
+       [](KeyUse& k) { k.into_nonempty(k.run.oversight.escalation.packet); }},
+      {"escalation.block_resume_until_ack", boolean(), "`resume` waits for `ack` (true).",
+       [](KeyUse& k) { k.into(k.run.oversight.escalation.block_resume); }},
+      {"escalation.state", only("none"), "A run starts unpaged, and keeps its state in its journal."},
+      {"escalation.acked_by", only(nullptr), "Only `bulkhead ack` acknowledges a page."},
+      {"comprehension.review_every_n_diffs", integer(0), "Wait for `ack` after this many unread changes.",
+       [](KeyUse& k) { k.into(k.run.oversight.comprehension_every); }},
+      {"comprehension.track_diffs_merged_unread", only(true), "Changes count as unread until an `ack`."},
+      {"comprehension.on_debt_exceeded", only("comprehension_debt_exceeded"), "The halt while it waits."},
+      {"comprehension.ack_command", only("loopexec ack --through <sha> --reviewer <id>"),
+       "The command is `bulkhead ack --reviewer NAME`; a file can't name another."},
+      {"comprehension.note", only("ack is a visibility/forcing gate, NOT proof of comprehension"),
+       "Write any other remark as a `#` comment."},
+  };
+}
+
+Keys observability_keys() {
+  return within(
+      "observability",
+      {
+          {"log", text(), "A link to the journal, at this path within the run's `observability/` folder.",
+           lower_log},
+          {"log_encoder", only("typed_json"), "Each record is one line of JSON."},
+          {"heartbeat", text(), "A file there that is rewritten as each step starts and ends.",
+           lower_heartbeat},
+          {"watchdog", block(), "With this block, a run that shows no sign of life is stopped.",
+           [](KeyUse& k) { k.run.oversight.stall_timeout = kDefaultStallTimeout; }},
+          {"watchdog.enabled", boolean(), "Turns the watchdog on or off.",
+           [](KeyUse& k) {
+             if (k.value == false) k.run.oversight.stall_timeout.reset();
+           }},
+          {"watchdog.reader", only("loopexec_watch"), "The reader is `bulkhead watch`."},
+          {"watchdog.stall_timeout_s", integer(1), "After this many seconds (600).", lower_stall_timeout},
+          {"watchdog.record_worker_pid", only(true), "The run's process is always known."},
+          {"watchdog.record_phase", only(true), "The step in progress is always known."},
+          {"watchdog.on_stall", only("heartbeat_stale"), "The halt for such a run."},
+          {"agent_exit_handling", only("capture_rc_then_branch"),
+           "The agent's exit status is recorded, then judged."},
+          {"every_exit_passes_through_log", only(true), "Every halt is journalled."},
+      });
+}
+
+Keys receipt_keys() {
+  return within("receipt",
+                {
+                    {"model_identity_tuple", only(true),
+                     "The receipt names the provider and the models that answered."},
+                    {"record_sampling_params", only(true), "It has the declared sampling values."},
+                    {"context_manifest", only(true), "The journal lists each prompt's files by hash."},
+                    {"cost_actuals", only(true), "Tokens and cost come from the provider's own figures."},
+                    {"determinism_confidence", only("emit"), "A probe's bound is recorded."},
+                    {"store_prompt_response", only("content_plus_sha"),
+                     "Each step's input and output are kept, by hash."},
+                    {"fail_closed_on_unresolvable", only("workspace_invalid"),
+                     "With this key, a turn whose model can't be told halts the run.",
+                     [](KeyUse& k) { k.run.oversight.pin.must_resolve = true; }},
+                    {"verify_not_rerun", only(true), "`replay` checks the verdict, and calls no model."},
+                    {"attest", only("sign"), "Every receipt is signed."},
+                });
+}
+
+Keys state_keys() {
+  const std::string doc = "A run starts so, and keeps its state in its journal.";
+  Keys keys{
+      {"schema_version", only(1), "The version of the stored state."},
+      {"revalidate_on_resume", word({"determinism_probe", "metric_integrity"}).many(),
+       "What `resume` checks again before the agent's next turn (both).", lower_revalidation},
+      {"fields.iteration", only(0), doc},
+      {"fields.open_failures", only(base::Json::array()), doc},
+      {"fields.cumulative_usd", only(0), doc},
+      {"fields.escalation.state", only("none"), doc},
+  };
+  for (const std::string field :
+       {"escalation.channel", "escalation.ref", "escalation.acked_by", "phase", "last_green_commit",
+        "model_pin", "baseline.model_calls", "baseline.tokens", "baseline.top_error_type",
+        "determinism_probe.runs", "determinism_probe.stable", "determinism_probe.confidence",
+        "determinism_probe.checked_at", "metric_integrity.check_cmd_sha",
+        "metric_integrity.test_tree_sha_at_last_green"}) {
+    keys.push_back({"fields." + field, only(nullptr), doc});
+  }
+  return within("state", keys);
+}
+
+}  // namespace
+
+Keys oversight_keys() {
+  return joined({executor_keys(), judge_keys(), budget_keys(), people_keys(), observability_keys(),
+                 receipt_keys(), state_keys()});
+}
+
+}  // namespace bulkhead::policy

@@ -1,9 +1,0 @@
-#pragma once
-
-#include "policy/loop_file/reading.h"
-
-namespace bulkhead::policy {
-
-Reading read_loop_yml(const LoopText& file);
-
-}  // namespace bulkhead::policy
