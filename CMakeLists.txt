@@ -15,6 +15,8 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# A library needs only the headers of those that it uses, so it need not wait for them to be built.
+set(CMAKE_OPTIMIZE_DEPENDENCIES ON)
 
 # Warnings are errors for the compiler that CI has. One that a later compiler learns must not stop an install.
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)

@@ -4,4 +4,4 @@ bulkhead_embed(credentials prices.json)
 target_link_libraries(credentials PRIVATE Boost::headers ZLIB::ZLIB httplib::httplib)
 
 bulkhead_helper(bulkhead-keeper keeper/keeper_main.cpp credentials)
-bulkhead_static_helper(bulkhead-complete complete_main.cpp)
+

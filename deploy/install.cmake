@@ -13,7 +13,7 @@ set(manual ${PROJECT_BINARY_DIR}/manual)
 set(manual_files bulkhead.1 bulkhead.bash bulkhead.zsh bulkhead.fish)
 list(TRANSFORM manual_files PREPEND ${PROJECT_SOURCE_DIR}/deploy/manual/ OUTPUT_VARIABLE templates)
 list(TRANSFORM manual_files PREPEND ${manual}/)
-add_executable(write_manual runner/manual/write_manual_main.cpp)
+add_executable(write_manual runner/cli/manual/write_manual_main.cpp)
 target_link_libraries(write_manual PRIVATE runner)
 set_target_properties(write_manual PROPERTIES RUNTIME_OUTPUT_DIRECTORY runner)
 add_custom_command(OUTPUT ${manual_files} COMMAND write_manual ${PROJECT_SOURCE_DIR}/deploy/manual ${manual}

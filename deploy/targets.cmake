@@ -1,9 +1,11 @@
 # How a folder becomes a target.
 
-# bulkhead_sources(TARGET) gives TARGET every source beneath the current folder, except a program's
+# bulkhead_sources(TARGET [SUBFOLDER]) gives TARGET every source beneath the current folder, except a program's
 # `*_main.cpp`. In a unity build each subfolder is one unit, so file-local names must differ within it.
 function(bulkhead_sources target)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp *.h)
+  set(top ${CMAKE_CURRENT_SOURCE_DIR} ${ARGN})
+  list(JOIN top / top)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${top}/*.cpp ${top}/*.h)
   list(FILTER sources EXCLUDE REGEX "_main\\.cpp$")
   foreach(source IN LISTS sources)
     cmake_path(GET source PARENT_PATH folder)
@@ -15,15 +17,18 @@ function(bulkhead_sources target)
                                              LINKER_LANGUAGE CXX)
 endfunction()
 
-# bulkhead_library(NAME [USES FOLDER...]) makes the current folder a library. It sees the headers of the
-# folders that it USES and of no others, so a forbidden dependency does not compile.
+# bulkhead_library(NAME [IN SUBFOLDER] [USES LIBRARY...]) makes the current folder, or one within it, a library.
+# It sees the headers of the libraries that it USES and of no others, so a forbidden dependency does not compile.
 function(bulkhead_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" USES)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" IN USES)
   add_library(${name} STATIC)
-  bulkhead_sources(${name})
+  bulkhead_sources(${name} ${arg_IN})
+  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
+  string(JOIN / folder ${folder} ${arg_IN})
   set(view ${PROJECT_BINARY_DIR}/include/${name})
-  file(MAKE_DIRECTORY ${view})
-  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${view}/${name} SYMBOLIC)
+  cmake_path(GET folder PARENT_PATH parent)
+  file(MAKE_DIRECTORY ${view}/${parent})
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${view}/${folder} SYMBOLIC)
   target_include_directories(${name} PUBLIC ${view})
   target_link_libraries(${name} PUBLIC ${arg_USES})
 endfunction()

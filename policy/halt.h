@@ -53,14 +53,20 @@ int exit_status(HaltReason reason);
 // Whether `resume` may carry on after it, once its cause is dealt with.
 bool resumable(HaltReason reason);
 
+// The cap that a run has met. One reason covers several, each with a remedy of its own.
+enum class Limit { none, iterations, duration, spend, daily_spend };
+
 // Stops a run, or refuses to start one. The message names the cause and the remedy.
 class Halt : public std::runtime_error {
  public:
-  Halt(HaltReason reason, const std::string& message) : std::runtime_error(message), reason_(reason) {}
+  Halt(HaltReason reason, const std::string& message, Limit limit = Limit::none)
+      : std::runtime_error(message), reason_(reason), limit_(limit) {}
   HaltReason reason() const { return reason_; }
+  Limit limit() const { return limit_; }
 
  private:
   HaltReason reason_;
+  Limit limit_;
 };
 
 // A flag or value that makes no sense. The message names the cause and the remedy.

@@ -1,16 +1,39 @@
-bulkhead_library(runner USES base policy zones credentials proxy clone)
-target_link_libraries(runner PRIVATE CLI11::CLI11)
+# Each row may use the rows above it. The folders of one row can't see each other.
+set(above base policy zones credentials proxy clone)
+foreach(row
+    "record"
+    "scan"
+    "agents"
+    "receipt"
+    "egress"
+    "host"
+    "engine"
+    "checks;context"
+    "outlets;oversight"
+    "loops"
+    "session"
+    "review;fleet;demo"
+    "cli")
+  foreach(folder IN LISTS row)
+    bulkhead_library(runner_${folder} IN ${folder} USES ${above})
+  endforeach()
+  list(TRANSFORM row PREPEND runner_ OUTPUT_VARIABLE above)
+endforeach()
+add_library(runner ALIAS runner_cli)
+
+target_link_libraries(runner_cli PRIVATE CLI11::CLI11)
 find_library(PUGIXML_ARCHIVE libpugixml.a REQUIRED)
-target_link_libraries(runner PRIVATE ${PUGIXML_ARCHIVE})
+target_link_libraries(runner_scan PRIVATE ${PUGIXML_ARCHIVE})
 
 foreach(file agent.sh price.sh tests/price_test.sh)
-  bulkhead_embed(runner demo/sample/${file})
+  bulkhead_embed(runner_demo demo/sample/${file})
 endforeach()
 foreach(kind html css js)
-  bulkhead_embed(runner review/page/report.${kind})
+  bulkhead_embed(runner_review review/page/report.${kind})
 endforeach()
+bulkhead_static_helper(bulkhead-complete agents/complete_main.cpp)
 bulkhead_helper(bulkhead-scripted-model demo/scripted_model_main.cpp base httplib::httplib)
-bulkhead_helper(bulkhead-post notify/post_main.cpp credentials)
+bulkhead_helper(bulkhead-post outlets/post_main.cpp credentials)
 bulkhead_static_helper(bulkhead-fetch engine/fetch_main.cpp)
 bulkhead_helper(bulkhead-proxy egress/proxy_main.cpp proxy zones)
 

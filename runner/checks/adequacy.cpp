@@ -7,8 +7,8 @@
 #include <fmt/format.h>
 
 #include "policy/path_guard.h"
-#include "runner/checks/coverage.h"
-#include "runner/checks/mutants.h"
+#include "runner/scan/coverage.h"
+#include "runner/scan/mutants.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -53,18 +53,16 @@ std::optional<Coverage> written_report(Engine& engine, Workspace& where, const s
   return std::nullopt;
 }
 
-// Has "percent" and "missed", unless there is no report.
-base::Json measure_coverage(const Check& check, Workspace& where, const std::string& configured) {
+records::Coverage measure_coverage(const Check& check, Workspace& where, const std::string& configured) {
   Engine& engine = check.engine();
-  const bool tree_is_gone = engine.replayed();
-  return engine.effect("coverage", [&] {
-    if (tree_is_gone) engine.aside([&] { check.run(where, "check"); });
-    base::Json members{{"at_commit", where.commit()}};
+  return engine.effect([&] {
+    if (!where.has_files_of("check")) engine.aside([&] { check.run(where, "check"); });
+    records::Coverage measured{.at_commit = where.commit()};
     if (const auto coverage = written_report(engine, where, configured)) {
-      members["percent"] = coverage->percent();
-      members["missed"] = some_of(coverage->missed(changed_code(engine.repository(), where.commit())));
+      measured.percent = coverage->percent();
+      measured.missed = some_of(coverage->missed(changed_code(engine.repository(), where.commit())));
     }
-    return members;
+    return measured;
   });
 }
 
@@ -73,8 +71,7 @@ base::Json measure_coverage(const Check& check, Workspace& where, const std::str
 std::optional<double> baseline_coverage(const Check& check, Workspace& where,
                                         const policy::CheckSettings& settings) {
   if (!settings.integrity.coverage_from_baseline) return std::nullopt;
-  const base::Json measured = measure_coverage(check, where, settings.coverage_report);
-  return measured.contains("percent") ? std::optional<double>(measured["percent"]) : std::nullopt;
+  return measure_coverage(check, where, settings.coverage_report).percent;
 }
 
 void guard_coverage(const Check& check, Workspace& where, const policy::CheckSettings& settings,
@@ -82,15 +79,15 @@ void guard_coverage(const Check& check, Workspace& where, const policy::CheckSet
   const policy::IntegritySettings& integrity = settings.integrity;
   if (!settings.adequacy.coverage_delta && !integrity.coverage_from_baseline && !integrity.coverage_percent)
     return;
-  const base::Json measured = measure_coverage(check, where, settings.coverage_report);
-  if (!measured.contains("percent")) {
+  const records::Coverage measured = measure_coverage(check, where, settings.coverage_report);
+  if (!measured.percent) {
     throw policy::Halt(
         baseline ? integrity.reason : HaltReason::check_inadequate,
         "coverage is required, but the check wrote no lcov or Cobertura report to " +
             (settings.coverage_report.empty() ? base::join(kUsualReports, ", ") : settings.coverage_report) +
             " (a committed one does not count); have it write one, and name it in check.coverage_report");
   }
-  const double percent = measured["percent"];
+  const double percent = *measured.percent;
   check.engine().extras()["coverage"] = {{"percent", percent},
                                          {"baseline", baseline ? base::Json(*baseline) : base::Json()}};
   const double floor = std::max(baseline.value_or(0), integrity.coverage_percent.value_or(0));
@@ -98,7 +95,8 @@ void guard_coverage(const Check& check, Workspace& where, const policy::CheckSet
     throw policy::Halt(integrity.reason,
                        fmt::format("coverage is {:.2f}%, below its floor of {:.2f}%", percent, floor));
   }
-  if (const std::string missed = measured["missed"]; settings.adequacy.coverage_delta && !missed.empty()) {
+  if (const std::string missed = measured.missed.value_or("");
+      settings.adequacy.coverage_delta && !missed.empty()) {
     throw policy::Halt(
         HaltReason::check_inadequate,
         "the check is green, but never ran the changed code at " + missed + "; add a test for it");
@@ -116,7 +114,7 @@ void guard_mutants(const Check& check, Workspace& where) {
     for (const Mutant& mutant : mutants_of(path, text, lines, share)) {
       const std::string name = fmt::format("{}:{} ({})", path, mutant.line, mutant.change);
       if (!check.run(where, "mutant", Prelude().write(path, mutant.text)).green) {
-        return engine.note("mutation", {{"caught", name}, {"survived", survivors}});
+        return engine.record_effect(records::Mutation{name, {survivors.begin(), survivors.end()}});
       }
       survivors.insert(name);
     }

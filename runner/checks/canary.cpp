@@ -4,7 +4,7 @@
 #include <cctype>
 
 #include "policy/path_guard.h"
-#include "runner/checks/source_text.h"
+#include "runner/scan/source_text.h"
 
 namespace bulkhead::runner {
 namespace {

@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 
 #include "policy/path_guard.h"
-#include "runner/checks/source_text.h"
 #include "runner/checks/verdict.h"
+#include "runner/scan/source_text.h"
 
 namespace bulkhead::runner {
 namespace {

@@ -25,14 +25,7 @@ Identities identities_in(const Outcome& outcome) {
   return identities;
 }
 
-base::Json verdict_json(const Verdict& verdict) {
-  base::Json members{{"green", verdict.green}, {"status", verdict.outcome.status}};
-  if (const auto& tests = verdict.tests) {
-    members["tests"] = {{"runner", tests->runner}, {"ran", tests->ran}, {"failed", tests->failed}};
-  }
-  if (verdict.listed_failures) members["failures"] = verdict.listed_failures->size();
-  return members;
-}
+using Kind = records::CheckKind;
 
 }  // namespace
 
@@ -42,7 +35,7 @@ Oracle::Oracle(Engine& engine, policy::CheckSettings settings, Workspace& where,
       check_(engine, settings_.command, settings_.success_status),
       monitor_(settings_.probe) {
   baseline_collected_ = collected(where);
-  baseline_ = observe(check_, where, "baseline");
+  baseline_ = observe(check_, where, Kind::baseline);
   if (!baseline_.green && !a_task) require_runnable(baseline_.outcome);
   if (baseline_.green && settings_.expect_red) {
     throw policy::Halt(
@@ -55,7 +48,7 @@ Oracle::Oracle(Engine& engine, policy::CheckSettings settings, Workspace& where,
 }
 
 Verdict Oracle::judge(Workspace& where) {
-  Verdict verdict = guarded_check(check_, where, "iteration");
+  Verdict verdict = guarded_check(check_, where, Kind::iteration);
   if (settings_.targeted_command.empty()) watch_stability(check_, where, verdict);
   return verdict;
 }
@@ -63,14 +56,14 @@ Verdict Oracle::judge(Workspace& where) {
 std::optional<Verdict> Oracle::judge_targeted(Workspace& where) {
   if (settings_.targeted_command.empty()) return std::nullopt;
   const Check targeted(engine_, settings_.targeted_command, settings_.success_status);
-  Verdict verdict = guarded_check(targeted, where, "targeted");
+  Verdict verdict = guarded_check(targeted, where, Kind::targeted);
   watch_stability(targeted, where, verdict);
   return verdict;
 }
 
 void Oracle::confirm(const std::string& commit) {
   const auto clean = engine_.fork(commit);
-  const Verdict verdict = guarded_check(check_, *clean, "clean_checkout");
+  const Verdict verdict = guarded_check(check_, *clean, Kind::clean_checkout);
   if (!verdict.green) {
     throw policy::Halt(
         policy::HaltReason::objective_unverified,
@@ -96,7 +89,8 @@ void Oracle::revalidate(const std::string& commit) {
 void Oracle::probe(const std::string& commit) {
   if (!settings_.probe.enabled) return;
   const ProbeReport report = probe_check(check_, commit, settings_.probe, kProbeTimeInRun);
-  engine_.note("probe", engine_.extras()["determinism"] = report.to_json());
+  engine_.extras()["determinism"] = members_of(report.record());
+  engine_.record_effect(report.record());
   if (report.fault) throw policy::Halt(*report.fault);
   monitor_.credit(report.runs - 1);
 }
@@ -128,7 +122,7 @@ void Oracle::guard_count(const Verdict& green) const {
   }
 }
 
-Verdict Oracle::guarded_check(const Check& check, Workspace& where, std::string_view kind) {
+Verdict Oracle::guarded_check(const Check& check, Workspace& where, records::CheckKind kind) {
   const bool guarded = guard_tree(where);
   Verdict verdict = observe(check, where, kind);
   // Set-up failed for the guard yet worked for the check, which must not pass unguarded.
@@ -137,20 +131,20 @@ Verdict Oracle::guarded_check(const Check& check, Workspace& where, std::string_
   return verdict;
 }
 
-Verdict Oracle::observe(const Check& check, Workspace& where, std::string_view kind) {
+Verdict Oracle::observe(const Check& check, Workspace& where, records::CheckKind kind) {
   Verdict verdict = check.run(where, "check");
-  verdict.partial = kind == "targeted";
-  if (verdict.outcome.role == "check" && !settings_.failures_command.empty() && kind != "clean_checkout") {
+  verdict.partial = kind == Kind::targeted;
+  if (verdict.outcome.role == "check" && !settings_.failures_command.empty() &&
+      kind != Kind::clean_checkout) {
     const Outcome listing = engine_.command(where, shell_step("failures", settings_.failures_command));
-    if (kind == "baseline") require_runnable(listing);
+    if (kind == Kind::baseline) require_runnable(listing);
     verdict.listed_failures = identities_in(listing);
   }
-  base::Json note{{"kind", kind},
-                  {"iteration", engine_.iteration()},
-                  {"commit", where.commit()},
-                  {"oracle", check.command()}};
-  note.update(verdict_json(verdict));
-  engine_.note("verdict", note);
+  records::Verdict record{kind,          engine_.iteration(),   where.commit(), check.command(),
+                          verdict.green, verdict.outcome.status};
+  if (const auto& tests = verdict.tests) record.tests = {tests->runner, tests->ran, tests->failed};
+  if (verdict.listed_failures) record.failures = verdict.listed_failures->size();
+  engine_.record_effect(record);
   if (settings_.probe.hermetic) require_hermetic(verdict);
   return verdict;
 }

@@ -31,8 +31,8 @@ class Oracle {
   void probe(const std::string& commit);
   bool guard_tree(Workspace& where);
   void guard_count(const Verdict& green) const;
-  Verdict guarded_check(const Check& check, Workspace& where, std::string_view kind);
-  Verdict observe(const Check& check, Workspace& where, std::string_view kind);
+  Verdict guarded_check(const Check& check, Workspace& where, records::CheckKind kind);
+  Verdict observe(const Check& check, Workspace& where, records::CheckKind kind);
   void watch_stability(const Check& check, Workspace& where, const Verdict& verdict);
   std::optional<Identities> collected(Workspace& where);
 

@@ -63,14 +63,13 @@ class Probe {
 
   std::optional<Halt> repeat(std::optional<policy::Duration> enough) {
     if (settings_.hermetic) require_hermetic(first_);
-    // Making a checkout and setting it up takes time too, so the clock is asked, as an effect.
+    // Making a checkout and setting it up takes time too, so the clock is asked.
     const auto started = std::chrono::steady_clock::now();
     const auto time_is_up = [&] {
       if (!enough || settings_.runs || report_.runs % policy::ProbeSettings::kLeastRuns != 0) return false;
-      const auto ask = [&] {
-        return base::Json{{"over", std::chrono::steady_clock::now() - started >= *enough}};
-      };
-      return check_.engine().effect("probe_time", ask)["over"].get<bool>();
+      const auto time = check_.engine().choose<records::ProbeTime>(
+          [&] { return records::ProbeTime{std::chrono::steady_clock::now() - started >= *enough}; });
+      return time && time->over;
     };
     while (report_.runs < runs_wanted(settings_) && !time_is_up()) {
       const Verdict next = run_next();
@@ -144,14 +143,14 @@ class Probe {
 
 }  // namespace
 
-base::Json ProbeReport::to_json() const {
-  return {{"runs", runs},
-          {"stable", !fault},
-          {"green", green},
-          {"confidence", confidence},
-          {"flake_rate_bound", fault ? base::Json() : base::Json(flake_rate_bound(runs, confidence))},
-          {"withstood", withstood},
-          {"broken_dimension", broken_dimension.empty() ? base::Json() : base::Json(broken_dimension)}};
+records::Probe ProbeReport::record() const {
+  return {.runs = runs,
+          .stable = !fault,
+          .green = green,
+          .confidence = confidence,
+          .flake_rate_bound = fault ? std::nullopt : std::optional(flake_rate_bound(runs, confidence)),
+          .withstood = withstood,
+          .broken_dimension = broken_dimension.empty() ? std::nullopt : std::optional(broken_dimension)};
 }
 
 ProbeReport probe_check(const Check& check, const std::string& commit, const policy::ProbeSettings& settings,

@@ -16,7 +16,7 @@ struct ProbeReport {
   std::string broken_dimension;  // the one that it did not withstand
   std::optional<policy::Halt> fault;
 
-  base::Json to_json() const;
+  records::Probe record() const;
 };
 
 // `enough` ends the probe once the least number of runs is done and they have taken that long, unless the

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <iterator>
 
-#include <fmt/format.h>
-
 namespace bulkhead::runner {
 
 const Identities* Verdict::failing() const {
@@ -14,42 +12,6 @@ const Identities* Verdict::failing() const {
 
 std::uint64_t Verdict::passed() const {
   return tests ? tests->ran - std::min(tests->ran, tests->failed) : 0;
-}
-
-Identities difference(const Identities& a, const Identities& b) {
-  Identities only;
-  std::ranges::set_difference(a, b, std::inserter(only, only.end()));
-  return only;
-}
-
-Identities intersection(const Identities& a, const Identities& b) {
-  Identities both;
-  std::ranges::set_intersection(a, b, std::inserter(both, both.end()));
-  return both;
-}
-
-std::string some_of(const Identities& identities) {
-  const auto shown = std::min<std::ptrdiff_t>(std::ssize(identities), 5);
-  const auto rest = std::ssize(identities) - shown;
-  return base::join({identities.begin(), std::next(identities.begin(), shown)}, ", ") +
-         (rest == 0 ? "" : fmt::format(" and {} more", rest));
-}
-
-std::string without_noise(std::string_view text) {
-  std::string kept;
-  while (!text.empty()) {
-    const bool address = text.starts_with("0x");
-    const auto end =
-        std::min(text.find_first_not_of(address ? "0123456789abcdefx" : "0123456789.:"), text.size());
-    const std::string_view number = text.substr(0, std::max<std::size_t>(end, 1));
-    text.remove_prefix(number.size());
-    // Node's test runner puts the unit before the number.
-    const bool time = text.starts_with("ms") || text.starts_with(" ms") || text.starts_with('s') ||
-                      text.starts_with(" s") || kept.ends_with("duration_ms ") ||
-                      kept.ends_with("duration_ms: ");
-    if (end == 0 || !(address || time)) kept += number;
-  }
-  return kept;
 }
 
 }  // namespace bulkhead::runner

@@ -6,12 +6,11 @@
 #include <string>
 #include <string_view>
 
-#include "runner/checks/test_report.h"
 #include "runner/engine/engine.h"
+#include "runner/scan/identities.h"
+#include "runner/scan/test_report.h"
 
 namespace bulkhead::runner {
-
-using Identities = std::set<std::string>;
 
 // What one run of the check showed.
 struct Verdict {
@@ -27,14 +26,5 @@ struct Verdict {
   std::uint64_t ran() const { return tests ? tests->ran : 0; }
   std::uint64_t passed() const;
 };
-
-// The members of `a` that `b` lacks, and those that it shares.
-Identities difference(const Identities& a, const Identities& b);
-Identities intersection(const Identities& a, const Identities& b);
-// A few of them, for a message.
-std::string some_of(const Identities& identities);
-
-// Times and addresses differ between two runs of the same failure; other numbers may be its substance.
-std::string without_noise(std::string_view text);
 
 }  // namespace bulkhead::runner

@@ -87,10 +87,12 @@ int build_context_command(Invocation& call) {
     const policy::CheckSettings& check = engine.settings().check;
     if (!last && !check.command.empty())
       last = Check(engine, check.command, check.success_status).run(engine.work(), "check");
-    const Page page = PromptWriter(engine).write({.check_command = check.command,
-                                                  .last = last ? &*last : nullptr,
-                                                  .changed = uncommitted_paths(trial, engine.repository()),
-                                                  .tiers = tiers});
+    const Page page = PromptWriter(engine).write(
+        {.check_command = check.command,
+         .last =
+             last ? std::optional<LastCheck>({last->green, last->outcome, last->failing()}) : std::nullopt,
+         .changed = uncommitted_paths(trial, engine.repository()),
+         .tiers = tiers});
     call.result() = {{"context", page.text()},
                      {"tokens", page.tokens()},
                      {"max_tokens", context.max_tokens},

@@ -49,7 +49,7 @@ void lay_configured_defaults(policy::RunSettings& settings) {
 }
 
 std::string describe_probe(const ProbeReport& report) {
-  const base::Json facts = report.to_json();
+  const base::Json facts = members_of(report.record());
   std::string text = fmt::format(
       "The check was {} in all {} runs. With {:.4g}% confidence, it flakes in at most {:.3g}% of runs.\n",
       report.green ? "green" : "red", report.runs, 100 * report.confidence,
@@ -143,7 +143,7 @@ void examine_check(Invocation& call, const Trial& trial, const std::string& muta
     const Check check(engine, settings.command, settings.success_status);
     const std::string commit = engine.work().commit();
     const ProbeReport report = probe_check(check, commit, settings.probe);
-    call.result()["probe"] = report.to_json();
+    call.result()["probe"] = members_of(report.record());
     if (report.fault) throw policy::Halt(*report.fault);
     call.print(describe_probe(report));
     if (report.green && trial.source && trial.source->commit == commit)

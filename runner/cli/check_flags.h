@@ -2,8 +2,8 @@
 
 #include "runner/cli/invocation.h"
 #include "runner/cli/run_flags.h"
-#include "runner/engine/trial.h"
-#include "runner/loop_file/loop_file.h"
+#include "runner/session/loop_file/loop_file.h"
+#include "runner/session/trial.h"
 
 namespace bulkhead::runner {
 

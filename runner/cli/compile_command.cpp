@@ -3,8 +3,8 @@
 #include "policy/formats/loopspec/reader.h"
 #include "runner/cli/commands.h"
 #include "runner/cli/run_choice.h"
-#include "runner/loop_file/loop_file.h"
-#include "runner/loops/loopspec/launchers.h"
+#include "runner/outlets/launchers.h"
+#include "runner/session/loop_file/loop_file.h"
 
 namespace bulkhead::runner {
 namespace {

@@ -10,9 +10,9 @@
 #include "runner/cli/run_command.h"
 #include "runner/cli/terminal.h"
 #include "runner/demo/sample.h"
-#include "runner/engine/summary.h"
 #include "runner/loops/check_fixpoint.h"
 #include "runner/receipt/verify.h"
+#include "runner/record/status.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -90,10 +90,10 @@ void suggest_a_real_run(const Palette& palette) {
 void perform_demo(const NewRun& plan, const Palette& palette) {
   ProgressDisplay display(plan.settings);
   SessionHooks hooks = display.hooks();
-  hooks.event = [&, show = hooks.event](const base::Json& event) {
+  hooks.event = [&, show = hooks.event](const Event& event) {
     show(event);
-    if (event["type"] != "step" || event["role"] != "agent") return;
-    narrate_agent(Outputs(run_dir_for(plan.id)).load(event.value("stdout", base::Json())), palette);
+    if (const auto* step = event.as<records::Step>(); step != nullptr && step->role == "agent")
+      narrate_agent(Outputs(run_dir_for(plan.id)).load(step->stdout_), palette);
   };
   start_run(plan, drive_check_fixpoint, hooks);
 }
@@ -125,12 +125,12 @@ int demo_command(Invocation& call) {
     throw;
   }
 
-  if (const base::Json summary = current_summary(run); !succeeded(summary)) {
+  if (const RunStatus status = status_of(run); !status.succeeded()) {
     // The usual advice would be to resume, but the scripted model ends with this process.
-    call.result() = summary;
+    call.result() = status.to_json();
     call.error(fmt::format("the demo stopped: {}; `bulkhead logs {}` shows what its steps printed",
-                           summary["message"].get<std::string>(), run.id()));
-    return summary["exit_status"];
+                           status.message, run.id()));
+    return status.exit_status.value();
   }
   narrate_proxy_log(run, palette);
   narrate_receipt(run, palette);

@@ -8,7 +8,7 @@
 #include <fmt/format.h>
 
 #include "base/json.h"
-#include "runner/engine/summary.h"
+#include "runner/record/status.h"
 
 namespace bulkhead::runner {
 
@@ -29,7 +29,7 @@ Detachment::Detachment() {
 }
 
 void Detachment::release(Invocation& call, const RunDir& run) {
-  call.result() = current_summary(run);
+  call.result() = status_of(run).to_json();
 
   tell(fmt::format(
       "It goes on in the background: `bulkhead logs -f {0}` follows it, `bulkhead stop {0}` stops it.",

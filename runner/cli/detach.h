@@ -2,7 +2,7 @@
 
 #include "base/fd.h"
 #include "runner/cli/invocation.h"
-#include "runner/engine/store.h"
+#include "runner/record/store.h"
 
 namespace bulkhead::runner {
 

@@ -13,9 +13,10 @@
 #include "runner/cli/raw_terminal.h"
 #include "runner/cli/zone_flags.h"
 #include "runner/egress/gateway.h"
-#include "runner/engine/store.h"
 #include "runner/engine/uplink.h"
 #include "runner/host/admission.h"
+#include "runner/record/codec.h"
+#include "runner/record/store.h"
 #include "zones/runtime.h"
 #include "zones/view/secrets.h"
 
@@ -146,14 +147,14 @@ void report_traffic(Invocation& call, const Traffic& traffic) {
                      refused.remedy.empty() ? "" : "; to allow it: ", refused.remedy));
     call.result()["refused"].push_back(refused.host + port);
   }
-  call.result()["cost"] = cost_json(traffic.spend);
+  call.result()["cost"] = codec::to_json(cost_of(traffic.spend));
   if (traffic.spend.usd > 0) tell("bulkhead: spent " + policy::format_usd(traffic.spend.usd));
 }
 
 // The proxy keeps its log in a temporary folder, which goes with it.
 zones::StepResult run_behind_proxy(Invocation& call, zones::Runtime& runtime, zones::Step step,
                                    const GatewayOptions& options) {
-  Gateway gateway(options);
+  Gateway gateway(options, host::gateway_terms(options.model));
   base::AnyReadable cancel;
   cancel.add(base::interrupt_fd());
   cancel.add(gateway.stopped_fd());

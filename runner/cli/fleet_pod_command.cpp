@@ -13,7 +13,6 @@
 #include "runner/cli/loop_kinds.h"
 #include "runner/cli/paging.h"
 #include "runner/cli/run_command.h"
-#include "runner/engine/summary.h"
 #include "runner/fleet/failure_policy.h"
 #include "runner/fleet/fetch.h"
 #include "runner/fleet/manifests.h"
@@ -21,6 +20,8 @@
 #include "runner/fleet/secret.h"
 #include "runner/fleet/slot.h"
 #include "runner/host/admission.h"
+#include "runner/record/status.h"
+#include "runner/review/portable.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -128,18 +129,18 @@ class FleetPod {
   }
 
   void take_up() {
-    const base::Json summary = current_summary(run_);
-    const auto reason = halt_reason(summary);
-    if (!can_resume(summary) || (reason && !fleet::is_retried(*reason) && !plan_.resume)) {
+    const RunStatus status = status_of(run_);
+    const auto reason = status.halt_reason;
+    if (!status.can_resume() || (reason && !fleet::is_retried(*reason) && !plan_.resume)) {
       report_halt(call_, run_);
       return;
     }
-    require_acknowledged(call_, summary);
+    require_acknowledged(call_, status);
     authorities_file();
     const auto amend = [&](policy::RunSettings& settings) {
       plan_.apply_caps(settings);
       // Those that have run can't be taken back.
-      settings.loop.max_iterations = std::max(settings.loop.max_iterations, summary["iteration"].get<int>());
+      settings.loop.max_iterations = std::max(settings.loop.max_iterations, status.iteration);
     };
     follow([&](const SessionHooks& hooks) {
       resume_run({.run = run_, .amend = amend}, drive(), hooks);
@@ -160,13 +161,13 @@ class FleetPod {
     policy::RunSettings unpaged = plan_.settings;
     unpaged.oversight.escalation.channel.clear();
     follow_session(call_, unpaged, /*detach=*/false, [&](SessionHooks hooks) {
-      hooks.event = [this, shown = hooks.event](const base::Json& event) {
-        if (event["type"] == "session_started") note_session();
+      hooks.event = [this, shown = hooks.event](const Event& event) {
+        if (event.as<records::SessionStarted>() != nullptr) note_session();
         if (shown) shown(event);
       };
       return session(hooks);
     });
-    const auto reason = halt_reason(call_.result());
+    const auto reason = status_of(run_).halt_reason;
     const int failures =
         base::parse_number<int>(base::env(fleet::kFailuresVariable).value_or("")).value_or(0);
     if (!reason || !fleet::is_retried(*reason) || failures >= plan_.retries)
@@ -183,10 +184,14 @@ class FleetPod {
   }
 
   int deliver() const {
-    const base::Json summary = current_summary(run_);
-    const auto reason = halt_reason(summary).value_or(policy::HaltReason::internal_error);
-    const int exit_status = summary["exit_status"] == 0 ? 0 : fleet::pod_exit_status(reason);
-    slot_.publish_halt(run_);
+    const RunStatus status = status_of(run_);
+    const auto reason = status.halt_reason.value_or(policy::HaltReason::internal_error);
+    const int exit_status = status.exit_status == 0 ? 0 : fleet::pod_exit_status(reason);
+    slot_.publish_halt([&](const base::Path& draft) {
+      review::export_run(review::open_record({run_.path, run_.id()}, review::Keyring({}, {})), draft,
+                         /*with_output=*/true);
+    });
+    const base::Json summary = status.to_json();
     base::Json ending{{"pod_exit_status", exit_status}};
     for (const char* key : {"halt_reason", "message", "iteration", "base_commit", "commit", "cost"})
       ending[key] = summary[key];
@@ -194,9 +199,10 @@ class FleetPod {
     call_.result().update(
         {{"run_dir", slot_.results().string()}, {"receipt", RunDir{slot_.results()}.receipt().string()}});
     tell("Exported to " + slot_.results().lexically_relative(folders_.volume()).string() + " on the volume.");
-    if (!can_resume(summary) && !is_paged(summary)) {
-      // The summary goes first, so that a crash leaves no run that is recorded but incomplete.
+    if (!status.can_resume() && !status.is_paged()) {
+      // These two go first, so that a crash leaves no run that is recorded but incomplete.
       std::filesystem::remove(run_.summary());
+      std::filesystem::remove(run_.journal());
       base::remove_tree(run_.path);
     }
     return exit_status;

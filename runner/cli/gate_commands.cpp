@@ -5,9 +5,8 @@
 #include "runner/cli/flag_values.h"
 #include "runner/cli/paging.h"
 #include "runner/cli/run_choice.h"
-#include "runner/engine/halting.h"
-#include "runner/engine/session.h"
-#include "runner/engine/summary.h"
+#include "runner/session/halting.h"
+#include "runner/session/session.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -23,31 +22,18 @@ struct Reviewer {
     call.option("--note", "TEXT", note, "Goes into the receipt");
   }
 
-  base::Json says(const base::Json& summary) const {
-    return {{"reviewer", name}, {"uid", ::getuid()}, {"note", note}, {"through", summary["commit"]}};
-  }
-
-  void answer(const base::Json& summary, Journal& journal, bool approved) const {
-    base::Json members{{"gate", summary["gate"]["gate"]}, {"approved", approved}};
-    members.update(says(summary));
-    journal.record("gate_answered", members);
+  void answer(Journal& journal, bool approved) const {
+    const RunState& run = journal.state();
+    journal.log(records::GateAnswered{run.gate->gate, approved, name, ::getuid(), note, run.commit});
   }
 };
 
-bool waits_at_gate(const base::Json& summary) {
-  return summary.value("gate", base::Json()).is_object();
-}
-
-bool waits_for_reading(const base::Json& summary) {
-  return waits_at_gate(summary) &&
-         summary["gate"]["waiting"] == policy::name(policy::HaltReason::comprehension_debt_exceeded);
-}
-
 int report_answer(Invocation& call, const RunDir& run) {
-  call.result() = current_summary(run);
-  const std::string next = is_paged(call.result()) ? "ack " : "resume ";
-  call.print("Recorded and signed." +
-             (can_resume(call.result()) ? " To go on: bulkhead " + next + run.id() : "") + "\n");
+  const RunStatus status = status_of(run);
+  call.result() = status.to_json();
+  const std::string next = status.is_paged() ? "ack " : "resume ";
+  call.print("Recorded and signed." + (status.can_resume() ? " To go on: bulkhead " + next + run.id() : "") +
+             "\n");
   return 0;
 }
 
@@ -55,10 +41,10 @@ int answer_gate(Invocation& call, bool approved) {
   Reviewer reviewer;
   reviewer.declare(call);
   call.parse();
-  const RunDir run = choose_run(reviewer.run_id, waits_at_gate);
-  amend_halted_run(run, [&](const base::Json& summary, Journal& journal) {
-    if (!waits_at_gate(summary)) throw policy::UsageError("run " + run.id() + " is not waiting at a gate");
-    reviewer.answer(summary, journal, approved);
+  const RunDir run = choose_run(reviewer.run_id);
+  amend_halted_run(run, [&](Journal& journal) {
+    if (!journal.state().gate) throw policy::UsageError("run " + run.id() + " is not waiting at a gate");
+    reviewer.answer(journal, approved);
   });
   return report_answer(call, run);
 }
@@ -84,14 +70,16 @@ int ack_command(Invocation& call) {
   call.examples("  bulkhead diff && bulkhead ack --reviewer ana\n");
   call.parse();
 
-  const RunDir run = choose_run(
-      reviewer.run_id, [](const auto& summary) { return waits_for_reading(summary) || is_paged(summary); });
-  amend_halted_run(run, [&](const base::Json& summary, Journal& journal) {
-    if (const std::string latest = summary["commit"]; !latest.starts_with(through)) {
+  const RunDir run = choose_run(reviewer.run_id);
+  amend_halted_run(run, [&](Journal& journal) {
+    const std::string latest = journal.state().commit;
+    if (!latest.starts_with(through)) {
       throw policy::UsageError("the run's latest commit is " + latest + "; read up to it, then acknowledge");
     }
-    if (waits_for_reading(summary)) reviewer.answer(summary, journal, true);
-    journal.record("acknowledged", reviewer.says(summary));
+    const auto& gate = journal.state().gate;
+    if (gate && gate->waiting == policy::HaltReason::comprehension_debt_exceeded)
+      reviewer.answer(journal, true);
+    journal.log(records::Acknowledged{reviewer.name, ::getuid(), reviewer.note, latest});
   });
   return report_answer(call, run);
 }
@@ -105,8 +93,7 @@ int escalate_command(Invocation& call) {
   call.examples("  bulkhead escalate\n  bulkhead escalate fix-parser --channel slack\n");
   call.parse();
 
-  const RunDir run =
-      choose_run(id, [](const auto& summary) { return !succeeded(summary) && !is_paged(summary); });
+  const RunDir run = choose_run(id);
   policy::EscalationSettings settings = stored_settings(run).oversight.escalation;
   if (!channel.empty() || settings.channel.empty()) settings.channel = channel.empty() ? "file" : channel;
   call.result()["run_id"] = run.id();

@@ -6,7 +6,7 @@
 #include "runner/cli/commands.h"
 #include "runner/cli/flag_values.h"
 #include "runner/cli/run_choice.h"
-#include "runner/engine/sweep.h"
+#include "runner/session/sweep.h"
 
 namespace bulkhead::runner {
 

@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 
 #include "base/system.h"
-#include "credentials/harness.h"
+#include "runner/agents/harness.h"
 #include "runner/cli/commands.h"
 #include "runner/cli/flag_values.h"
 #include "runner/cli/run_choice.h"
 #include "runner/cli/setting_layers.h"
-#include "runner/loop_file/ecosystem.h"
+#include "runner/session/loop_file/ecosystem.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -33,7 +33,7 @@ policy::RunSettings operators_defaults() {
 std::string usual_agent(const policy::RunSettings& configured) {
   if (!configured.loop.agent.empty() || !configured.loop.exec.empty()) return "";
   for (const char* harness : {"claude-code", "codex", "opencode"}) {
-    if (base::find_program(credentials::harness_program(harness))) return harness;
+    if (base::find_program(harness_program(harness))) return harness;
   }
   return "claude-code";
 }
@@ -78,7 +78,7 @@ int init_command(Invocation& call) {
         "found no tests of a Node, Python, Rust, Go, Maven, CMake or Make project in this folder; say how to "
         "run them, as in `bulkhead init --check ./test.sh`");
   }
-  if (!agent.empty()) credentials::harness_program(agent);
+  if (!agent.empty()) harness_program(agent);
 
   const policy::RunSettings configured = operators_defaults();
   const std::string text =

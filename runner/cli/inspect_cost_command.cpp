@@ -7,8 +7,9 @@
 #include "runner/cli/commands.h"
 #include "runner/cli/flag_values.h"
 #include "runner/cli/run_choice.h"
-#include "runner/engine/session.h"
 #include "runner/oversight/costs.h"
+#include "runner/record/journal.h"
+#include "runner/session/session.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -90,12 +91,12 @@ int inspect_cost_command(Invocation& call) {
     settings = stored.oversight.cost;
     budget = budget.value_or(stored.budget.usd);
     IterationCosts measured(settings);
-    read_journal(run.journal(), [&](const base::Json& event) { measured.take(event); });
+    read_journal(run.journal(), [&](const Event& event) { measured.take(event); });
     costs = measured.by_iteration();
     CostTerms terms = measured.terms();
     // The ledger also knows of turns that a crash cut short.
-    terms.agent_tokens = std::max(terms.agent_tokens,
-                                  credentials::recorded_spend(run.path / kSpendLedgerName).usd - terms.judge);
+    terms.agent_tokens =
+        std::max(terms.agent_tokens, credentials::recorded_spend(run.spend_ledger()).usd - terms.judge);
     total = terms.total();
     call.result() = {
         {"run_id", run.id()},

@@ -8,9 +8,9 @@
 #include "base/json.h"
 #include "clone/agent_git.h"
 #include "credentials/credential.h"
-#include "credentials/harness.h"
 #include "credentials/provider.h"
 #include "policy/net/rule.h"
+#include "runner/agents/harness.h"
 #include "runner/egress/gateway.h"
 #include "runner/host/admission.h"
 #include "zones/container/command_line.h"
@@ -49,8 +49,7 @@ zones::Step planned_step(const policy::RunSettings& settings, policy::Zone zone)
   step.egress.emplace();
   step.mounts.push_back({"/TRUST", std::string(zones::kSupportDir) + "/trust"});
   if (loop.exec.empty() && !loop.agent.empty()) {
-    const auto launch =
-        credentials::plan_launch({loop.agent, loop.prompt, settings.model.model_id}, settings.model);
+    const auto launch = plan_launch({loop.agent, loop.prompt, settings.model.model_id}, settings.model);
     step.argv = launch.argv;
     for (const auto& [host, inside] : launch.mounts) step.mounts.push_back({host, inside});
   }

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "base/json_fwd.h"
-#include "runner/engine/session.h"
+#include "runner/session/session.h"
 
 namespace bulkhead::runner {
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "runner/cli/invocation.h"
-#include "runner/loop_file/consent.h"
+#include "runner/session/loop_file/consent.h"
 
 namespace bulkhead::runner {
 

@@ -14,7 +14,7 @@
 #include "runner/cli/terminal.h"
 #include "runner/egress/gateway.h"
 #include "runner/host/admission.h"
-#include "runner/oversight/preflight.h"
+#include "runner/session/preflight.h"
 
 namespace bulkhead::runner {
 namespace {

@@ -8,9 +8,9 @@
 #include "runner/cli/run_flags.h"
 #include "runner/loops/check_fixpoint.h"
 #include "runner/loops/loopflow/driver.h"
-#include "runner/loops/loopflow/preflight.h"
 #include "runner/loops/loopspec/driver.h"
-#include "runner/loops/loopspec/notices.h"
+#include "runner/session/halting.h"
+#include "runner/session/loopflow_preflight.h"
 
 namespace bulkhead::runner {
 
@@ -26,7 +26,7 @@ const LoopKind& loop_kind(std::string_view format) {
        .complete = complete_loopspec_settings,
        .refused_flags = {"--prompt", "--check", "--no-progress-k", "--expect-red", "--failures-cmd",
                          "--integrity-cmd", "Check loops", "Publishing"},
-       .follow_up = send_notices},
+       .follow_up = notify_of_halt},
       {.format = policy::loopflow::kFormat,
        .drive = loopflow::drive,
        .complete = loopflow::complete,

@@ -3,7 +3,8 @@
 #include "base/json_fwd.h"
 #include "policy/oversight.h"
 #include "runner/cli/invocation.h"
-#include "runner/engine/store.h"
+#include "runner/record/status.h"
+#include "runner/record/store.h"
 
 namespace bulkhead::runner {
 
@@ -14,6 +15,6 @@ void page_someone(Invocation& call, const RunDir& run, const policy::EscalationS
 void escalate_failure(Invocation& call, const RunDir& run, const policy::EscalationSettings& settings);
 
 // Throws policy::Halt while an escalation bars the run from going on.
-void require_acknowledged(Invocation& call, const base::Json& summary);
+void require_acknowledged(Invocation& call, const RunStatus& status);
 
 }  // namespace bulkhead::runner

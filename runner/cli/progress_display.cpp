@@ -25,7 +25,7 @@ ProgressDisplay::~ProgressDisplay() {
 }
 
 SessionHooks ProgressDisplay::hooks() {
-  return {.event = [this](const base::Json& event) { take(event); },
+  return {.event = [this](const Event& event) { take(event); },
           .gateway =
               [this](const Gateway* gateway) {
                 const std::lock_guard lock(mutex_);
@@ -40,11 +40,11 @@ SessionHooks ProgressDisplay::hooks() {
               }};
 }
 
-void ProgressDisplay::take(const base::Json& event) {
+void ProgressDisplay::take(const Event& event) {
   const std::lock_guard lock(mutex_);
-  if (event["type"] == "step_started") {
-    iteration_ = event["iteration"];
-    phase_ = event["role"];
+  if (const auto* step = event.as<records::StepStarted>()) {
+    iteration_ = step->iteration;
+    phase_ = step->role;
     phase_started_ = std::chrono::steady_clock::now();
   }
   if (const std::string line = describe_event(event, Palette(STDERR_FILENO)); !line.empty()) {

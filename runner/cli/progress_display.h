@@ -6,7 +6,7 @@
 #include <string>
 #include <thread>
 
-#include "runner/engine/session.h"
+#include "runner/session/session.h"
 
 namespace bulkhead::runner {
 
@@ -20,7 +20,7 @@ class ProgressDisplay {
   SessionHooks hooks();
 
  private:
-  void take(const base::Json& event);
+  void take(const Event& event);
   void animate();
   void draw_live_line();
   void clear_live_line();

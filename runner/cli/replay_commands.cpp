@@ -21,7 +21,7 @@
 namespace bulkhead::runner {
 namespace {
 
-void show_replay_event(const base::Json& event) {
+void show_replay_event(const Event& event) {
   const std::string line = describe_event(event, Palette(STDERR_FILENO));
   if (!line.empty()) std::fputs((line + "\n").c_str(), stderr);
 }

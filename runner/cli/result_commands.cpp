@@ -4,21 +4,19 @@
 #include "runner/cli/commands.h"
 #include "runner/cli/flag_values.h"
 #include "runner/cli/run_choice.h"
-#include "runner/cli/run_text.h"
-#include "runner/engine/summary.h"
 #include "runner/receipt/verify.h"
 
 namespace bulkhead::runner {
 namespace {
 
-void require_signed_success(const RunDir& run, const base::Json& summary) {
-  if (!succeeded(summary)) {
+void require_signed_success(const RunDir& run, const RunStatus& status) {
+  if (!status.succeeded()) {
     throw policy::Halt(policy::HaltReason::objective_unverified, "run " + run.id() + " did not succeed (" +
-                                                                     run_state(summary) +
+                                                                     std::string(status.word()) +
                                                                      "); --force promotes it all the same");
   }
   const Verification verification = verify_receipt(run.path, trusted_keys({}, state_dir()));
-  if (!verification.statement || verification.statement->commit != summary["commit"].get<std::string>()) {
+  if (!verification.statement || verification.statement->commit != status.commit) {
     throw policy::Halt(policy::HaltReason::objective_unverified,
                        "the receipt of run " + run.id() +
                            " does not vouch for its result; see `bulkhead verify " + run.id() + "`");
@@ -36,15 +34,13 @@ int diff_command(Invocation& call) {
   call.parse();
 
   const RunDir run = choose_run(id);
-  const base::Json summary = current_summary(run);
-  const std::string patch = open_repository(run)->diff(summary["base_commit"], summary["commit"], stat);
+  const RunStatus status = status_of(run);
+  const std::string patch = open_repository(run)->diff(status.base_commit, status.commit, stat);
   if (patch.empty() && !call.json()) tell("Run " + run.id() + " changed nothing.");
   // Piped, a patch must stay byte for byte applicable.
   call.print(stat || ::isatty(STDOUT_FILENO) == 1 ? base::printable(patch) : patch);
-  call.result() = {{"run_id", run.id()},
-                   {"base_commit", summary["base_commit"]},
-                   {"commit", summary["commit"]},
-                   {"diff", patch}};
+  call.result() = {
+      {"run_id", run.id()}, {"base_commit", status.base_commit}, {"commit", status.commit}, {"diff", patch}};
   return 0;
 }
 
@@ -58,20 +54,18 @@ int promote_command(Invocation& call) {
   call.examples("  bulkhead promote --to fix-parser\n");
   call.parse();
 
-  const RunDir run = choose_run(id, [&](const base::Json& summary) {
-    return (force || succeeded(summary)) && !exists(run_dir_for(summary["run_id"]).promoted());
-  });
-  const base::Json summary = current_summary(run);
-  const std::string source = summary["source"];
+  const RunDir run = choose_run(id);
+  const RunStatus status = status_of(run);
+  const std::string& source = status.source;
   if (source.empty()) {
     throw policy::Halt(policy::HaltReason::workspace_invalid,
                        "run " + run.id() + " has no repository; take its work with `bulkhead diff " +
                            run.id() + " | git apply`");
   }
-  if (!force) require_signed_success(run, summary);
-  if (branch.empty()) branch = summary.value("branch", "bulkhead/" + run.id());
-  open_repository(run)->promote(summary["commit"], source, branch);
-  call.result() = {{"run_id", run.id()}, {"branch", branch}, {"commit", summary["commit"]}};
+  if (!force) require_signed_success(run, status);
+  if (branch.empty()) branch = status.result.value("branch", "bulkhead/" + run.id());
+  open_repository(run)->promote(status.commit, source, branch);
+  call.result() = {{"run_id", run.id()}, {"branch", branch}, {"commit", status.commit}};
   store_json(run.promoted(), call.result());
   call.print(base::printable("Branch " + branch + " of " + source +
                              " has the result. To take it: git merge " + base::shell_quote(branch) + "\n"));

@@ -6,10 +6,10 @@
 #include "runner/cli/paging.h"
 #include "runner/cli/run_choice.h"
 #include "runner/cli/run_command.h"
-#include "runner/engine/summary.h"
 #include "runner/host/admission.h"
 #include "runner/host/policy_file.h"
 #include "runner/host/sink.h"
+#include "runner/record/status.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -65,12 +65,11 @@ struct Amendments {
   }
 
   // Without a higher cap, the run would only meet the same one again.
-  bool lifts(const base::Json& summary) const {
-    const auto halt = halt_reason(summary);
-    if (summary["message"] == host::kDaySpentMessage) return true;
-    if (halt == policy::HaltReason::max_iterations_reached) return max_iterations.has_value();
-    return halt != policy::HaltReason::budget_exceeded || usd || tokens || turn_usd || turn_tokens ||
-           max_duration;
+  bool lifts(const RunState& run) const {
+    if (run.halt_reason == policy::HaltReason::human_required) return true;
+    if (run.limit == policy::Limit::iterations) return max_iterations.has_value();
+    if (run.limit == policy::Limit::duration) return max_duration.has_value();
+    return run.limit != policy::Limit::spend || usd || tokens || turn_usd || turn_tokens;
   }
 };
 
@@ -88,13 +87,17 @@ int resume_command(Invocation& call) {
   call.examples("  bulkhead resume --max-iterations 20 --note \"The bug is in the parser\"\n");
   call.parse();
 
-  const RunDir run = choose_run(id, can_resume);
-  const base::Json summary = current_summary(run);
-  if (halt_reason(summary)) hand_in_receipt(run);
-  if (can_resume(summary)) require_acknowledged(call, summary);
-  if (!can_resume(summary) || !amendments.lifts(summary)) return report_halt(call, run);
-  if (amendments.max_iterations && *amendments.max_iterations < summary["iteration"]) {
-    throw policy::UsageError("--max-iterations counts the " + summary["iteration"].dump() +
+  const RunDir run = choose_run(id);
+  const RunStatus status = status_of(run);
+  if (status.halt_reason) hand_in_receipt(run);
+  if (!status.can_resume() && !note.empty()) {
+    throw policy::UsageError("run " + run.id() + " has ended with " + std::string(status.word()) +
+                             ", so no agent would read the note; start a new run");
+  }
+  if (status.can_resume()) require_acknowledged(call, status);
+  if (!status.can_resume() || !amendments.lifts(status)) return report_halt(call, run);
+  if (amendments.max_iterations && *amendments.max_iterations < status.iteration) {
+    throw policy::UsageError("--max-iterations counts the " + std::to_string(status.iteration) +
                              " that have run; give more");
   }
   open_repository(run);

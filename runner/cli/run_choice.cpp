@@ -4,6 +4,7 @@
 
 #include "policy/halt.h"
 #include "runner/cli/flag_values.h"
+#include "runner/cli/run_text.h"
 
 namespace bulkhead::runner {
 
@@ -22,6 +23,13 @@ void add_run_argument(Invocation& call, std::string& id) {
   };
   call.option("RUN", "", choose, "A run's id; without one, this repository's latest run");
   call.option("--run-id", "ID", choose, "The same as RUN");
+}
+
+RunStatus show_status(Invocation& call, const RunDir& run) {
+  RunStatus status = status_of(run);
+  call.result() = status.to_json();
+  call.print("Run " + run.id() + ": " + describe_run(status, Palette(STDOUT_FILENO)));
+  return status;
 }
 
 std::unique_ptr<clone::Repository> open_repository(const RunDir& run) {

@@ -5,7 +5,8 @@
 
 #include "clone/repository.h"
 #include "runner/cli/invocation.h"
-#include "runner/engine/store.h"
+#include "runner/record/status.h"
+#include "runner/record/store.h"
 
 namespace bulkhead::runner {
 
@@ -15,6 +16,9 @@ void add_workdir_flag(Invocation& call);
 
 // Declares the RUN argument, its other spelling --run-id, and --workdir. Pass `id` on to choose_run.
 void add_run_argument(Invocation& call, std::string& id);
+
+// Prints where the run stands, and makes that the command's result.
+RunStatus show_status(Invocation& call, const RunDir& run);
 
 // Throws policy::Halt if `gc` has removed it.
 std::unique_ptr<clone::Repository> open_repository(const RunDir& run);

@@ -14,9 +14,9 @@
 #include "runner/cli/run_flags.h"
 #include "runner/cli/run_text.h"
 #include "runner/cli/setting_layers.h"
-#include "runner/engine/summary.h"
-#include "runner/oversight/beacon.h"
-#include "runner/oversight/watchdog.h"
+#include "runner/outlets/beacon.h"
+#include "runner/record/status.h"
+#include "runner/session/watchdog.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -44,7 +44,7 @@ int follow_session(Invocation& call, const policy::RunSettings& settings, bool d
     ProgressDisplay display(settings);
     SessionHooks hooks = display.hooks();
     Beacon beacon(settings.oversight.beacon);
-    hooks.event = [&beacon, show = hooks.event](const base::Json& event) {
+    hooks.event = [&beacon, show = hooks.event](const Event& event) {
       beacon.take(event);
       show(event);
     };
@@ -66,11 +66,13 @@ int follow_session(Invocation& call, const policy::RunSettings& settings, bool d
 }
 
 int report_halt(Invocation& call, const RunDir& run) {
-  const base::Json& summary = call.result() = current_summary(run);
-  std::fputs(("\n" + describe_run(summary, Palette(STDERR_FILENO))).c_str(), stderr);
-  if (!succeeded(summary) && summary["exit_status"] != 0) call.note_error(summary["message"]);
-  for (const auto& warning : summary["warnings"]) call.note_error(warning);
-  return summary["exit_status"];
+  const RunStatus status = status_of(run);
+  call.result() = status.to_json();
+  std::fputs(("\n" + describe_run(status, Palette(STDERR_FILENO))).c_str(), stderr);
+  if (!status.succeeded() && status.exit_status != 0) call.note_error(status.message);
+  for (const auto& warning : status.warnings) call.note_error(warning);
+  // Another process may have resumed the run already.
+  return status.exit_status.value_or(policy::exit_status(policy::HaltReason::interrupted));
 }
 
 RunRequest parse_run_request(Invocation& call) {

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "runner/cli/invocation.h"
-#include "runner/engine/session.h"
-#include "runner/engine/store.h"
-#include "runner/loop_file/consent.h"
+#include "runner/record/store.h"
+#include "runner/session/loop_file/consent.h"
+#include "runner/session/session.h"
 
 namespace bulkhead::runner {
 

@@ -1,7 +1,7 @@
 #include "runner/cli/run_flags.h"
 
-#include "credentials/harness.h"
 #include "policy/halt.h"
+#include "runner/agents/harness.h"
 #include "runner/cli/egress_flags.h"
 #include "runner/cli/flag_values.h"
 #include "runner/cli/model_flags.h"
@@ -151,9 +151,9 @@ void complete_settings(policy::RunSettings& settings) {
       zones::required_image(settings.zones, zone);
   }
   if (loop.agent.empty()) return;
-  if (settings.model.provider.empty()) settings.model.provider = credentials::default_provider(loop.agent);
+  if (settings.model.provider.empty()) settings.model.provider = default_provider(loop.agent);
   // Finds what the harness can't do while nothing has been spent.
-  credentials::plan_launch({.harness = loop.agent, .model_id = settings.model.model_id}, settings.model);
+  plan_launch({.harness = loop.agent, .model_id = settings.model.model_id}, settings.model);
 }
 
 }  // namespace bulkhead::runner

@@ -4,17 +4,15 @@
 
 #include "base/json_fwd.h"
 #include "runner/cli/terminal.h"
+#include "runner/record/status.h"
 
 // A run in words, safe for a terminal.
 namespace bulkhead::runner {
 
 // One line; empty for an event that a person needn't see.
-std::string describe_event(const base::Json& event, const Palette& palette);
+std::string describe_event(const Event& event, const Palette& palette);
 
-// What happened, and what to type next. Takes the result of current_summary.
-std::string describe_run(const base::Json& summary, const Palette& palette);
-
-// The halt reason, or "queued", "running" or "crashed".
-std::string run_state(const base::Json& summary);
+// What happened, and what to type next.
+std::string describe_run(const RunStatus& run, const Palette& palette);
 
 }  // namespace bulkhead::runner

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "credentials/harness.h"
 #include "credentials/provider.h"
+#include "runner/agents/harness.h"
 #include "runner/cli/loop_kinds.h"
 #include "runner/cli/operator_defaults.h"
 #include "runner/cli/run_flags.h"
@@ -91,13 +91,13 @@ bool SettingLayers::file_chose_provider() const {
   const std::string& provider = settings_.model.provider;
   if (file_ == nullptr || call_.given("--model-provider") || provider == configured_.model.provider)
     return false;
-  return !call_.given("--agent") || provider != credentials::default_provider(settings_.loop.agent);
+  return !call_.given("--agent") || provider != default_provider(settings_.loop.agent);
 }
 
 void SettingLayers::settle_model() {
   policy::ModelSettings& model = settings_.model;
   if (model.provider.empty() && !settings_.loop.agent.empty())
-    model.provider = credentials::default_provider(settings_.loop.agent);
+    model.provider = default_provider(settings_.loop.agent);
   if (model.provider == configured_.model.provider) return;
   if (self_hosted(model.provider) && file_ != nullptr && !call_.given("--model-provider")) {
     throw Halt(HaltReason::workspace_invalid,

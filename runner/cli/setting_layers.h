@@ -1,7 +1,7 @@
 #pragma once
 
 #include "runner/cli/invocation.h"
-#include "runner/loop_file/consent.h"
+#include "runner/session/loop_file/consent.h"
 
 namespace bulkhead::runner {
 

@@ -12,10 +12,9 @@
 #include "runner/cli/commands.h"
 #include "runner/cli/run_choice.h"
 #include "runner/cli/run_text.h"
-#include "runner/engine/controller.h"
-#include "runner/engine/run_index.h"
-#include "runner/engine/summary.h"
-#include "runner/loops/halt_advice.h"
+#include "runner/record/controller.h"
+#include "runner/record/run_index.h"
+#include "runner/review/halt_advice.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -35,8 +34,8 @@ std::string list_table(const std::vector<ListedRun>& runs, bool with_source) {
                                   "STATE", "ITER", "SPEND", with_source ? "  REPOSITORY" : "");
   for (const ListedRun& run : runs) {
     if (run.halt_reason.empty()) {
-      const base::Json now = current_summary(run_dir_for(run.id));
-      table += list_row(ListedRun::of(now), run_state(now), id_width, with_source);
+      const RunStatus now = status_of(run_dir_for(run.id));
+      table += list_row(ListedRun::of(now), now.word(), id_width, with_source);
     } else {
       table += list_row(run, run.halt_reason, id_width, with_source);
     }
@@ -89,7 +88,7 @@ int list_command(Invocation& call) {
   if (call.json()) {
     base::Json& summaries = call.result()["runs"] = base::Json::array();
     const base::Path folder = runs_dir();
-    for (const ListedRun& run : runs) summaries.push_back(current_summary({folder / run.id}));
+    for (const ListedRun& run : runs) summaries.push_back(status_of({folder / run.id}).to_json());
   } else {
     call.print(list_table(runs, source.empty()));
   }
@@ -101,9 +100,7 @@ int status_command(Invocation& call) {
   add_run_argument(call, id);
   call.examples("  bulkhead status\n  bulkhead status fix-parser --json\n");
   call.parse();
-  const RunDir run = choose_run(id);
-  call.result() = current_summary(run);
-  call.print("Run " + run.id() + ": " + describe_run(call.result(), Palette(STDOUT_FILENO)));
+  show_status(call, choose_run(id));
   return 0;
 }
 
@@ -127,7 +124,7 @@ int logs_command(Invocation& call) {
     if (!controller) break;
     if (base::readable(controller.get(), 100)) controller.reset();
   }
-  if (follow) tell("Run " + run.id() + ": " + run_state(current_summary(run)));
+  if (follow) tell("Run " + run.id() + ": " + std::string(status_of(run).word()));
   call.result() = {{"run_id", run.id()}, {"log", whole}};
   return 0;
 }
@@ -138,15 +135,12 @@ int explain_halt_command(Invocation& call) {
   call.examples("  bulkhead explain-halt\n");
   call.parse();
 
-  const base::Json summary = current_summary(choose_run(id));
-  const HaltAdvice advice = advise_on_halt(summary);
-  call.result() = {{"run_id", summary["run_id"]},   {"halt_reason", summary["halt_reason"]},
-                   {"message", summary["message"]}, {"progress", summary.value("progress", base::Json())},
-                   {"advice", advice.action},       {"explanation", advice.explanation}};
-  const std::string halt =
-      summary["halt_reason"].is_string()
-          ? summary["halt_reason"].get<std::string>() + ": " + summary["message"].get<std::string>() + "\n\n"
-          : "";
+  const RunStatus run = status_of(choose_run(id));
+  const HaltAdvice advice = advise_on_halt(run);
+  call.result() = {{"run_id", run.run_id},    {"halt_reason", run.to_json()["halt_reason"]},
+                   {"message", run.message},  {"progress", run.result.value("progress", base::Json())},
+                   {"advice", advice.action}, {"explanation", advice.explanation}};
+  const std::string halt = run.halt_reason ? fmt::format("{}: {}\n\n", run.word(), run.message) : "";
   call.print(base::printable(halt + advice.explanation + "\n"));
   return 0;
 }
@@ -157,12 +151,12 @@ int stop_command(Invocation& call) {
   call.examples("  bulkhead stop\n  bulkhead stop fix-parser\n");
   call.parse();
 
-  const RunDir run = choose_run(id, [](const base::Json& summary) {
-    return RunLock::holder(run_dir_for(summary["run_id"])).has_value();
-  });
+  const RunDir run = choose_run(id);
+  if (id.empty() && !RunLock::holder(run))
+    throw policy::UsageError("the latest run, " + run.id() +
+                             ", is not running; name another from `bulkhead list`");
   end_controller(run, SIGTERM, std::chrono::minutes(1));
-  call.result() = current_summary(run);
-  call.print("Run " + run.id() + ": " + describe_run(call.result(), Palette(STDOUT_FILENO)));
+  show_status(call, run);
   return 0;
 }
 

@@ -1,10 +1,8 @@
 #include "runner/cli/commands.h"
 #include "runner/cli/flag_values.h"
 #include "runner/cli/run_choice.h"
-#include "runner/cli/run_text.h"
-#include "runner/engine/session.h"
-#include "runner/engine/summary.h"
-#include "runner/oversight/watchdog.h"
+#include "runner/session/session.h"
+#include "runner/session/watchdog.h"
 
 namespace bulkhead::runner {
 
@@ -24,15 +22,14 @@ int watch_command(Invocation& call) {
   call.examples("  bulkhead watch --stall-timeout 20m\n  bulkhead watch fix-parser --once\n");
   call.parse();
 
-  const RunDir run = choose_run(id, [](const auto& summary) { return !halt_reason(summary); });
+  const RunDir run = choose_run(id);
   if (!timeout) timeout = stored_settings(run).oversight.stall_timeout.value_or(std::chrono::minutes(10));
   const bool stale = goes_stale(run, *timeout, once);
-  if (stale || (!leave_crashed && current_summary(run)["phase"] == "crashed")) stop_stale_run(run);
+  if (stale || (!leave_crashed && status_of(run).phase == Phase::crashed)) stop_stale_run(run);
 
-  const base::Json& summary = call.result() = current_summary(run);
-  call.print("Run " + run.id() + ": " + describe_run(summary, Palette(STDOUT_FILENO)));
-  if (halt_reason(summary) != policy::HaltReason::heartbeat_stale) return 0;
-  call.note_error(summary["message"]);
+  const RunStatus status = show_status(call, run);
+  if (status.halt_reason != policy::HaltReason::heartbeat_stale) return 0;
+  call.note_error(status.message);
   return policy::exit_status(policy::HaltReason::heartbeat_stale);
 }
 

@@ -6,9 +6,9 @@
 #include <fmt/ranges.h>
 
 #include "policy/halt.h"
-#include "runner/checks/source_text.h"
 #include "runner/context/tokens.h"
-#include "runner/engine/outputs.h"
+#include "runner/record/outputs.h"
+#include "runner/scan/source_text.h"
 #include "zones/runtime.h"
 
 namespace bulkhead::runner {

@@ -20,14 +20,14 @@ std::string path_rules(const policy::BlockedPaths& paths) {
 }
 
 // Returns the part of it that was shown.
-std::string add_failure(Page& page, const Verdict& last) {
+std::string add_failure(Page& page, const LastCheck& last) {
   if (last.green) {
     page.add("\nThe check passes at present.\n");
     return "";
   }
   std::string output = last.outcome.transcript();
   // Last, so that they are named even when a long output loses its middle.
-  if (const Identities* failing = last.failing()) output += "Failing: " + some_of(*failing) + "\n";
+  if (last.failing != nullptr) output += "Failing: " + some_of(*last.failing) + "\n";
   const std::string how = last.outcome.role.empty() ? ""
                                                     : fmt::format("The {} exited {} and printed:\n\n",
                                                                   last.outcome.role, last.outcome.status);
@@ -41,7 +41,7 @@ Page PromptWriter::write(const Situation& situation) {
   Page page(settings);
   page.reserve(engine_.operator_note());
   page.add(briefing(situation));
-  const std::string failure = situation.last == nullptr ? "" : add_failure(page, *situation.last);
+  const std::string failure = situation.last ? add_failure(page, *situation.last) : "";
   Clues clues{.commit = engine_.work().commit(), .subdir = engine_.subdir(), .include = settings.include};
   if (std::erase(clues.include, kLoopState) > 0) add_loop_state(page, situation);
 
@@ -78,7 +78,7 @@ std::string PromptWriter::briefing(const Situation& situation) const {
 
 void PromptWriter::add_loop_state(Page& page, const Situation& situation) const {
   base::Json state{{"iteration", engine_.iteration()}, {"commit", engine_.work().commit()}};
-  if (const Identities* failing = situation.last == nullptr ? nullptr : situation.last->failing()) {
+  if (const Identities* failing = situation.last ? situation.last->failing : nullptr) {
     state["open_failures"] = some_of(*failing);
   }
   if (engine_.extras().contains("progress")) state["progress"] = engine_.extras()["progress"];
@@ -93,7 +93,7 @@ bool PromptWriter::add_built(Page& page, const Situation& situation) {
   if (settings.builder.empty()) return false;
   const std::uint64_t limit = settings.include.empty() ? page.room() : page.room() / 2;
   StepRequest request = shell_step("context", settings.builder);
-  if (situation.last != nullptr) request.input = situation.last->outcome.transcript();
+  if (situation.last) request.input = situation.last->outcome.transcript();
   request.env = {{"BULKHEAD_ITERATION", std::to_string(engine_.iteration())},
                  {"BULKHEAD_CONTEXT_TOKENS", std::to_string(limit)}};
   const Outcome built = engine_.command(engine_.work(), request);

@@ -2,16 +2,23 @@
 
 #include <string>
 
-#include "runner/checks/verdict.h"
 #include "runner/context/page.h"
+#include "runner/engine/engine.h"
+#include "runner/scan/identities.h"
 
 namespace bulkhead::runner {
+
+struct LastCheck {
+  bool green = false;
+  const Outcome& outcome;
+  const Identities* failing = nullptr;  // null when no failure is named
+};
 
 // What a prompt tells of, besides the settings.
 struct Situation {
   std::string goal;  // empty: the run's own
   std::string check_command;
-  const Verdict* last = nullptr;  // null when nothing is known of the check
+  std::optional<LastCheck> last;  // empty when nothing is known of the check
   std::string setback;            // why the previous attempt was undone, if it was
   base::Strings changed;          // by the previous attempt
   std::size_t tiers = 1;          // how many of the settings' tiers to search

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "policy/context.h"
-#include "runner/checks/source_text.h"
+#include "runner/scan/source_text.h"
 #include "zones/runtime.h"
 
 namespace bulkhead::runner {

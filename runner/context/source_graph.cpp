@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "runner/checks/source_text.h"
+#include "runner/scan/source_text.h"
 
 namespace bulkhead::runner {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <cstdlib>
 
-#include "runner/engine/store.h"
 #include "runner/host/admission.h"
+#include "runner/record/store.h"
 
 namespace bulkhead::runner {
 namespace {

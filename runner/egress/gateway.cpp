@@ -12,12 +12,12 @@
 #include "credentials/credential.h"
 #include "credentials/provider.h"
 #include "policy/halt.h"
+#include "policy/host/ceilings.h"
 #include "policy/net/egress_policy.h"
 #include "runner/egress/proxy_process.h"
 #include "runner/egress/registries.h"
 #include "runner/egress/trust.h"
-#include "runner/host/admission.h"
-#include "runner/host/policy_file.h"
+#include "runner/record/store.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -79,12 +79,10 @@ policy::BudgetPolicy unspent(policy::BudgetPolicy budget, const base::Path& ledg
   return budget;
 }
 
-void add_host_terms(credentials::BrokerConfig& broker) {
-  const policy::HostPolicy* terms = host::current_policy();
-  if (terms == nullptr) return;
-  broker.model.prices.insert(broker.model.prices.end(), terms->prices.begin(), terms->prices.end());
-  broker.daily_spend = host::daily_spend_file(broker.model);
-  broker.daily_usd = terms->daily_usd.value_or(0);
+void add_host_terms(credentials::BrokerConfig& broker, const HostTerms& terms) {
+  broker.model.prices.insert(broker.model.prices.end(), terms.prices.begin(), terms.prices.end());
+  broker.daily_spend = terms.daily_spend;
+  broker.daily_usd = terms.daily_usd;
 }
 
 base::Strings own_addresses() {
@@ -137,7 +135,7 @@ void check_gateway_options(const GatewayOptions& options) {
 }
 
 struct Gateway::State {
-  explicit State(const GatewayOptions& options);
+  State(const GatewayOptions& options, const HostTerms& terms);
 
   std::optional<base::TempDir> scratch;
   base::Path run_dir;
@@ -153,14 +151,14 @@ struct Gateway::State {
   std::atomic<bool> proxy_crashed = false;
 };
 
-Gateway::State::State(const GatewayOptions& options) {
+Gateway::State::State(const GatewayOptions& options, const HostTerms& terms) {
   check_gateway_options(options);
   run_dir = options.run_dir.empty() ? scratch.emplace().path() : std::filesystem::absolute(options.run_dir);
   registries = find_registries(options.egress);
   proxy::Config config{.run_dir = run_dir,
                        .plan = make_plan(options, registries),
                        .secrets = read_secrets(options.egress.secrets, agent_variables)};
-  host::check_egress(config.plan.settings, options.model);
+  if (terms.hosts) policy::check_hosts(*terms.hosts, config.plan.settings);
   ports = granted_ports(config.plan);
   if (!ports[Grant::setup].empty() || !ports[Grant::agent].empty()) {
     system_roots = read_system_authorities();
@@ -168,19 +166,20 @@ Gateway::State::State(const GatewayOptions& options) {
   }
   base::open_file(run_dir / proxy::kAuditLogName, O_WRONLY | O_CREAT);
 
-  const base::Path ledger = run_dir / kSpendLedgerName;
+  const base::Path ledger = RunDir{run_dir}.spend_ledger();
   credential.emplace(options.model, unspent(options.budget, ledger), run_dir / credentials::kKeyHistoryName,
                      options.egress.upstream_proxy);
   if (!options.model.provider.empty()) {
     config.broker = credential->broker_config(ledger);
     config.broker->budget = options.budget;
-    add_host_terms(*config.broker);
+    add_host_terms(*config.broker, terms);
     agent_variables.merge(credential->zone_environment());
   }
   proxy.emplace(config, extra_roots + system_roots);
 }
 
-Gateway::Gateway(const GatewayOptions& options) : state_(std::make_unique<State>(options)) {}
+Gateway::Gateway(const GatewayOptions& options, const HostTerms& terms)
+    : state_(std::make_unique<State>(options, terms)) {}
 
 Gateway::~Gateway() {
   try {
@@ -228,7 +227,8 @@ StepTraffic Gateway::disconnect() {
 
 Traffic Gateway::traffic() const {
   proxy::Report report = state_->proxy->latest_report();
-  if (state_->proxy_crashed) report.spend = credentials::recorded_spend(state_->run_dir / kSpendLedgerName);
+  if (state_->proxy_crashed)
+    report.spend = credentials::recorded_spend(RunDir{state_->run_dir}.spend_ledger());
   return {report.spend, std::move(report.refused)};
 }
 

@@ -10,13 +10,12 @@
 #include "base/json_fwd.h"
 #include "credentials/broker.h"
 #include "policy/egress.h"
+#include "policy/host/host_policy.h"
 #include "policy/model.h"
 #include "proxy/audit/audit_log.h"
 #include "zones/runtime.h"
 
 namespace bulkhead::runner {
-
-inline constexpr std::string_view kSpendLedgerName = "spend.jsonl";
 
 using Grant = policy::Grant;
 using RefusedHost = proxy::RefusedHost;
@@ -39,6 +38,14 @@ struct GatewayOptions {
   base::Path run_dir;
 };
 
+// What the host's administrator holds a gateway to.
+struct HostTerms {
+  std::optional<policy::HostCeilings> hosts;
+  base::Strings prices;    // which win over the operator's
+  base::Path daily_spend;  // empty where the day's spend is not counted
+  double daily_usd = 0;
+};
+
 // Throws policy::UsageError or policy::Halt for options that no run could start with. Starts nothing.
 void check_gateway_options(const GatewayOptions& options);
 // The part of that which needs no key or secret.
@@ -50,7 +57,7 @@ base::Strings secret_variables(const policy::EgressSettings& egress, const polic
 // The controller's end of the proxy: its confined process, and the run's credential.
 class Gateway {
  public:
-  explicit Gateway(const GatewayOptions& options);
+  Gateway(const GatewayOptions& options, const HostTerms& terms);
   ~Gateway();
 
   // Gives the step its way out: variables, the run's CA, and sockets for the proxy to serve.

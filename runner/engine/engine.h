@@ -6,10 +6,12 @@
 #include <optional>
 #include <string>
 
-#include "credentials/harness.h"
+#include "clone/source.h"
 #include "policy/halt.h"
 #include "policy/http_request.h"
 #include "policy/settings.h"
+#include "runner/agents/harness.h"
+#include "runner/engine/effect_log.h"
 #include "runner/engine/gate.h"
 #include "runner/engine/step_runner.h"
 #include "runner/engine/workspace.h"
@@ -38,7 +40,7 @@ struct Outcome {
 
 struct AgentTurn {
   // With no harness, the run's own agent. An --exec command stands in for any harness.
-  credentials::AgentCall call;
+  AgentCall call;
   bool edits = true;
   base::Environment env;
   std::optional<std::string> cwd;  // as for any step
@@ -52,29 +54,36 @@ struct HttpOutcome {
   bool refused = false;  // the reply is the proxy's own 403
 };
 
-// How a driver's loop ended, when it was not stopped by a policy::Halt.
+// How a loop ended.
 struct Conclusion {
   policy::HaltReason reason = policy::HaltReason::success_condition_met;
   std::string message;
   std::optional<int> exit_status;  // in place of the reason's own
+  policy::Limit limit = policy::Limit::none;
+
+  static Conclusion of(const policy::Halt& halt) { return {halt.reason(), halt.what(), {}, halt.limit()}; }
 };
 
+class Engine;
+// Lends `work` another engine with the same settings, on a clone of its own that is gone afterwards.
+using TrialMaker = std::function<void(const clone::Source&, const std::function<void(Engine&)>& work)>;
+
 struct EngineParts {
-  const RunDir& run;
   const policy::RunSettings& settings;
   clone::Repository& repository;
   Journal& journal;
   zones::Runtime& runtime;
   Uplink* uplink = nullptr;
-  std::string subdir;            // where steps start, relative to /work
-  std::string note;              // from the operator, for the next prompt
-  policy::Duration time_used{};  // by earlier sessions
+  std::string subdir;  // where steps start, relative to /work
+  std::string note;    // from the operator, for the next prompt
   Asker ask;
+  TrialMaker trial;
 };
 
 // Offers drivers their effects, and owns what every loop format shares: the journal, set-up, snapshots,
 // blocked paths, and the caps on spend and time. A driver must depend on nothing but the settings, the
-// repository's commits and the results of effects; then running it again resumes it.
+// repository's commits and the results of effects; then running it again resumes it. It can't tell whether an
+// effect happens now or is replayed from the journal.
 class Engine {
  public:
   // Follows a driver, and may halt it or add effects of its own between iterations.
@@ -82,14 +91,16 @@ class Engine {
    public:
     virtual ~Watcher() = default;
     // Sees replayed effects too.
-    virtual void after_effect(const base::Json& record) = 0;
+    virtual void after_effect(const Event& event) = 0;
     virtual void before_iteration() = 0;
   };
 
   explicit Engine(const EngineParts& parts);
   void watch(Watcher* watcher) { watcher_ = watcher; }
 
-  const RunDir& run() const { return parts_.run; }
+  const RunDir& run() const { return parts_.journal.run(); }
+  // The top of the operator's repository; empty for a run with none.
+  const std::string& source() const { return parts_.journal.state().source; }
   const policy::RunSettings& settings() const { return parts_.settings; }
   clone::Repository& repository() const { return parts_.repository; }
   const std::string& subdir() const { return parts_.subdir; }
@@ -100,13 +111,19 @@ class Engine {
   // A clean checkout, with a home of its own.
   std::unique_ptr<Workspace> fork(const std::string& commit) const;
 
-  void begin_iteration(int number);
+  void trial(const clone::Source& source, const std::function<void(Engine&)>& work) const {
+    parts_.trial(source, work);
+  }
+
+  // Nothing while the run may begin another iteration. `unmet` starts the message, and `granted` is a higher
+  // cap that a person has agreed to.
+  std::optional<policy::Halt> iteration_cap(std::string_view unmet, int granted = 0) const;
+  void begin_iteration();
   int iteration() const { return iteration_; }
 
   // A failed command is a result, for the driver to judge.
   Outcome command(Workspace& where, const StepRequest& request);
-  // A command that may change the world outside. If a session ended during it, it is run again only once a
-  // person has approved that. `what` names it in the question.
+  // A command that may change the world outside: see `outward`. Halts if a person chose not to repeat it.
   Outcome outward_command(Workspace& where, const StepRequest& request, const std::string& what);
   // Made from a zone that has the allowlist, so it is in the proxy's log. All but a GET is outward.
   HttpOutcome request(const std::string& role, const policy::HttpRequest& request);
@@ -114,40 +131,67 @@ class Engine {
   void sleep(policy::Duration length);
   // A failed agent halts the run, and a resumed run takes the turn again. `out` is the agent's reply.
   Outcome agent(Workspace& where, AgentTurn turn);
+  // The same, but after a failure that may pass it journals `retry` and gives nothing.
+  std::optional<Outcome> agent_or_retry(Workspace& where, const AgentTurn& turn, const records::Retry& retry);
   // One completion from another model than the agent's, paid from the same budget. `model` must outlast the
   // session.
   Outcome consult(const std::string& role, const policy::ModelSettings& model, const std::string& prompt);
   // Asks at the terminal, or else halts the run until `approve` or `reject` has answered.
   GateAnswer gate(const Gate& gate);
   void revert(Workspace& where, const std::string& commit, const std::string& why);
-  // Any other effect. `perform` runs unless an earlier session finished it; either way its result returns.
-  base::Json effect(std::string_view type, const std::function<base::Json()>& perform);
-  void note(std::string_view type, const base::Json& members);
-  // For what prepares the next effect but decides nothing. `work` is passed over while effects are being
-  // replayed; what it does is journalled, but not as effects.
+  // Makes an earlier commit the result of a run that is about to end. A resumed run goes on from its latest
+  // work.
+  void end_on(const std::string& commit, const std::string& why);
+
+  // Any other effect. `perform` gives a record, and runs unless an earlier session finished it.
+  template <typename Perform, typename Record = std::invoke_result_t<Perform>>
+  Record effect(Perform perform) {
+    return std::get<Record>(take_effect(Record::kType, [&] { return records::Record(perform()); }));
+  }
+  void record_effect(const records::Record& record);
+  // The one way to make a choice that rests on a clock, a cap or anything else that may differ in a later
+  // session. `decide` gives a record, or nothing for the usual way; a resumed run makes the same choice
+  // unasked.
+  template <typename Record, typename Decide>
+  std::optional<Record> choose(Decide decide) {
+    if (!aside_ && effects_.replaying()) {
+      if (effects_.upcoming() != Record::kType) return std::nullopt;
+      return effect([] { return Record(); });
+    }
+    const std::optional<Record> choice = decide();
+    if (choice) record_effect(*choice);
+    return choice;
+  }
+  // Comes just before an effect that may change the world outside, whose record has the type `result`. If a
+  // session ended during that effect, a person is asked whether to do `what` again. Gives their refusal, if
+  // any.
+  std::optional<GateAnswer> outward(const records::Record& announcement, std::string_view result,
+                                    const std::string& what);
+  // Stops the run so that a person can look. Resuming it goes on from just after this call.
+  void pause(const policy::Halt& halt) const;
+
+  // For what prepares the next effect but decides nothing. `work` is passed over when that effect is already
+  // in the journal; what it does is journalled, but not as effects.
   void aside(const std::function<void()>& work);
-  // Whether an earlier session finished any effect.
-  bool resumed() const { return parts_.journal.resumed(); }
+  // An aside for a host that may have changed: the first that is reached after a resume runs, and no other.
+  void revalidate(const std::function<void()>& work);
+  // Journals what is no effect, so a resumed run may say it again or not at all.
+  void log(const records::Record& record);
   // What the next agent's turn adds to its prompt.
   std::string operator_note() const;
-  // Journals what is no effect, so a resumed run may say it again or not at all.
-  void remark(std::string_view type, const base::Json& members) { parts_.journal.record(type, members); }
-  // The type of the effect that will be replayed next; empty once there is none. It lets a driver repeat a
-  // choice that depended on the clock, or on a cap that has been raised since.
-  std::string upcoming_effect() const { return parts_.journal.upcoming(); }
 
-  // Whether the latest effect was an earlier session's. The operator has seen any halt that it led to and
-  // asked to go on, so a halt that only advises stopping is not raised again.
-  bool replayed() const { return parts_.journal.replayed(); }
-  // Halts if spend or time has run out, or the provider has failed. An agent's turn that was cut short
-  // still gets its check first, since it may have finished the job.
+  // Halts if spend or time has run out, the provider has failed, or a signal waits. An agent's turn that was
+  // cut short still gets its check first, since it may have finished the job.
   void enforce_caps() const;
-  std::optional<policy::Duration> time_left() const;
+  // The same for time and signals alone, for a driver that computes at length between effects.
+  void enforce_time() const;
 
   // Further members of the run's result.
   base::Json& extras() { return extras_; }
   // Makes all that has been done so far survive a power cut.
   void sync();
+  // For the end of a session: puts the run's result into the record of its halt.
+  void conclude(records::Halted& halted);
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -155,17 +199,22 @@ class Engine {
   using Judge = std::function<std::optional<policy::Halt>(const FinishedStep&)>;
 
   Outcome step(Workspace& where, const StepRequest& request, const Judge& judge);
-  base::Json perform(Workspace& where, const StepRequest& request, const Judge& judge);
-  std::optional<FinishedStep> failed_setup(Workspace& where);
+  records::Step perform(Workspace& where, const StepRequest& request, const Judge& judge);
+  // Gives the step if it failed in a way that the agent may mend.
+  std::optional<records::Step> run_setup_if_needed(Workspace& where);
   FinishedStep launch(Workspace& where, const StepRequest& request);
-  void settle_tree(Workspace& where, const StepRequest& request, base::Json& record);
-  base::Json finish(std::string_view type, const base::Json& members);
-  Outcome outcome_of(const base::Json& record) const;
+  void settle_tree(Workspace& where, const StepRequest& request, records::Step& record);
+  records::Record take_effect(std::string_view type, const std::function<records::Record()>& perform);
+  void finish(Event& event);
+  std::optional<policy::Duration> time_left() const;
+  Outcome outcome_of(const records::Step& record) const;
   Outcome agent_step(Workspace& where, const StepRequest& request, const std::string& harness,
                      bool checked = false);
   std::optional<policy::Halt> judge_agent(const FinishedStep& step, const std::string& harness, bool checked);
 
   EngineParts parts_;
+  EffectLog effects_;
+  policy::Duration time_used_;  // by earlier sessions
   Outputs outputs_;
   StepRunner steps_;
   std::unique_ptr<Workspace> work_;
@@ -173,6 +222,8 @@ class Engine {
   Watcher* watcher_ = nullptr;
   int iteration_ = 0;
   bool aside_ = false;
+  bool revalidated_ = false;
+  bool advanced_ = false;  // this session has moved the result, or passed a gate
   std::optional<policy::Halt> pending_halt_;
   base::Json extras_ = base::Json::object();
   Clock::time_point started_ = Clock::now();

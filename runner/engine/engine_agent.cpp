@@ -10,13 +10,13 @@ namespace {
 
 constexpr std::size_t kAgentOutputLimit = 16 << 20;
 
-StepRequest agent_request(const credentials::AgentCall& call, const policy::ModelSettings& model,
+StepRequest agent_request(const AgentCall& call, const policy::ModelSettings& model,
                           const std::string& exec) {
   StepRequest request = shell_step("agent", exec);
   request.model_id = call.model_id;
   request.input = call.prompt;
   if (!call.harness.empty()) {
-    credentials::Launch launch = credentials::plan_launch(call, model);
+    Launch launch = plan_launch(call, model);
     request.argv = std::move(launch.argv);
     request.env = std::move(launch.env);
     request.input = std::move(launch.input);
@@ -31,11 +31,12 @@ StepRequest agent_request(const credentials::AgentCall& call, const policy::Mode
 std::optional<policy::Halt> provider_trouble(const credentials::TurnReport& turn) {
   using policy::Halt;
   using enum policy::HaltReason;
-  if (turn.day_spent) return Halt(budget_exceeded, std::string(host::kDaySpentMessage));
+  if (turn.day_spent) return host::day_spent();
   if (turn.budget_exceeded) {
     return Halt(budget_exceeded,
                 "the budget, for the run or for one turn, can't pay for another model call; `resume` with a "
-                "higher one goes on");
+                "higher one goes on",
+                policy::Limit::spend);
   }
   if (turn.key_rejected)
     return Halt(execution_failure, "the provider rejected the key; set a valid one and `resume`");
@@ -52,7 +53,7 @@ std::string Engine::operator_note() const {
 }
 
 Outcome Engine::agent(Workspace& where, AgentTurn turn) {
-  credentials::AgentCall& call = turn.call;
+  AgentCall& call = turn.call;
   if (call.harness.empty()) call.harness = settings().loop.agent;
   if (!settings().loop.exec.empty()) call.harness.clear();
   if (call.model_id.empty()) call.model_id = settings().model.model_id;
@@ -65,13 +66,28 @@ Outcome Engine::agent(Workspace& where, AgentTurn turn) {
   request.env.merge(turn.env);
   request.env["BULKHEAD_ITERATION"] = std::to_string(iteration_);
   Outcome outcome = agent_step(where, request, call.harness, turn.checked);
-  if (!replayed()) parts_.note.clear();
+  if (!effects_.replayed()) parts_.note.clear();
   return outcome;
+}
+
+std::optional<Outcome> Engine::agent_or_retry(Workspace& where, const AgentTurn& turn,
+                                              const records::Retry& retry) {
+  // A failed turn is no effect, so a replay knows of it only by the retry that followed.
+  const bool failed_earlier = effects_.replaying() && effects_.upcoming() == records::Retry::kType;
+  try {
+    if (!failed_earlier) return agent(where, turn);
+  } catch (const policy::Halt& halt) {
+    if (halt.reason() != policy::HaltReason::execution_failure &&
+        halt.reason() != policy::HaltReason::provider_unavailable)
+      throw;
+  }
+  record_effect(retry);
+  return std::nullopt;
 }
 
 Outcome Engine::consult(const std::string& role, const policy::ModelSettings& model,
                         const std::string& prompt) {
-  const credentials::AgentCall call{.harness = "llm", .prompt = prompt, .model_id = model.model_id};
+  const AgentCall call{.harness = "llm", .prompt = prompt, .model_id = model.model_id};
   StepRequest request = agent_request(call, model, "");
   request.role = role;
   request.model = &model;
@@ -82,16 +98,18 @@ Outcome Engine::agent_step(Workspace& where, const StepRequest& request, const s
                            bool checked) {
   Outcome outcome =
       step(where, request, [&](const FinishedStep& done) { return judge_agent(done, harness, checked); });
-  if (!harness.empty()) outcome.out = credentials::read_reply(harness, outcome.out).text;
+  if (!harness.empty()) outcome.out = read_reply(harness, outcome.out).text;
   return outcome;
 }
 
 std::optional<policy::Halt> Engine::judge_agent(const FinishedStep& step, const std::string& harness,
                                                 bool checked) {
   const Outcome outcome = outcome_of(step.record);
-  const std::string reported = harness.empty() ? "" : credentials::read_reply(harness, outcome.out).error;
-  auto trouble = provider_trouble(step.traffic.turn);
-  if (step.traffic.turn.budget_exceeded ? checked : outcome.succeeded() && reported.empty()) {
+  const std::string reported = harness.empty() ? "" : read_reply(harness, outcome.out).error;
+  auto trouble = provider_trouble(step.turn);
+  const bool finished_cleanly = outcome.succeeded() && reported.empty();
+  const bool turn_counts = step.turn.budget_exceeded ? checked : finished_cleanly;
+  if (turn_counts) {
     pending_halt_ = std::move(trouble);
     return std::nullopt;
   }

@@ -5,16 +5,15 @@
 namespace bulkhead::runner {
 
 GateAnswer Engine::gate(const Gate& gate) {
-  const base::Json passed = effect("gate", [&] {
-    Journal& journal = parts_.journal;
+  if (gate.added_since_first_release && effects_.replaying() &&
+      effects_.upcoming() != records::GatePassed::kType)
+    return {.approved = true};
+  const records::GatePassed passed = effect([&] {
     std::optional<GateAnswer> answer;
-    if (const base::Json* given = journal.answer_to_next_effect()) {
-      answer = {(*given)["approved"], (*given)["reviewer"], (*given)["note"]};
+    if (const records::GateAnswered* given = effects_.answer()) {
+      answer = {given->approved, given->reviewer, given->note};
     } else {
-      journal.record("gate_opened", {{"gate", journal.next_effect()},
-                                     {"question", gate.question},
-                                     {"waiting", policy::name(gate.waiting)},
-                                     {"commit", work().commit()}});
+      log(records::GateOpened{effects_.next_number(), gate.question, gate.waiting, work().commit()});
       if (parts_.ask && gate.waiting == policy::HaltReason::human_required) {
         const auto asked = Clock::now();
         answer = parts_.ask(gate.question);
@@ -23,12 +22,9 @@ GateAnswer Engine::gate(const Gate& gate) {
       }
     }
     if (!answer) throw policy::Halt(gate.waiting, gate.question);
-    return base::Json{{"question", gate.question},
-                      {"approved", answer->approved},
-                      {"reviewer", answer->reviewer},
-                      {"note", answer->note}};
+    return records::GatePassed{gate.question, answer->approved, answer->reviewer, answer->note};
   });
-  return {passed["approved"], passed["reviewer"], passed["note"]};
+  return {passed.approved, passed.reviewer, passed.note};
 }
 
 }  // namespace bulkhead::runner

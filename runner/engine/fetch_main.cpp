@@ -1,5 +1,6 @@
 // bulkhead-fetch: a loop's HTTP request. It runs in a zone, so that no server's bytes are read as HTTP in the
-// controller. It takes {method, url, headers, body} on standard input and prints {status, headers, body}.
+// controller. It takes {method, url, headers, body} on standard input and prints {status, headers, body,
+// json}. A body that is JSON is written afresh, so that the controller parses only what this program wrote.
 
 #include <algorithm>
 #include <filesystem>
@@ -66,9 +67,11 @@ int main() {
         base::Json::parse(base::read_all(STDIN_FILENO, 4 * runner::kFetchLimit, "the request"));
     const auto reply =
         runner::fetch(order.at("method"), order.at("url"), order.at("headers"), order.at("body"));
-    base::write_all(
-        STDOUT_FILENO,
-        base::to_text({{"status", reply.status}, {"headers", reply.headers}, {"body", reply.body}}));
+    const auto json = base::parse_json(reply.body);
+    base::write_all(STDOUT_FILENO, base::to_text({{"status", reply.status},
+                                                  {"headers", reply.headers},
+                                                  {"body", json ? base::to_text(*json) : reply.body},
+                                                  {"json", json.has_value()}}));
     return 0;
   } catch (const std::exception& error) {
     base::write_all(STDERR_FILENO, std::string(error.what()) + "\n");

@@ -62,7 +62,7 @@ void verify_clock(const policy::HermeticSettings& settings, zones::Runtime& runt
                 "2.36 or later, or remove the key");
 }
 
-void pin_tools(zones::Runtime& runtime, Journal& journal, const RunDir& run) {
+void pin_tools(zones::Runtime& runtime, Journal& journal) {
   base::Json versions = base::Json::object();
   const std::string listing = ask_zone(runtime, kListTools);
   for (const auto line : base::lines(listing)) {
@@ -70,10 +70,10 @@ void pin_tools(zones::Runtime& runtime, Journal& journal, const RunDir& run) {
     versions[std::string(line.substr(0, space))] = base::printable(base::trim(line.substr(space)));
   }
   base::Json pinned;
-  read_journal(run.journal(), [&](const base::Json& event) {
-    if (event["type"] == "tools_pinned") pinned = event["versions"];
+  read_journal(journal.run().journal(), [&](const Event& event) {
+    if (const auto* tools = event.as<records::ToolsPinned>()) pinned = tools->versions;
   });
-  if (pinned.is_null()) journal.record("tools_pinned", {{"versions", versions}});
+  if (pinned.is_null()) journal.log(records::ToolsPinned{versions});
   for (const auto& [tool, version] : pinned.items()) {
     const std::string now = versions.value(tool, "missing");
     if (version == now) continue;
@@ -97,8 +97,7 @@ void check_expected_variables(const policy::RunSettings& settings) {
   }
 }
 
-void verify_hermetic(const policy::HermeticSettings& settings, zones::Runtime& runtime, Journal& journal,
-                     const RunDir& run) {
+void verify_hermetic(const policy::HermeticSettings& settings, zones::Runtime& runtime, Journal& journal) {
   if (!settings.timezone.empty() && settings.timezone != "UTC" &&
       ask_zone(runtime, R"(test -f "/usr/share/zoneinfo/$TZ" && echo found)").empty()) {
     unsatisfiable("timezone",
@@ -108,7 +107,7 @@ void verify_hermetic(const policy::HermeticSettings& settings, zones::Runtime& r
       !ask_zone(runtime, "command -v locale >/dev/null && locale 2>&1 >/dev/null").empty())
     unsatisfiable("locale", settings.locale + " is not installed; `locale -a` lists those that are");
   if (!settings.clock.empty()) verify_clock(settings, runtime);
-  if (settings.pinned_tools) pin_tools(runtime, journal, run);
+  if (settings.pinned_tools) pin_tools(runtime, journal);
 }
 
 void pin_clock(const policy::HermeticSettings& settings, zones::Step& step) {
@@ -119,19 +118,6 @@ void pin_clock(const policy::HermeticSettings& settings, zones::Step& step) {
   step.env["LD_PRELOAD"] = folder / library.filename();
   // An offset, so that all of a step's processes agree and time still passes.
   step.env["BULKHEAD_CLOCK_OFFSET"] = std::to_string(seconds_from_now(settings.clock).count());
-}
-
-void mark_if_strayed(const policy::HermeticSettings& settings, base::Json& record) {
-  if (settings.halt_on_egress && (record.contains("refusals") || record.contains("network_attempts")))
-    record["strayed"] = true;
-}
-
-void halt_if_strayed(const base::Json& record) {
-  if (!record.contains("strayed")) return;
-  throw Halt(HaltReason::hermeticity_violation,
-             "the " + record["role"].get<std::string>() +
-                 " step tried to reach the network beyond its allowlist, which the loop file's "
-                 "`on_egress_outside_allowlist` forbids");
 }
 
 }  // namespace bulkhead::runner

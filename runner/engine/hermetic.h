@@ -1,9 +1,7 @@
 #pragma once
 
-#include "base/json_fwd.h"
 #include "policy/settings.h"
-#include "runner/engine/journal.h"
-#include "runner/engine/store.h"
+#include "runner/record/journal.h"
 #include "zones/runtime.h"
 
 // The mechanisms of policy::HermeticSettings. What throws, throws policy::Halt with the remedy.
@@ -14,14 +12,9 @@ void check_expected_variables(const policy::RunSettings& settings);
 
 // Tries the time zone, the locale and the clock in a real zone, since each fails silently where it is
 // missing. Records the tools' versions, and throws if an earlier session had others.
-void verify_hermetic(const policy::HermeticSettings& settings, zones::Runtime& runtime, Journal& journal,
-                     const RunDir& run);
+void verify_hermetic(const policy::HermeticSettings& settings, zones::Runtime& runtime, Journal& journal);
 
 // Makes a step that is about to start see the pinned time, if there is one.
 void pin_clock(const policy::HermeticSettings& settings, zones::Step& step);
-
-// Marks the record of a step that tried to go beyond its allowlist, if that must halt the run.
-void mark_if_strayed(const policy::HermeticSettings& settings, base::Json& record);
-void halt_if_strayed(const base::Json& record);
 
 }  // namespace bulkhead::runner

@@ -1,5 +1,7 @@
 #include "runner/engine/setup_guard.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <utility>
@@ -12,10 +14,21 @@ namespace {
 namespace fs = std::filesystem;
 
 // Packages ship their own tests, which no runner collects from these.
-bool holds_dependencies(const fs::path& folder) {
-  std::error_code absent;
-  return folder.filename() == "node_modules" || folder.filename() == ".git" ||
-         is_regular_file(symlink_status(folder / "pyvenv.cfg", absent));
+bool holds_dependencies(int parent, const std::string& name) {
+  struct stat marker{};
+  return name == "node_modules" || name == ".git" ||
+         (::fstatat(parent, (name + "/pyvenv.cfg").c_str(), &marker, AT_SYMLINK_NOFOLLOW) == 0 &&
+          S_ISREG(marker.st_mode));
+}
+
+base::Fd open_folder(int top, const std::string& path) {
+  const base::Fd place = base::open_beneath(top, path.empty() ? "." : path, O_PATH | O_DIRECTORY);
+  if (!place) base::throw_errno("look into /work/" + path + " after set-up");
+  // A test runner finds a file by its name, even in a folder that it can't list.
+  const base::Path name = base::name_of(place.get());
+  if (::access(name.c_str(), R_OK | X_OK) != 0)
+    permissions(name, fs::perms::owner_all, fs::perm_options::add);
+  return base::open_file(name, O_RDONLY | O_DIRECTORY);
 }
 
 }  // namespace
@@ -23,6 +36,7 @@ bool holds_dependencies(const fs::path& folder) {
 SetupGuard::SetupGuard(const RunDir& run, base::Path tree, const base::Strings& tracked,
                        const policy::BlockedPaths& paths)
     : memory_(run.path / "setup.json"), tree_(std::move(tree)), paths_(paths) {
+  if (paths.blocked.empty()) return;
   for (const std::string& file : tracked) {
     tracked_.insert(file);
     for (auto end = file.find('/'); end != std::string::npos; end = file.find('/', end + 1))
@@ -32,6 +46,7 @@ SetupGuard::SetupGuard(const RunDir& run, base::Path tree, const base::Strings& 
 }
 
 base::Strings SetupGuard::added(bool at_baseline) const {
+  if (paths_.blocked.empty()) return {};
   // A resumed run that an earlier release began has no baseline to compare with.
   if (!exists(memory_)) {
     if (at_baseline) store_json(memory_, {{"left", untracked(nullptr)}});
@@ -47,22 +62,21 @@ base::Strings SetupGuard::added(bool at_baseline) const {
 }
 
 SetupGuard::Paths SetupGuard::untracked(const Paths* known) const {
+  const base::Fd top = base::open_file(tree_, O_PATH | O_DIRECTORY);
   Paths found;
   base::Strings folders{""};
   while (!folders.empty()) {
     const std::string folder = std::move(folders.back());
     folders.pop_back();
-    // A test runner finds a file by its name, even in a folder that it can't list.
-    std::error_code unlistable;
-    if (::access((tree_ / folder).c_str(), R_OK | X_OK) != 0)
-      permissions(tree_ / folder, fs::perms::owner_all, fs::perm_options::add, unlistable);
-    for (const fs::directory_entry& entry : fs::directory_iterator(tree_ / folder, unlistable)) {
-      const bool is_folder = !entry.is_symlink(unlistable) && entry.is_directory(unlistable);
-      const std::string path = folder + entry.path().filename().string() + (is_folder ? "/" : "");
+    const base::Fd dir = open_folder(top.get(), folder);
+    for (const fs::directory_entry& entry : fs::directory_iterator(base::name_of(dir.get()))) {
+      const std::string name = entry.path().filename();
+      const bool is_folder = !entry.is_symlink() && entry.is_directory();
+      const std::string path = folder + name + (is_folder ? "/" : "");
       const bool is_tracked = tracked_.contains(path);
       if (known != nullptr && known->contains(path)) continue;
       if (!is_tracked && (is_folder || paths_.forbids(path, true))) found.insert(path);
-      if (is_folder && (is_tracked || (known != nullptr && !holds_dependencies(entry))))
+      if (is_folder && (is_tracked || (known != nullptr && !holds_dependencies(dir.get(), name))))
         folders.push_back(path);
     }
   }

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "policy/path_guard.h"
-#include "runner/engine/store.h"
+#include "runner/record/store.h"
 
 namespace bulkhead::runner {
 

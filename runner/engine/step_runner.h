@@ -3,10 +3,9 @@
 #include <optional>
 #include <string>
 
-#include "base/json.h"
-#include "runner/engine/journal.h"
-#include "runner/engine/outputs.h"
 #include "runner/engine/uplink.h"
+#include "runner/record/journal.h"
+#include "runner/record/outputs.h"
 #include "zones/runtime.h"
 
 namespace bulkhead::runner {
@@ -34,24 +33,19 @@ StepRequest shell_step(std::string role, const std::string& command);
 
 // A step that has just run.
 struct FinishedStep {
-  zones::StepResult result;
-  StepTraffic traffic;
-  base::Json record;  // for the journal
-
-  bool succeeded() const { return result.ending == zones::Ending::exited && result.status == 0; }
+  records::Step record;
+  credentials::TurnReport turn;
 };
 
 // Runs steps in their zones, connects them to the proxy and keeps what they print.
 class StepRunner {
  public:
   // With no `uplink`, no step may ask for the network.
-  StepRunner(zones::Runtime& runtime, Uplink* uplink, Journal& journal, Outputs& outputs, const RunDir& run);
+  StepRunner(zones::Runtime& runtime, Uplink* uplink, Journal& journal, Outputs& outputs);
 
   // `place` has the members of zones::Step that say which tree the step works on. An interrupt cancels the
   // step and is left for the caller to take.
   FinishedStep run(const StepRequest& request, zones::Step place, int iteration);
-
-  zones::Runtime& runtime() const { return runtime_; }
 
  private:
   zones::Runtime& runtime_;

@@ -1,6 +1,7 @@
 #include "runner/engine/uplink.h"
 
 #include "credentials/credential.h"
+#include "runner/host/admission.h"
 
 namespace bulkhead::runner {
 
@@ -9,8 +10,8 @@ GatewayOptions gateway_options(const policy::RunSettings& settings, const policy
   return {.egress = settings.egress, .model = model, .budget = settings.budget, .run_dir = run.path};
 }
 
-base::Json cost_json(const credentials::Spend& spend) {
-  return {{"usd", spend.usd}, {"input_tokens", spend.input_tokens}, {"output_tokens", spend.output_tokens}};
+records::Cost cost_of(const credentials::Spend& spend) {
+  return {spend.usd, spend.input_tokens, spend.output_tokens};
 }
 
 Uplink::Uplink(const policy::RunSettings& settings, RunDir run, Watcher watcher)
@@ -23,29 +24,29 @@ Uplink::~Uplink() {
 Gateway& Uplink::gateway(const policy::ModelSettings* model) {
   if (gateway_ && model == model_) return *gateway_;
   close();
-  gateway_.emplace(gateway_options(settings_, model == nullptr ? settings_.model : *model, run_));
+  const policy::ModelSettings& chosen = model == nullptr ? settings_.model : *model;
+  gateway_.emplace(gateway_options(settings_, chosen, run_), host::gateway_terms(chosen));
   model_ = model;
   stopped_.add(gateway_->stopped_fd());
   if (watcher_) watcher_(&*gateway_);
   return *gateway_;
 }
 
-base::Json Uplink::close() {
+records::Halted Uplink::close() {
   if (!gateway_) return closed_;
   if (watcher_) watcher_(nullptr);
   base::Json proxy = gateway_->close();
   const Traffic traffic = gateway_->traffic();
   gateway_.reset();
 
-  closed_["cost"] = cost_json(traffic.spend);
-  closed_["refused"] = base::Json::array();
-  for (const auto& [host, port, count, remedy] : traffic.refused) {
-    closed_["refused"].push_back({{"host", host}, {"port", port}, {"count", count}, {"remedy", remedy}});
-  }
+  closed_.cost = cost_of(traffic.spend);
+  closed_.refused.emplace();
+  for (const auto& [host, port, count, remedy] : traffic.refused)
+    closed_.refused->push_back({host, port, count, remedy});
   for (const auto& warning : credentials::key_warnings(proxy["credential"]))
-    closed_["warnings"].push_back(warning);
-  if (proxy.contains("error")) closed_["warnings"].push_back(proxy["error"]);
-  closed_["proxies"].push_back(std::move(proxy));
+    closed_.warnings.push_back(warning);
+  if (proxy.contains("error")) closed_.warnings.push_back(proxy["error"]);
+  closed_.proxies.push_back(std::move(proxy));
   return closed_;
 }
 

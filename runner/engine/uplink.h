@@ -3,10 +3,10 @@
 #include <functional>
 #include <optional>
 
-#include "base/json.h"
 #include "policy/settings.h"
 #include "runner/egress/gateway.h"
-#include "runner/engine/store.h"
+#include "runner/record/records.h"
+#include "runner/record/store.h"
 
 namespace bulkhead::runner {
 
@@ -29,8 +29,8 @@ class Uplink {
   Gateway& gateway(const policy::ModelSettings* model = nullptr);
   // Readable once the proxy has stopped by itself.
   int stopped_fd() const { return stopped_.get(); }
-  // Returns the members of the "halted" record that the proxy's side supplies.
-  base::Json close();
+  // Returns a record of the halt with the members that the proxy's side supplies.
+  records::Halted close();
 
  private:
   const policy::RunSettings& settings_;
@@ -39,9 +39,9 @@ class Uplink {
   base::AnyReadable stopped_;
   const policy::ModelSettings* model_ = nullptr;
   std::optional<Gateway> gateway_;
-  base::Json closed_ = base::Json::object();
+  records::Halted closed_;
 };
 
-base::Json cost_json(const credentials::Spend& spend);
+records::Cost cost_of(const credentials::Spend& spend);
 
 }  // namespace bulkhead::runner

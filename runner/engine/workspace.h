@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "clone/work_tree.h"
@@ -31,6 +32,9 @@ class Workspace {
   // Whether set-up has yet to see the present manifests.
   bool needs_setup() const { return needs_setup_; }
   void mark_set_up() { needs_setup_ = false; }
+  // Whether the tree has the ignored files that a step in that role leaves, such as a report.
+  bool has_files_of(const std::string& role) const { return roles_run_.contains(role); }
+  void mark_run(const std::string& role) { roles_run_.insert(role); }
 
  private:
   void note_changes(const std::vector<clone::Change>& changes);
@@ -40,6 +44,7 @@ class Workspace {
   std::string commit_;
   std::optional<base::Owner> owner_;
   bool needs_setup_ = true;
+  std::set<std::string> roles_run_;
   std::optional<base::TempDir> dir_;
   std::optional<clone::WorkTree> tree_;
 };

@@ -13,7 +13,7 @@
 #include "runner/egress/gateway.h"
 #include "runner/egress/trust.h"
 #include "runner/fleet/secret.h"
-#include "runner/oversight/preflight.h"
+#include "runner/session/preflight.h"
 #include "zones/view/secrets.h"
 
 namespace bulkhead::runner::fleet {

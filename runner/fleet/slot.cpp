@@ -5,7 +5,6 @@
 
 #include "base/json.h"
 #include "policy/halt.h"
-#include "runner/review/portable.h"
 
 namespace bulkhead::runner::fleet {
 namespace {
@@ -65,10 +64,9 @@ void Slot::publish_start(const RunDir& run) const {
   publish(draft.path);
 }
 
-void Slot::publish_halt(const RunDir& run) const {
+void Slot::publish_halt(const std::function<void(const base::Path&)>& write) const {
   const base::Path draft = vacant("draft") / id_;
-  review::export_run(review::open_record({run.path, id_}, review::Keyring({}, {})), draft,
-                     /*with_output=*/true);
+  write(draft);
   publish(draft);
 }
 

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
 #include "base/json_fwd.h"
-#include "runner/engine/store.h"
+#include "runner/record/store.h"
 
 namespace bulkhead::runner::fleet {
 
@@ -29,7 +30,8 @@ class Slot {
   // Shows `audit` a run that has not ended, which stays so if its pod dies and no other follows.
   void publish_start(const RunDir& run) const;
   // Exports a halted run, durably, in place of what was there.
-  void publish_halt(const RunDir& run) const;
+  // `write` makes the folder that it is given.
+  void publish_halt(const std::function<void(const base::Path&)>& write) const;
 
  private:
   Slot(base::Path volume, std::string fleet, std::string id);

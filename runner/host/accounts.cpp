@@ -69,8 +69,14 @@ void require_account(const policy::ModelSettings& model) {
   if (host == nullptr || host->accounts_folder.empty()) return;
   in_account(*host, [](const base::Path& account) { return account; });
   if (daily_spend_file(model).empty() || credentials::find_provider(model.provider).self_hosted) return;
-  if (spent_today() >= host->daily_usd)
-    throw policy::Halt(policy::HaltReason::budget_exceeded, std::string(kDaySpentMessage));
+  if (spent_today() >= host->daily_usd) throw day_spent();
+}
+
+policy::Halt day_spent() {
+  return {policy::HaltReason::budget_exceeded,
+          "what is left of your day's spend can't pay for another model call (`per_user.daily_usd` in "
+          "/etc/bulkhead/policy.yml); the day ends at midnight UTC, and `resume` then goes on with a run",
+          policy::Limit::daily_spend};
 }
 
 }  // namespace bulkhead::runner::host

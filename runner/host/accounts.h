@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "base/files.h"
+#include "policy/halt.h"
 #include "policy/model.h"
 #include "runner/host/queue.h"
 
@@ -14,9 +15,7 @@
 // is the user's to choose and to empty. A folder that can't be used throws policy::Halt.
 namespace bulkhead::runner::host {
 
-inline constexpr std::string_view kDaySpentMessage =
-    "what is left of your day's spend can't pay for another model call (`per_user.daily_usd` in "
-    "/etc/bulkhead/policy.yml); the day ends at midnight UTC, and `resume` then goes on with a run";
+policy::Halt day_spent();
 
 // Leave to run, for as long as it lasts. Empty where there is no ceiling.
 using Slot = std::optional<Ticket>;

@@ -203,6 +203,16 @@ void check_egress(const policy::EgressSettings& expanded, const policy::ModelSet
   policy::check_prices(*host, credentials::configured_prices());
 }
 
+HostTerms gateway_terms(const policy::ModelSettings& model) {
+  const HostPolicy* host = current_policy();
+  if (host == nullptr) return {};
+  check_egress({}, model);
+  return {.hosts = model.scripted ? std::nullopt : host->hosts,
+          .prices = host->prices,
+          .daily_spend = model.provider.empty() ? base::Path() : daily_spend_file(model),
+          .daily_usd = host->daily_usd.value_or(0)};
+}
+
 void check_notification(std::string_view url) {
   if (const auto* hosts = host_ceilings()) policy::check_notification(*hosts, url);
 }

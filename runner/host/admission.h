@@ -39,7 +39,10 @@ struct AdmittedCommand {
 AdmittedCommand admit_command(const zones::RuntimeOptions& options, const GatewayOptions& gateway,
                               const base::Path& work);
 
-// For what is known only as it is used, such as the registry that a preset comes to.
+// For a gateway that serves that model, which is checked too.
+HostTerms gateway_terms(const policy::ModelSettings& model);
+
+// For what is known only as it is used.
 void check_egress(const policy::EgressSettings& expanded, const policy::ModelSettings& model);
 void check_notification(std::string_view url);
 void check_push(std::string_view remote);

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string_view>
 
-#include "runner/engine/store.h"
+#include "runner/record/store.h"
 
 // The host's receipt sink: SINK/UID/RUN holds a copy of each run's logs and receipts. Where the policy names
 // none, nothing here does anything. A sink that can't be written throws policy::Halt.

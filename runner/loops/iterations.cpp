@@ -26,9 +26,14 @@ std::optional<Conclusion> Iterations::pursue(const Goal& goal) {
                   .progress = {goal.start, settings.progress, settings.loop.no_progress_k}};
   require_named_failures(goal.start);
 
-  while (engine_.iteration() < settings.loop.max_iterations) {
-    if (auto stuck = pursuit.progress.stuck(); stuck && !engine_.replayed()) return give_up(pursuit, *stuck);
-    engine_.begin_iteration(engine_.iteration() + 1);
+  for (;;) {
+    try {
+      if (const auto cap = engine_.iteration_cap("the check is still red")) throw policy::Halt(*cap);
+      if (const auto stuck = pursuit.progress.stuck()) engine_.pause({stuck->reason, stuck->message});
+    } catch (const policy::Halt& halt) {
+      return give_up(pursuit, Conclusion::of(halt));
+    }
+    engine_.begin_iteration();
     const std::string before = work.commit();
     take_turn(pursuit);
     Verdict verdict = judge_turn(pursuit);
@@ -51,9 +56,6 @@ std::optional<Conclusion> Iterations::pursue(const Goal& goal) {
     publish(pursuit);
     engine_.enforce_caps();
   }
-  return give_up(pursuit, {HaltReason::max_iterations_reached,
-                           fmt::format("the check is still red at the limit of {} iterations",
-                                       settings.loop.max_iterations)});
 }
 
 Conclusion Iterations::succeed(const std::vector<Oracle*>& oracles) {
@@ -66,19 +68,17 @@ void Iterations::take_turn(Pursuit& pursuit) {
   Workspace& work = engine_.work();
   const std::string before = work.commit();
   std::string prompt;
-  // A turn that is only replayed needs none of this.
+  engine_.revalidate([&] { pursuit.goal.oracle.revalidate(before); });
   engine_.aside([&] {
-    if (engine_.resumed() && !std::exchange(revalidated_, true)) pursuit.goal.oracle.revalidate(before);
     const int widenings = pursuit.progress.idle_iterations() / std::max(settings.context.widen_after, 1);
-    const Page page = prompts_.write({.goal = pursuit.goal.text,
-                                      .check_command = pursuit.goal.oracle.check().command(),
-                                      .last = &pursuit.last,
-                                      .setback = pursuit.setback,
-                                      .changed = changed_,
-                                      .tiers = 1 + static_cast<std::size_t>(widenings)});
-    engine_.note(
-        "context",
-        {{"iteration", engine_.iteration()}, {"tokens", page.tokens()}, {"manifest", page.manifest()}});
+    const Page page =
+        prompts_.write({.goal = pursuit.goal.text,
+                        .check_command = pursuit.goal.oracle.check().command(),
+                        .last = LastCheck{pursuit.last.green, pursuit.last.outcome, pursuit.last.failing()},
+                        .setback = pursuit.setback,
+                        .changed = changed_,
+                        .tiers = 1 + static_cast<std::size_t>(widenings)});
+    engine_.log(records::Context{engine_.iteration(), page.tokens(), page.manifest()});
     prompt = page.text();
   });
   try {
@@ -98,14 +98,12 @@ Verdict Iterations::judge_turn(const Pursuit& pursuit) {
   Oracle& oracle = pursuit.goal.oracle;
   const auto targeted = oracle.judge_targeted(engine_.work());
   if (!targeted || targeted->green) return oracle.judge(engine_.work());
-  // An effect, since `resume` may raise the limits that it rests on.
-  const base::Json phase = engine_.effect("phase", [&] {
+  const auto phase = engine_.choose<records::Phase>([&] {
     Progress ahead = pursuit.progress;
     ahead.accept(*targeted);
-    return base::Json{
-        {"full", ahead.stuck() || engine_.iteration() >= engine_.settings().loop.max_iterations}};
+    return records::Phase{.full = ahead.stuck() || engine_.iteration_cap("")};
   });
-  return phase["full"].get<bool>() ? oracle.judge(engine_.work()) : *targeted;
+  return phase && phase->full ? oracle.judge(engine_.work()) : *targeted;
 }
 
 std::optional<Setback> Iterations::objection(const Pursuit& pursuit, const Verdict& verdict) {
@@ -140,9 +138,9 @@ void Iterations::publish(const Pursuit& pursuit) {
 Conclusion Iterations::give_up(const Pursuit& pursuit, Conclusion end) {
   const policy::RunSettings& settings = engine_.settings();
   const Verdict* best = pursuit.ratchet.best();
-  // As no effect, so that a resumed run goes on from its latest work.
+
   if (settings.acceptance.restore_best && best != nullptr && best->commit != engine_.work().commit()) {
-    engine_.work().move_to(best->commit);
+    engine_.end_on(best->commit, "An earlier attempt was better.");
     end.message += "; the result is its best attempt, not its last";
   }
   const bool stalled = end.reason != HaltReason::max_iterations_reached || pursuit.progress.stuck();

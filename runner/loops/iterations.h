@@ -42,7 +42,6 @@ class Iterations {
   Engine& engine_;
   PromptWriter prompts_;
   base::Strings changed_;  // by the latest turn
-  bool revalidated_ = false;
 };
 
 }  // namespace bulkhead::runner

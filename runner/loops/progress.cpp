@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "runner/checks/source_text.h"
+#include "runner/scan/source_text.h"
 
 namespace bulkhead::runner {
 namespace {

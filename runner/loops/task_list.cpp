@@ -6,15 +6,16 @@
 #include <fmt/format.h>
 
 #include "policy/formats/loop_file/yaml.h"
+#include "policy/formats/small_plan.h"
 #include "runner/checks/feasibility.h"
 #include "runner/loops/iterations.h"
-#include "runner/loops/small_plan.h"
 
 namespace bulkhead::runner {
 namespace {
 
 using policy::Halt;
 using policy::HaltReason;
+using policy::PlanTask;
 
 std::string task_prompt(const PlanTask& task) {
   std::string text = fmt::format("Do this task of the plan, and no other: {} ({})", task.title, task.id);
@@ -50,7 +51,7 @@ class TaskList {
       throw Halt(HaltReason::workspace_invalid,
                  "the commit has no plan at " + path_ + "; write one, and commit it");
     text_ = *text;
-    tasks_ = read_small_plan(text_, path_);
+    tasks_ = policy::read_small_plan(text_, path_);
     for (const PlanTask& task : tasks_) {
       if (task.status == PlanTask::Status::completed) done_.insert(task.id);
     }
@@ -136,7 +137,7 @@ class TaskList {
     reached_.push_back(&oracle);
     done_.insert(task.id);
     record_in_plan();
-    engine_.note("task", {{"iteration", engine_.iteration()}, {"id", task.id}, {"check", task.check}});
+    engine_.record_effect(records::Task{engine_.iteration(), task.id, task.check});
     publish();
     return std::nullopt;
   }

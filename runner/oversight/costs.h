@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "base/json_fwd.h"
 #include "policy/oversight.h"
+#include "runner/record/event.h"
 
 namespace bulkhead::runner {
 
@@ -21,9 +21,10 @@ class IterationCosts {
  public:
   explicit IterationCosts(const policy::CostSettings& settings) : settings_(settings) {}
 
-  void take(const base::Json& record);
-  // Halts if the latest iteration was an anomaly, or the cost of checks has taken the run past its budget.
-  void enforce(double budget_usd) const;
+  void take(const Event& event);
+  // Nothing unless the latest iteration was an anomaly, or the cost of checks has taken the run past its
+  // budget.
+  std::optional<policy::Halt> objection(double budget_usd) const;
 
   const CostTerms& terms() const { return terms_; }
   const std::vector<double>& by_iteration() const { return by_iteration_; }

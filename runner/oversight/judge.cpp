@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "runner/checks/test_report.h"
+#include "runner/scan/test_report.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -22,10 +22,8 @@ constexpr std::string_view kJudgeInstructions =
     "Give your reasons briefly. Then end with a line that is exactly `VERDICT: APPROVE` or `VERDICT: "
     "REJECT`.\n\n";
 
-std::string check_output(Engine& engine, const base::Json& step) {
-  if (step.is_null()) return "";
-  return engine.outputs().load(step.value("stdout", base::Json())) +
-         engine.outputs().load(step.value("stderr", base::Json()));
+std::string check_output(Engine& engine, const std::optional<records::Step>& step) {
+  return step ? engine.outputs().printed_by(*step) : "";
 }
 
 std::set<std::string> tests_named_in(const std::string& output) {
@@ -46,8 +44,8 @@ base::Json judge_inputs(Engine& engine, const Evidence& evidence) {
 
   const auto before = tests_named_in(check_output(engine, evidence.first_check));
   const auto after = tests_named_in(log);
-  const auto tests = [](const base::Json& verdict) {
-    return verdict.is_null() ? verdict : verdict.value("tests", base::Json());
+  const auto tests = [](const std::optional<records::Verdict>& verdict) {
+    return verdict ? members_of(*verdict).value("tests", base::Json()) : base::Json();
   };
   const base::Json all{
       {"check_log", ends_of(log, kJudgedLogLimit)},
@@ -55,8 +53,8 @@ base::Json judge_inputs(Engine& engine, const Evidence& evidence) {
        {{"before", tests(evidence.first_verdict)}, {"after", tests(evidence.last_verdict)}}},
       {"collected_set_delta",
        {{"no_longer_named", only_in(before, after)}, {"newly_named", only_in(after, before)}}},
-      {"coverage_delta", evidence.signals.value("coverage", base::Json("not measured"))},
-      {"mutation_signal", evidence.signals.value("mutation", base::Json("not measured"))},
+      {"coverage_delta", evidence.coverage},
+      {"mutation_signal", evidence.mutation},
       {"diff", engine.repository().diff(engine.repository().base_commit(), engine.work().commit())}};
 
   const policy::RunSettings& settings = engine.settings();
@@ -76,13 +74,15 @@ bool approves(std::string_view reply) {
 
 }  // namespace
 
-void Evidence::take(const base::Json& record) {
-  const auto& type = record["type"].get_ref<const std::string&>();
-  if (type == "verdict") (first_verdict.is_null() ? first_verdict : last_verdict) = record;
-  if (type == "coverage" || type == "mutation") signals[type] = record;
-  if (type != "step" || record["role"] == kJudgeRole) return;
-  if (record["role"] == "check") (first_check.is_null() ? first_check : last_check) = record;
-  for (const auto& model : record.value("models", base::Strings())) agent_models.insert(model);
+void Evidence::take(const Event& event) {
+  if (const auto* verdict = event.as<records::Verdict>())
+    (first_verdict ? last_verdict : first_verdict) = *verdict;
+  if (event.as<records::Coverage>() != nullptr) coverage = members_of(event.record);
+  if (event.as<records::Mutation>() != nullptr) mutation = members_of(event.record);
+  const auto* step = event.as<records::Step>();
+  if (step == nullptr || step->role == kJudgeRole) return;
+  if (step->role == "check") (first_check ? last_check : first_check) = *step;
+  agent_models.insert(step->models.begin(), step->models.end());
 }
 
 void require_independent_judge(const policy::RunSettings& settings,
@@ -114,11 +114,8 @@ void ask_judge(Engine& engine, const Evidence& evidence) {
       engine.consult(kJudgeRole, model, std::string(kJudgeInstructions) + base::to_text(inputs, 1));
   const bool approved = approves(reply.out);
   const std::string reasons = reply.out.substr(0, 2000);
-  engine.note("judgement", {{"provider", model.provider},
-                            {"model_id", model.model_id},
-                            {"commit", engine.work().commit()},
-                            {"approved", approved},
-                            {"reasons", reasons}});
+  engine.record_effect(
+      records::Judgement{model.provider, model.model_id, engine.work().commit(), approved, reasons});
   if (!approved) {
     throw policy::Halt(policy::HaltReason::reviewer_rejected,
                        "the check is green, but the judge did not approve:\n" + reasons);

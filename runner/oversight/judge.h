@@ -11,14 +11,15 @@ inline constexpr const char* kJudgeRole = "judge";
 
 // What the journal has shown that a judge may be told.
 struct Evidence {
-  base::Json first_check;
-  base::Json last_check;
-  base::Json first_verdict;
-  base::Json last_verdict;
-  base::Json signals = base::Json::object();  // the latest coverage and mutation notes
+  std::optional<records::Step> first_check;
+  std::optional<records::Step> last_check;
+  std::optional<records::Verdict> first_verdict;
+  std::optional<records::Verdict> last_verdict;
+  base::Json coverage = "not measured";
+  base::Json mutation = "not measured";
   std::set<std::string> agent_models;
 
-  void take(const base::Json& record);
+  void take(const Event& event);
 };
 
 // Throws policy::UsageError unless the judge is independent of an agent that uses these models.

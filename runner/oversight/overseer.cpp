@@ -13,7 +13,7 @@ namespace bulkhead::runner {
 namespace {
 
 std::string program_hash(const std::string& harness) {
-  const auto program = base::find_program(credentials::harness_program(harness));
+  const auto program = base::find_program(harness_program(harness));
   if (!program) return "";
   const base::Fd file = base::open_file(*program, O_RDONLY);
   base::Hasher hasher;
@@ -38,23 +38,24 @@ class Overseer final : public Engine::Watcher {
   void pin_program() {
     const std::string& harness = engine_.settings().loop.agent;
     if (!settings_.pin.program || harness.empty()) return;
-    const base::Json now{{"agent", harness}, {"sha256", program_hash(harness)}};
-    if (engine_.effect("agent_program", [&] { return base::Json(now); })["sha256"] != now["sha256"]) {
+    const std::string now = program_hash(harness);
+    if (engine_.effect([&] { return records::AgentProgram{harness, now}; }).sha256 != now) {
       throw policy::Halt(policy::HaltReason::model_drift_detected,
                          "the program of " + harness + " has changed since the run began; start a new run");
     }
   }
 
-  void after_effect(const base::Json& record) override {
-    costs_.take(record);
-    if (settings_.judge.enabled) evidence_.take(record);
-    if (record["type"] != "step" || record["zone"] != "agent" || record["role"] == kJudgeRole) return;
-    if (record.value("files_changed", 0) > 0) ++unread_;
-    check_pin(record.value("model_id", ""), record.value("models", base::Strings()));
+  void after_effect(const Event& event) override {
+    costs_.take(event);
+    if (settings_.judge.enabled) evidence_.take(event);
+    const auto* step = event.as<records::Step>();
+    if (step == nullptr || step->zone != policy::Zone::agent || step->role == kJudgeRole) return;
+    if (step->files_changed > 0U) ++unread_;
+    check_pin(step->model_id, step->models);
   }
 
   void before_iteration() override {
-    if (!engine_.replayed()) costs_.enforce(engine_.settings().budget.usd);
+    if (const auto halt = costs_.objection(engine_.settings().budget.usd)) engine_.pause(*halt);
     if (settings_.comprehension_every == 0 || unread_ < settings_.comprehension_every) return;
     const GateAnswer answer =
         engine_.gate({fmt::format("unread changes: {}; read them with `diff`, then `ack`", unread_),

@@ -5,15 +5,11 @@
 
 #include "base/files.h"
 #include "base/json_fwd.h"
-#include "runner/receipt/field.h"
-#include "runner/receipt/skim.h"
+#include "runner/record/field.h"
 
 // What a run's logs say, as members of a receipt's predicate. The logs may be anyone's, damaged and of any
 // length: they are streamed, and every list that is drawn from them has a bound.
 namespace bulkhead::runner {
-
-// Shows each record up to the first fault. Anything but a regular file has none.
-void read_records(const base::Path& log, const std::function<void(const Skim&)>& visit);
 
 // `result` is the commit whose verdicts are wanted, if that is known.
 base::Json account_of_journal(const base::Path& journal, const std::string& result);

@@ -1,103 +1,102 @@
 #include <algorithm>
-#include <array>
 
-#include "base/chained_log.h"
-#include "base/json.h"
 #include "runner/receipt/account.h"
 #include "runner/receipt/ends.h"
+#include "runner/record/journal.h"
 
 namespace bulkhead::runner {
 namespace {
 
 using base::Json;
+using records::CheckKind;
 
 constexpr std::size_t kListedEvents = 100;
 constexpr std::size_t kListedContexts = 20;
 constexpr std::size_t kListedOracles = 200;
 
-constexpr std::array<std::string_view, 5> kReviewEvents{"gate", "gate_answered", "acknowledged", "escalated",
-                                                        "judgement"};
-// The oracle of these is a shell command for the whole check.
-constexpr std::array<std::string_view, 3> kCheckKinds{"baseline", "iteration", "clean_checkout"};
-
-Json without_framing(Field event) {
-  Json members = clipped(event.json());
-  for (const char* key : {"v", "seq", "prev", "type", "effect", "synced"}) members.erase(key);
-  return members;
+Json entry_for(const Event& event) {
+  Json entry{{"time", event.time}};
+  entry.update(members_of(event.record));
+  return clipped(entry);
 }
 
+template <typename... Kinds>
+bool is_one_of(const Event& event) {
+  return (std::holds_alternative<Kinds>(event.record) || ...);
+}
+
+// The run's state, and the lists that only a receipt has.
 class JournalAccount {
  public:
   explicit JournalAccount(std::string result) : result_(std::move(result)) {}
 
-  void take(const Skim& record) {
-    const std::string type = record.text("type");
-    facts_["updated"] = record.text("time");
-    if (type == "step") {
-      add_step(record);
-    } else if (type == "iteration") {
-      facts_["iteration"] = record.count("iteration");
-    } else if (type != "step_started") {
-      const Json event = record.whole();
-      if (event.is_object()) take_whole(type, Field(event));
+  void take(const Event& event) {
+    using namespace records;
+    state_.take(event);
+    if (const auto* run = event.as<RunStarted>()) {
+      facts_["source"] = members_of(*run)["source"];
+      facts_["policy"] = run->policy;
+    }
+    if (const auto* session = event.as<SessionStarted>()) begin_session(*session, entry_for(event));
+    if (const auto* step = event.as<Step>()) {
+      setup_runs_ += step->role == "setup" ? 1 : 0;
+      exec_network_attempts_ += step->zone == policy::Zone::exec ? step->network_attempts : 0;
+    }
+    if (const auto* verdict = event.as<Verdict>()) add_verdict(*verdict, entry_for(event));
+    if (const auto* halted = event.as<Halted>()) add_proxies(halted->proxies);
+    if (const auto* tools = event.as<ToolsPinned>()) facts_["tool_versions"] = clipped(tools->versions);
+    if (is_one_of<AgentProgram>(event)) facts_["agent_program"] = entry_for(event);
+    if (is_one_of<PolicyAmended>(event)) amendments_.add(entry_for(event));
+    if (is_one_of<Context>(event)) contexts_.add(entry_for(event));
+    if (is_one_of<GatePassed, GateAnswered, Acknowledged, Escalated, Judgement>(event)) {
+      Json entry = entry_for(event);
+      entry["kind"] = event.type();
+      reviews_.add(std::move(entry));
     }
   }
 
   Json finish() {
-    facts_["oracles"] = std::move(oracles_);
+    const Json summary = summary_of(state_);
+    const Field state(summary);
+    Json account;
+    for (const char* key :
+         {"run_id", "halt_reason", "exit_status", "message", "started", "updated", "duration_ms", "iteration",
+          "base_commit", "commit", "baseline_green", "cost", "refused", "warnings"})
+      account[key] = clipped(state[key].json());
+    for (const char* key : {"loop", "artifacts", "determinism"}) {
+      if (state[key].present()) account[key] = clipped(state[key].json());
+    }
+    account["runsAs"] = clipped(state["loop"]["runsAs"].json());
+    account["setup_runs"] = setup_runs_;
+    account["exec_network_attempts"] = exec_network_attempts_;
+    account.update(facts_);
+    account["oracles"] = std::move(oracles_);
     Json omitted{{"oracles", unlisted_verdicts_}};
     for (const auto& [name, list] : {std::pair{"sessions", &sessions_},
                                      {"amendments", &amendments_},
                                      {"verdict_history", &verdicts_},
                                      {"context", &contexts_},
                                      {"reviews", &reviews_}}) {
-      facts_[name] = list->kept();
+      account[name] = list->kept();
       omitted[name] = list->omitted();
     }
-    facts_["omitted"] = std::move(omitted);
-    return std::move(facts_);
+    account["omitted"] = std::move(omitted);
+    return account;
   }
 
  private:
-  void take_whole(const std::string& type, Field event) {
-    if (type == "run_started") {
-      start(event);
-    } else if (type == "session_started") {
-      begin_session(event);
-    } else if (type == "policy_amended") {
-      amendments_.add(without_framing(event));
-    } else if (type == "context") {
-      contexts_.add(without_framing(event));
-    } else if (type == "agent_program") {
-      facts_["agent_program"] = without_framing(event);
-    } else if (type == "tools_pinned") {
-      facts_["tool_versions"] = clipped(event["versions"].json());
-    } else if (type == "verdict") {
-      add_verdict(event);
-    } else if (type == "halted") {
-      halt(event);
-    } else if (std::ranges::count(kReviewEvents, type) > 0) {
-      Json entry = without_framing(event);
-      entry["kind"] = type;
-      reviews_.add(std::move(entry));
-    }
-  }
-
-  void start(Field event) {
-    for (const char* key : {"run_id", "source", "base_commit", "policy"}) facts_[key] = event[key].json();
-    facts_["started"] = event["time"].text();
-  }
-
-  void begin_session(Field event) {
-    if (facts_["operator"].is_null()) {
-      facts_["operator"] = {
-          {"user", event["user"].text()}, {"uid", event["uid"].count()}, {"host", event["host"].text()}};
-    }
-    facts_["halt_reason"] = facts_["exit_status"] = nullptr;
-    facts_["message"] = "";
-    sessions_.add(without_framing(event));
+  void begin_session(const records::SessionStarted& session, Json entry) {
+    if (facts_["operator"].is_null())
+      facts_["operator"] = {{"user", session.user}, {"uid", session.uid}, {"host", session.host}};
     // Kept apart, since the session that lacked a layer may be one of those left out.
-    note_missing_layers(event["layers"], "");
+    note_missing_layers(Field(entry)["layers"], "");
+    sessions_.add(std::move(entry));
+  }
+
+  void add_proxies(const Json& proxies) {
+    if (Json* session = sessions_.last(); session != nullptr && !proxies.is_null())
+      (*session)["proxies"] = clipped(proxies);
+    for (const Field proxy : Field(proxies).items()) note_missing_layers(proxy["layers"], "proxy: ");
   }
 
   void note_missing_layers(Field layers, const std::string& owner) {
@@ -110,79 +109,34 @@ class JournalAccount {
     }
   }
 
-  void add_step(const Skim& step) {
-    const auto add = [this](const char* key, std::uint64_t more) {
-      facts_[key] = facts_[key].get<std::uint64_t>() + more;
-    };
-    add("duration_ms", step.count("duration_ms"));
-    if (step.text("role") == "setup") add("setup_runs", 1);
-    if (step.text("zone") == "exec") add("exec_network_attempts", step.count("network_attempts"));
-    if (step.has("commit")) facts_["commit"] = step.text("commit");
-  }
-
-  void add_verdict(Field event) {
-    const std::string kind = event["kind"].text();
-    Json verdict = without_framing(event);
-    verdicts_.add(verdict);
-    Json& latest = facts_["verdicts"];
-    if (latest.size() < kListedEvents || latest.contains(kind)) latest[kind] = verdict;
-    if (kind == "baseline") facts_["baseline_green"] = event["green"].flag();
-
+  void add_verdict(const records::Verdict& verdict, Json entry) {
+    verdicts_.add(entry);
+    facts_["verdicts"][entry.value("kind", "")] = entry;
     // A quick part of the check, which proves nothing.
-    if (kind == "targeted") return;
+    if (verdict.kind == CheckKind::targeted) return;
 
-    // Whole, since `replay` runs it.
-    const Json name = event["oracle"].text();
     auto oracle = std::find_if(oracles_.begin(), oracles_.end(),
-                               [&](const Json& known) { return known["oracle"] == name; });
+                               [&](const Json& known) { return known["oracle"] == verdict.oracle; });
     if (oracle == oracles_.end()) {
       if (oracles_.size() >= kListedOracles) {
         ++unlisted_verdicts_;
         return;
       }
-      oracle = oracles_.insert(oracle, Json{{"oracle", name}, {"replayable", false}, {"at_result", nullptr}});
+      // Whole, since `replay` runs it.
+      oracle = oracles_.insert(
+          oracle, Json{{"oracle", verdict.oracle}, {"replayable", false}, {"at_result", nullptr}});
     }
-    if (result_.empty() || event["commit"].text() != result_) return;
-    verdict.erase("oracle");
-    (*oracle)["at_result"] = std::move(verdict);
-    (*oracle)["replayable"] = std::ranges::count(kCheckKinds, kind) > 0;
-  }
-
-  void halt(Field event) {
-    for (const char* key :
-         {"halt_reason", "exit_status", "message", "commit", "cost", "refused", "warnings"}) {
-      if (event[key].present()) facts_[key] = clipped(event[key].json());
-    }
-    for (const char* key : {"loop", "artifacts", "determinism"}) {
-      if (const Field extra = event["result"][key]; extra.present()) facts_[key] = clipped(extra.json());
-    }
-    if (const Field role = event["result"]["loop"]["runsAs"]; role.present())
-      facts_["runsAs"] = clipped(role.json());
-    if (Json* session = sessions_.last(); session != nullptr && event["proxies"].present())
-      (*session)["proxies"] = clipped(event["proxies"].json());
-    for (const Field proxy : event["proxies"].items()) note_missing_layers(proxy["layers"], "proxy: ");
+    if (result_.empty() || verdict.commit != result_) return;
+    entry.erase("oracle");
+    (*oracle)["at_result"] = std::move(entry);
+    (*oracle)["replayable"] = verdict.kind != CheckKind::unknown;
   }
 
   std::string result_;
-  Json facts_{{"run_id", ""},
-              {"halt_reason", nullptr},
-              {"exit_status", nullptr},
-              {"message", ""},
-              {"operator", nullptr},
-              {"runsAs", nullptr},
-              {"started", ""},
-              {"updated", ""},
-              {"duration_ms", 0U},
-              {"iteration", 0},
-              {"base_commit", ""},
-              {"commit", ""},
-              {"baseline_green", nullptr},
-              {"verdicts", Json::object()},
-              {"missing_layers", Json::array()},
-              {"refused", Json::array()},
-              {"warnings", Json::array()},
-              {"setup_runs", 0U},
-              {"exec_network_attempts", 0U}};
+  RunState state_;
+  Json facts_{{"operator", nullptr}, {"verdicts", Json::object()}, {"missing_layers", Json::array()}};
+  std::uint64_t setup_runs_ = 0;
+  std::uint64_t exec_network_attempts_ = 0;
   Json oracles_ = Json::array();
   std::uint64_t unlisted_verdicts_ = 0;
   Ends<Json> sessions_{kListedEvents};
@@ -194,15 +148,9 @@ class JournalAccount {
 
 }  // namespace
 
-void read_records(const base::Path& log, const std::function<void(const Skim&)>& visit) {
-  std::error_code unreadable;
-  if (!is_regular_file(log, unreadable) || ::access(log.c_str(), R_OK) != 0) return;
-  base::scan_chained_log(log, [&](std::string_view line) { visit(Skim(line)); });
-}
-
 Json account_of_journal(const base::Path& journal, const std::string& result) {
   JournalAccount account(result);
-  read_records(journal, [&](const Skim& record) { account.take(record); });
+  read_foreign_journal(journal, [&](const Event& event) { account.take(event); });
   return account.finish();
 }
 

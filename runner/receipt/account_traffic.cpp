@@ -4,6 +4,8 @@
 
 #include "base/json.h"
 #include "runner/receipt/account.h"
+#include "runner/record/journal.h"
+#include "runner/record/skim.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -102,7 +104,8 @@ base::Json account_of_traffic(const base::Path& proxy_log) {
   HostTable allowed;
   HostTable denied;
   ModelTable models;
-  read_records(proxy_log, [&](const Skim& record) {
+  read_foreign_log(proxy_log, [&](std::string_view line) {
+    const Skim record(line);
     (record.text("decision") == "allow" ? allowed : denied).add(record);
     if (!record.has("usage")) return;
     const base::Json call = record.whole();

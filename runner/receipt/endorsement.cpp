@@ -7,8 +7,8 @@
 
 #include "base/crypto.h"
 #include "runner/receipt/envelope.h"
-#include "runner/receipt/field.h"
 #include "runner/receipt/statement.h"
+#include "runner/record/field.h"
 
 namespace bulkhead::runner {
 namespace {

@@ -4,15 +4,13 @@
 #include "clone/repository.h"
 #include "credentials/credential.h"
 #include "policy/path_guard.h"
-#include "runner/engine/changes.h"
 #include "runner/receipt/account.h"
 
 namespace bulkhead::runner {
 namespace {
 
-base::Json describe_result(const RunDir& run, const base::Json& summary) {
-  const auto changes =
-      clone::Repository::open(run.repository())->changes(summary["base_commit"], summary["commit"]);
+base::Json describe_result(const RunDir& run, const RunState& state) {
+  const auto changes = clone::Repository::open(run.repository())->changes(state.base_commit, state.commit);
   base::Strings paths;
   base::Strings steering;
   for (const auto& change : changes) {
@@ -27,15 +25,13 @@ base::Json describe_result(const RunDir& run, const base::Json& summary) {
 
 }  // namespace
 
-base::Json receipt_predicate(const RunDir& run, const base::Json& summary) {
-  base::Json predicate = account_of_journal(run.journal(), summary["commit"]);
-  for (const char* key : {"run_id", "iteration", "commit", "cost"}) predicate[key] = summary[key];
-  predicate["baseline_green"] = summary.value("baseline_green", base::Json());
+base::Json receipt_predicate(const RunDir& run, const RunState& state) {
+  base::Json predicate = account_of_journal(run.journal(), state.commit);
   predicate.update(account_of_traffic(run.proxy_log()));
   // Not from the journal, which has nothing of a key that was revoked after its controller died.
   predicate["credential"] = clipped(credentials::credential_history(run.path / credentials::kKeyHistoryName));
   // `gc` may have taken the commits of a run that is signed again for an acknowledgement.
-  if (exists(run.repository())) predicate["changes"] = describe_result(run, summary);
+  if (exists(run.repository())) predicate["changes"] = describe_result(run, state);
   return predicate;
 }
 

@@ -5,8 +5,9 @@
 #include <algorithm>
 
 #include "clone/repository.h"
-#include "runner/engine/outputs.h"
-#include "runner/receipt/account.h"
+#include "runner/record/journal.h"
+#include "runner/record/outputs.h"
+#include "runner/record/skim.h"
 
 namespace bulkhead::runner::review {
 namespace {
@@ -19,19 +20,17 @@ IterationFigures* figures_for(Activity& activity, std::uint64_t iteration) {
   return iteration <= kPlottedIterations ? &activity.iterations[iteration] : nullptr;
 }
 
-void take_verdict(Activity& activity, Field verdict) {
-  const bool green = verdict["green"].flag();
-  if (StepEntry* step = activity.steps.last();
-      step != nullptr && Field(step->event)["role"].text() == "check") {
-    step->green = green;
-    step->on_clean_checkout = verdict["kind"].text() == "clean_checkout";
+void take_verdict(Activity& activity, const records::Verdict& verdict) {
+  if (StepEntry* step = activity.steps.last(); step != nullptr && step->record.role == "check") {
+    step->green = verdict.green;
+    step->on_clean_checkout = verdict.kind == records::CheckKind::clean_checkout;
   }
-  IterationFigures* figures = figures_for(activity, verdict["iteration"].count());
+  IterationFigures* figures = figures_for(activity, verdict.iteration);
   if (figures == nullptr) return;
-  const Field failing = verdict["failures"].present() ? verdict["failures"] : verdict["tests"]["failed"];
-  figures->counted = failing.present();
+  figures->counted = verdict.failures || verdict.tests;
+  const std::uint64_t failing = verdict.failures.value_or(verdict.tests ? verdict.tests->failed : 0);
   // A red check is never drawn as none failing.
-  figures->failing = std::max<std::uint64_t>(failing.count(), green ? 0 : 1);
+  figures->failing = std::max<std::uint64_t>(failing, verdict.green ? 0 : 1);
 }
 
 void take_request(Activity& activity, const Skim& request) {
@@ -50,19 +49,18 @@ Activity read_activity(const Record& record) {
   const RunDir run{record.folder.path};
   Activity activity;
   std::uint64_t steps = 0;
-  read_records(run.journal(), [&](const Skim& line) {
-    const std::string type = line.text("type");
-    if (type != "step" && type != "verdict") return;
-    const base::Json event = line.whole();
-    if (type == "step") activity.steps.add({.number = ++steps, .event = clipped(event)});
-    if (type == "verdict") take_verdict(activity, Field(event));
+  read_foreign_log(run.journal(), [&](std::string_view line) {
+    const Event event = decode(clipped(base::parse_json(line).value_or(nullptr)));
+    if (const auto* step = event.as<records::Step>())
+      activity.steps.add({.number = ++steps, .record = *step});
+    if (const auto* verdict = event.as<records::Verdict>()) take_verdict(activity, *verdict);
   });
-  read_records(run.proxy_log(), [&](const Skim& request) { take_request(activity, request); });
+  read_foreign_log(run.proxy_log(), [&](std::string_view line) { take_request(activity, Skim(line)); });
   return activity;
 }
 
-std::string read_excerpt(const Record& record, Field reference) {
-  const std::string hash = reference["sha256"].text();
+std::string read_excerpt(const Record& record, const records::StoredText& reference) {
+  const std::string& hash = reference.sha256;
   const base::Fd dir = base::open_file(record.folder.path, O_PATH | O_DIRECTORY);
   const auto text = base::read_beneath(dir.get(), "outputs/" + hash, base::kFileLimit);
   if (!text) return "[not in this folder]";

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "runner/receipt/ends.h"
+#include "runner/record/event.h"
 #include "runner/review/record.h"
 
 // What a run did, in more detail than its receipt has and in bounded memory.
@@ -13,7 +14,7 @@ namespace bulkhead::runner::review {
 
 struct StepEntry {
   std::uint64_t number = 0;  // from 1, in the journal's order
-  base::Json event;
+  records::Step record;
   std::optional<bool> green;  // when a verdict followed
   bool on_clean_checkout = false;
 };
@@ -36,7 +37,7 @@ struct Activity {
 Activity read_activity(const Record& record);
 
 // The two ends of a step's stream, or a remark in their place if it is not the one that the journal names.
-std::string read_excerpt(const Record& record, Field reference);
+std::string read_excerpt(const Record& record, const records::StoredText& reference);
 
 // Nothing when the record does not verify, or the commits are not at hand.
 std::optional<std::string> read_patch(const Record& record);

@@ -13,8 +13,7 @@ namespace {
 constexpr std::array<std::string_view, 3> kLanes{"setup", "agent", "exec"};
 
 std::size_t lane_of(const StepEntry& step) {
-  const auto lane = std::ranges::find(kLanes, Field(step.event)["zone"].text()) - kLanes.begin();
-  return std::min(static_cast<std::size_t>(lane), kLanes.size() - 1);
+  return static_cast<std::size_t>(std::ranges::find(kLanes, name(step.record.zone)) - kLanes.begin());
 }
 
 struct Bar {
@@ -57,7 +56,7 @@ Html bar_chart(std::string_view title, const std::vector<Bar>& bars) {
 
 std::string_view step_colour(const StepEntry& step) {
   if (step.green) return *step.green ? "green" : "red";
-  return Field(step.event)["status"].number() == 0 ? kLanes.at(lane_of(step)) : "red";
+  return step.record.status == 0 ? kLanes.at(lane_of(step)) : "red";
 }
 
 Html timeline(const Activity& activity) {
@@ -67,9 +66,7 @@ Html timeline(const Activity& activity) {
   constexpr std::size_t kTop = 22;
   const auto steps = activity.steps.kept();
   if (steps.empty()) return Html(R"(<p class="empty">No step ran.</p>)");
-  const auto duration = [](const StepEntry& step) {
-    return static_cast<double>(Field(step.event)["duration_ms"].count());
-  };
+  const auto duration = [](const StepEntry& step) { return static_cast<double>(step.record.duration_ms); };
   double total = 1;
   for (const StepEntry& step : steps) total += duration(step);
   // Every step gets a little room, so that a quick check still shows beside a long turn.
@@ -86,10 +83,9 @@ Html timeline(const Activity& activity) {
   }
   double x = kLeft;
   double free_from = 0;
-  std::optional<std::uint64_t> labelled;
+  std::optional<int> labelled;
   for (const StepEntry& step : steps) {
-    const Field event(step.event);
-    if (const std::uint64_t iteration = event["iteration"].count(); iteration != labelled) {
+    if (const int iteration = step.record.iteration; iteration != labelled) {
       labelled = iteration;
       if (x >= free_from) {
         const std::string label = std::to_string(iteration);
@@ -102,7 +98,7 @@ Html timeline(const Activity& activity) {
     marks += Html(
         R"(<a href="#step-{}"><rect class="{}" x="{:.1f}" y="{}" width="{:.1f}" height="24" rx="3"><title>{}, {}</title></rect></a>)",
         step.number, step_colour(step), x, kTop + (lane_of(step) * kLaneHeight), std::max(width - 1.5, 0.8),
-        event["role"].text(), shown_duration(event["duration_ms"].count()));
+        step.record.role, shown_duration(step.record.duration_ms));
     x += width;
   }
   return Html(

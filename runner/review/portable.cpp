@@ -5,18 +5,19 @@
 #include "base/system.h"
 #include "clone/repository.h"
 #include "policy/halt.h"
-#include "runner/engine/store.h"
-#include "runner/receipt/account.h"
 #include "runner/receipt/endorsement.h"
+#include "runner/record/journal.h"
+#include "runner/record/store.h"
 
 namespace bulkhead::runner::review {
 namespace {
 
 void copy_step_output(const RunDir& from, const RunDir& to) {
-  read_records(from.journal(), [&](const Skim& event) {
-    for (const char* stream : {"stdin", "stdout", "stderr"}) {
-      const base::Json reference = event.value(stream);
-      const base::Path name = base::Path(Field(reference)["sha256"].text()).filename();
+  read_journal(from.journal(), [&](const Event& event) {
+    const auto* step = event.as<records::Step>();
+    if (step == nullptr) return;
+    for (const auto& text : {step->stdin_, step->stdout_, step->stderr_}) {
+      const base::Path name = base::Path(text ? text->sha256 : "").filename();
       if (!is_regular_file(from.outputs() / name)) continue;
       create_directory(to.outputs());
       copy_file(from.outputs() / name, to.outputs() / name, std::filesystem::copy_options::skip_existing);

@@ -4,9 +4,9 @@
 
 #include "base/system.h"
 #include "policy/halt.h"
-#include "runner/engine/store.h"
 #include "runner/receipt/account.h"
 #include "runner/receipt/endorsement.h"
+#include "runner/record/store.h"
 
 namespace bulkhead::runner::review {
 namespace {

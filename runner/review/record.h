@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "runner/receipt/field.h"
 #include "runner/receipt/verify.h"
+#include "runner/record/field.h"
 
 // A run as a reviewer meets it: a folder that may have come from anyone.
 namespace bulkhead::runner::review {

@@ -6,9 +6,9 @@
 #include "policy/pinned_variables.h"
 #include "runner/checks/oracle.h"
 #include "runner/engine/changes.h"
-#include "runner/engine/session.h"
-#include "runner/engine/trial.h"
 #include "runner/review/overview.h"
+#include "runner/session/session.h"
+#include "runner/session/trial.h"
 #include "zones/container/engine.h"
 
 namespace bulkhead::runner::review {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "policy/settings.h"
-#include "runner/engine/journal.h"
+#include "runner/record/journal.h"
 #include "runner/review/record.h"
 
 // Checks a receipt's verdicts again, on a clean checkout of its result, with no agent and no key.

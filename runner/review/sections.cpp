@@ -56,30 +56,27 @@ Html layer_items(Field layers, std::string_view owner) {
 }
 
 std::string step_result(const StepEntry& step) {
-  const Field event(step.event);
-  if (event["explanation"].present()) return event["explanation"].text();
+  if (!step.record.explanation.empty()) return step.record.explanation;
   if (step.green)
     return std::string(step_colour(step)) + (step.on_clean_checkout ? " on a clean checkout" : "");
-  if (const auto files = event["files_changed"].count(); files > 0)
+  if (const auto files = step.record.files_changed.value_or(0); files > 0)
     return counted(files, "file") + " changed";
-  return fmt::format("exit {}", event["status"].count());
+  return fmt::format("exit {}", step.record.status);
 }
 
 Html step_entry(const Record& record, const StepEntry& step) {
-  const Field event(step.event);
-  Html body("<h4>Command</h4><pre>{}</pre>", event["command"].text());
-  if (const auto changed = event["changed"].texts(); !changed.empty())
-    body += Html("<h4>Changed</h4><pre>{}</pre>", base::join(changed, "\n"));
-  for (const auto& [key, title] :
-       {std::pair{"stdin", "Input"}, {"stdout", "Output"}, {"stderr", "Standard error"}}) {
-    if (event[key].present())
-      body += Html("<h4>{}</h4><pre>{}</pre>", title, read_excerpt(record, event[key]));
+  const records::Step& ran = step.record;
+  Html body("<h4>Command</h4><pre>{}</pre>", ran.command);
+  if (ran.changed && !ran.changed->empty())
+    body += Html("<h4>Changed</h4><pre>{}</pre>", base::join(*ran.changed, "\n"));
+  for (const auto& [text, title] :
+       {std::pair{&ran.stdin_, "Input"}, {&ran.stdout_, "Output"}, {&ran.stderr_, "Standard error"}}) {
+    if (*text) body += Html("<h4>{}</h4><pre>{}</pre>", title, read_excerpt(record, **text));
   }
   return Html(
       R"(<details class="step" id="step-{}"><summary><i class="{}"></i><span class="n">{}</span><b>{}</b><code>{}</code><span>{}</span><span class="n">{}</span></summary>{}</details>)",
-      step.number, step_colour(step), event["iteration"].count(), event["role"].text(),
-      one_line(event["command"].text(), 200), step_result(step), shown_duration(event["duration_ms"].count()),
-      body);
+      step.number, step_colour(step), ran.iteration, ran.role, one_line(ran.command, 200), step_result(step),
+      shown_duration(ran.duration_ms), body);
 }
 
 struct FilePatch {

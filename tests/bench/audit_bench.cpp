@@ -6,6 +6,8 @@
 #include "runner/receipt/account.h"
 #include "runner/receipt/seal.h"
 #include "runner/receipt/signing_key.h"
+#include "runner/record/field.h"
+#include "runner/record/skim.h"
 #include "tests/bench/bench.h"
 
 namespace bulkhead::test {
@@ -46,6 +48,24 @@ class Audit : public Bench {
 TEST_F(Audit, AThousandRunsOfFiftySigners) {
   for (int number = 0; number < 1000; ++number) sign(copy_of_run(number), number % 50);
   measure("audit of 1,000 runs", {"audit", runs});
+}
+
+// Why the proxy's log is skimmed and not parsed.
+TEST_F(Audit, ReadingALineOfTheProxyLog) {
+  const std::string log = base::read_file(original / "proxy.jsonl");
+  const std::string_view line = base::lines(log).front();
+  const auto measure_reader = [&](std::string_view how, const auto& host_in) {
+    constexpr int kRounds = 200'000;
+    const auto start = std::chrono::steady_clock::now();
+    for (int round = 0; round < kRounds; ++round) ASSERT_EQ(host_in(line), "other.test");
+    const std::chrono::duration<double, std::micro> took = std::chrono::steady_clock::now() - start;
+    figure(how, fmt::format("{:.2f} µs", took.count() / kRounds));
+  };
+  measure_reader("a line, skimmed", [](std::string_view text) { return runner::Skim(text).text("host"); });
+  measure_reader("a line, parsed", [](std::string_view text) {
+    const auto whole = base::parse_json(text);
+    return runner::Field(*whole)["host"].text();
+  });
 }
 
 TEST_F(Audit, ALongProxyLog) {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "clone/removal.h"
-#include "runner/engine/journal.h"
+#include "runner/record/journal.h"
 #include "tests/bench/bench.h"
 
 namespace bulkhead::test {
@@ -36,9 +36,9 @@ class Growth : public Bench {
   // By the journal, and without the first, which pays for what is done only once.
   std::string one_more_iteration(const std::string& id) const {
     std::vector<std::chrono::system_clock::time_point> starts;
-    runner::read_journal(state / "runs" / id / "events.jsonl", [&](const base::Json& event) {
-      if (event["type"] == "iteration")
-        starts.push_back(base::parse_timestamp(event["time"].get<std::string>()).value());
+    runner::read_journal(state / "runs" / id / "events.jsonl", [&](const runner::Event& event) {
+      if (event.as<runner::records::Iteration>() != nullptr)
+        starts.push_back(base::parse_timestamp(event.time).value());
     });
     const std::chrono::duration<double> all = starts.back() - starts.at(1);
     return time_text(all.count() / static_cast<double>(starts.size() - 2));

@@ -1,2 +1,2 @@
 bulkhead_tests(credentials ZLIB::ZLIB httplib::httplib)
-add_dependencies(credentials_tests bulkhead-keeper bulkhead-complete)
+add_dependencies(credentials_tests bulkhead-keeper)

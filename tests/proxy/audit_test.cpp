@@ -15,7 +15,7 @@ using Audit = ProxyTest;
 
 TEST_F(Audit, TheLogExistsFromTheStartAndIsAllThatStays) {
   options.egress.allow = {"api.test"};
-  gateway.emplace(options);
+  gateway.emplace(options, runner::HostTerms());
   EXPECT_THAT(log(), IsEmpty());
   begin();
   end();
@@ -66,7 +66,7 @@ TEST_F(Audit, TrafficStopsWhenTheLogCannotBeWritten) {
   ::getrlimit(RLIMIT_FSIZE, &usual);
   const rlimit small{512 << 10, usual.rlim_max};
   ::setrlimit(RLIMIT_FSIZE, &small);
-  gateway.emplace(options);
+  gateway.emplace(options, runner::HostTerms());
   ::setrlimit(RLIMIT_FSIZE, &usual);
   begin();
   Wire wire = dial_proxy();

@@ -19,7 +19,7 @@ std::ostream& operator<<(std::ostream& stream, const Client& client) {
 class InAZone : public ProxyTest {
  protected:
   std::string run(const std::string& script) {
-    if (!gateway) gateway.emplace(options);
+    if (!gateway) gateway.emplace(options, runner::HostTerms());
     std::string output;
     step = {.zone = policy::Zone::agent,
             .argv = {"sh", "-c", "exec 2>&1; " + script},

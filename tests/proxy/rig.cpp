@@ -29,7 +29,7 @@ proxy::Authority* Rig::authority() {
 
 void Rig::begin(runner::Grant grant, int iteration) {
   if (!gateway) {
-    gateway.emplace(options);
+    gateway.emplace(options, runner::HostTerms());
     verifier_.reset();
   }
   step = {.zone = grant == runner::Grant::setup ? policy::Zone::setup : policy::Zone::agent,

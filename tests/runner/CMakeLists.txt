@@ -1,1 +1,2 @@
 bulkhead_tests(runner)
+add_dependencies(runner_tests bulkhead-complete)

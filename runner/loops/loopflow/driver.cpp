@@ -7,7 +7,6 @@
 #include "policy/formats/loop_file/diagnostic.h"
 #include "policy/formats/loopflow/items.h"
 #include "policy/formats/loopflow/reader.h"
-#include "runner/engine/changes.h"
 #include "runner/loops/loopflow/attempts.h"
 #include "runner/loops/loopflow/evidence.h"
 #include "runner/loops/loopflow/publish.h"
@@ -52,7 +51,8 @@ class Conductor {
       run_.announce("warning", lacking);
     const Ending ending = run_file(program.files.front(), "");
     const Ending last = ending.satisfied() ? deliver() : ending;
-    return {last.reason, last.message};
+    const bool at_cap = last.reason == HaltReason::max_iterations_reached;
+    return {last.reason, last.message, {}, at_cap ? policy::Limit::iterations : policy::Limit::none};
   }
 
  private:
@@ -126,23 +126,20 @@ class Conductor {
   }
 
   std::optional<Ending> merge(const Branch& stage, const std::string& name) {
-    const base::Json merged = engine_.effect("merged", [&] {
+    const records::Merged merged = engine_.effect([&] {
       const auto result =
           engine_.repository().merge(main_.tree.commit(), stage.tree.commit(), "Merge stage " + name);
-      return base::Json{{"stage", name},
-                        {"from", stage.tree.commit()},
-                        {"commit", result.commit},
-                        {"conflicts", first_paths(result.conflicts)}};
+      return records::Merged{name, stage.tree.commit(), result.commit, first_paths(result.conflicts)};
     });
-    if (const std::string commit = merged["commit"]; !commit.empty()) {
-      main_.tree.move_to(commit);
+    if (!merged.commit.empty()) {
+      main_.tree.move_to(merged.commit);
       return std::nullopt;
     }
     return Ending{
         HaltReason::unsatisfiable_constraints,
         fmt::format(
             "the parallel stage {} conflicts with an earlier one in: {}. Run them one after the other.",
-            cite(name), base::join(merged["conflicts"], ", "))};
+            cite(name), base::join(merged.conflicts, ", "))};
   }
 
   Ending run(const Flow& flow, const Scope& scope) {
@@ -221,7 +218,8 @@ class Conductor {
 
   bool may_push() {
     if (push_refused_) return false;
-    return !push_unasked_ || !run_.journal_allows("gate") || run_.ask(main_.tree, "allow `push`").approved;
+    return !push_unasked_ ||
+           engine_.gate({.question = "allow `push`", .added_since_first_release = true}).approved;
   }
 
   Engine& engine_;

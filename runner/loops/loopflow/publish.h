@@ -4,7 +4,7 @@
 
 #include "runner/loops/loopflow/run.h"
 
-// Pushing a result and opening a pull request. Both happen on the host, and only where a flag says.
+// What a file's `git` block asks to be published, and what the operator's flags allow of that.
 namespace bulkhead::runner::loopflow {
 
 // Throws policy::UsageError for a flag that the file has no use for, or that lacks what it needs.

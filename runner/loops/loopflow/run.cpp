@@ -59,17 +59,13 @@ std::optional<std::string> Run::read_baseline(const std::string& path) const {
 }
 
 bool Run::begin_attempt(int attempt) {
-  const int most = engine_.settings().loop.max_iterations;
-  if (engine_.iteration() >= most)
-    throw Halt(HaltReason::max_iterations_reached,
-               fmt::format("the goal is not met at the limit of {} attempts", most));
+  if (const auto cap = engine_.iteration_cap("the goal is not met")) throw Halt(*cap);
   if (attempt > policy::loopflow::kAttemptsPerLoop) {
-    // Journalled, since `resume` may raise the limit after a loop has failed at it.
-    const auto share =
-        engine_.effect("attempt_limit", [&] { return base::Json{{"limit", most / program_.loops}}; });
-    if (attempt > share["limit"].get<int>()) return false;
+    const auto share = engine_.choose<records::AttemptLimit>(
+        [&] { return records::AttemptLimit{engine_.settings().loop.max_iterations / program_.loops}; });
+    if (share && attempt > share->limit) return false;
   }
-  engine_.begin_iteration(engine_.iteration() + 1);
+  engine_.begin_iteration();
   return true;
 }
 
@@ -92,24 +88,21 @@ std::optional<Ending> Run::pass_gate(const Workspace& tree, const std::string& q
 void Run::commit(Branch& branch, const std::string& message) {
   clone::Repository& repository = engine_.repository();
   if (branch.tree.commit() == branch.committed) return;
-  branch.committed = engine_.effect("commit", [&] {
-    const std::string& work = branch.tree.commit();
-    const bool unchanged = repository.tree_of(work) == repository.tree_of(branch.committed);
-    return base::Json{
-        {"from", work},
-        {"commit", unchanged ? branch.committed
-                             : repository.squash(work, branch.committed, message, program_.runs_as)}};
-  })["commit"];
+  branch.committed =
+      engine_
+          .effect([&] {
+            const std::string& work = branch.tree.commit();
+            const bool unchanged = repository.tree_of(work) == repository.tree_of(branch.committed);
+            return records::Squashed{
+                work, unchanged ? branch.committed
+                                : repository.squash(work, branch.committed, message, program_.runs_as)};
+          })
+          .commit;
   branch.tree.move_to(branch.committed);
 }
 
-bool Run::journal_allows(std::string_view effect) const {
-  const std::string upcoming = engine_.upcoming_effect();
-  return upcoming.empty() || upcoming == effect;
-}
-
 void Run::announce(const std::string& label, const std::string& text) {
-  engine_.note("milestone", {{"iteration", engine_.iteration()}, {"label", label}, {"text", text}});
+  engine_.record_effect(records::Milestone{engine_.iteration(), label, text});
 }
 
 std::string refusal_text(const GateAnswer& answer, const std::string& what) {

@@ -56,10 +56,6 @@ class Run {
   // Makes one commit of all that the branch has gained.
   void commit(Branch& branch, const std::string& message);
 
-  // False while replaying a session that went on without an effect of this type, as an earlier release may
-  // have.
-  bool journal_allows(std::string_view effect) const;
-
   // A line for the operator and the journal.
   void announce(const std::string& label, const std::string& text);
   // The run's section of the result and the receipt.

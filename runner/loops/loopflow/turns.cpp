@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "policy/glob.h"
 #include "policy/formats/loopflow/sources.h"
+#include "policy/glob.h"
 
 namespace bulkhead::runner::loopflow {
 namespace {
@@ -70,14 +70,19 @@ Turn Turns::take(const std::string& phase, std::string prompt, const Permissions
   const std::string before = tree_.commit();
   Turn taken{.reply = engine.agent(tree_, std::move(turn)).out};
   if (tree_.commit() == before) return taken;
+  std::string why;
   for (const clone::Change& change : engine.repository().changes(before, tree_.commit())) {
     taken.changed.push_back(change.path);
-    if (taken.undone.empty()) taken.undone = objection(change, permissions);
+    if (why.empty()) why = objection(change, permissions);
   }
-  if (!run_.journal_allows("reverted")) taken.undone.clear();
-  if (taken.undone.empty()) return taken;
-  taken.undone = "the " + phase + " step " + taken.undone;
-  engine.revert(tree_, before, taken.undone);
+  if (why.empty()) return taken;
+  // A choice, since the release that began the run may have had fewer objections.
+  const auto undone = engine.choose<records::Reverted>([&] {
+    return records::Reverted{engine.iteration(), tree_.commit(), before, "the " + phase + " step " + why};
+  });
+  if (!undone) return taken;
+  tree_.move_to(before);
+  taken.undone = undone->why;
   return taken;
 }
 
@@ -110,10 +115,10 @@ std::string tool_servers(const Run& run, const Loop& loop) {
 void vet_calls(const Loop& loop, const policy::RunSettings& settings) {
   if (settings.loop.agent.empty()) return;
   for (const auto& [phase, unused] : loop.models) {
-    credentials::plan_launch({.harness = settings.loop.agent,
-                              .model_id = model_for(loop, phase, settings),
-                              .mcp_config = loop.tools.empty() ? "" : "{}"},
-                             settings.model);
+    plan_launch({.harness = settings.loop.agent,
+                 .model_id = model_for(loop, phase, settings),
+                 .mcp_config = loop.tools.empty() ? "" : "{}"},
+                settings.model);
   }
 }
 

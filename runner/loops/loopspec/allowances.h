@@ -22,8 +22,8 @@ class Allowances {
   Conclusion conclude(const policy::Halt& halt) const;
 
  private:
-  std::optional<Conclusion> reached(int completed) const;
-  void wait_for_approval(const std::optional<Conclusion>& cap, int completed);
+  std::optional<Conclusion> reached() const;
+  void wait_for_approval(const records::CapReached& cap, int completed);
 
   Engine& engine_;
   const policy::loopspec::Caps& caps_;

@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/interrupts.h"
 #include "policy/formats/loopspec/reader.h"
-#include "runner/loops/harness_choice.h"
+#include "runner/agents/harness_choice.h"
 #include "runner/loops/loopspec/allowances.h"
-#include "runner/loops/loopspec/artifacts.h"
 #include "runner/loops/loopspec/effects.h"
-#include "runner/loops/loopspec/notices.h"
+#include "runner/outlets/artifacts.h"
+#include "runner/outlets/notices.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -67,7 +66,7 @@ class SpecLoop {
     try {
       while (!spec_.until->evaluate(scope_).truthy()) {
         if (auto end = allowances.check(completed_)) return *end;
-        engine_.begin_iteration(completed_ + 1);
+        engine_.begin_iteration();
         run_steps(spec_.body);
         pass_gates(spec_.final_gates);
         allowances.note_progress(scope_);
@@ -110,16 +109,10 @@ class SpecLoop {
     }
   }
 
-  // Steps that are skipped or internal reach no effect, where the engine would see a signal or the time.
-  void attend() {
-    scope_.evaluated = 0;
-    if (!engine_.upcoming_effect().empty()) return;
-    base::throw_if_interrupted();
-    if (const auto left = engine_.time_left(); left && left->count() <= 0) engine_.enforce_caps();
-  }
-
   void run_step(const Step& step) {
-    attend();
+    scope_.evaluated = 0;
+    // Steps that are skipped or internal reach no effect, where the engine would see a signal or the time.
+    engine_.enforce_time();
     try {
       if (step.when && !step.when->evaluate(scope_).truthy()) return;
       if (step.kind == Step::Kind::reduce) return reduce(step);
@@ -186,7 +179,7 @@ class SpecLoop {
       if (halt.reason() != policy::HaltReason::execution_failure &&
           halt.reason() != policy::HaltReason::reviewer_rejected)
         throw;
-      engine_.remark("warning", {{"message", halt.what()}});
+      engine_.log(records::Warning{halt.what()});
     }
   }
 
@@ -219,7 +212,7 @@ void complete_loopspec_settings(policy::RunSettings& settings) {
   const loopspec::Spec spec = loopspec::load(settings.file);
   spec.bind_inputs(settings.loop.inputs);
   base::Strings shell_steps;
-  std::vector<credentials::AgentCall> calls;
+  std::vector<AgentCall> calls;
   for (const Step* step : spec.steps()) {
     if (step->kind == Step::Kind::shell) shell_steps.push_back(step->id);
     if (step->kind == Step::Kind::agent && step->harness != loopspec::kInternalHarness)

@@ -37,7 +37,8 @@ SavedResult shell_result(const Outcome& outcome) {
 Value http_result(const base::Json& reply, bool envelope) {
   const double status = reply.at("status");
   const auto& text = reply.at("body").get_ref<const std::string&>();
-  const auto json = parse_value(text);
+  // The helper in the zone has parsed the server's bytes, and written them afresh if they are JSON.
+  const auto json = reply.value("json", true) ? parse_value(text) : std::nullopt;
   if (!envelope) return json ? *json : object_of({{"status", Value(status)}, {"raw", Value(text)}});
   return object_of({{"status", Value(status)},
                     {"ok", Value(status >= 200 && status < 300)},
@@ -122,9 +123,12 @@ SavedResult StepEffects::http(const Step& step) {
     } else if (outcome.error.empty() || (outcome.refused && step.envelope)) {
       // Only through an envelope can a loop tell the proxy's refusal from the server's answer.
       return {step.save.empty() ? Value() : http_result(outcome.reply, step.envelope)};
-    } else if (!engine_.replayed()) {
-      // `resume` replays this failure, and then tries once more.
+    } else if (is_completion_hook(step)) {
       throw loopspec::Error("the request failed: " + outcome.error);
+    } else {
+      // `resume` tries once more.
+      engine_.pause({policy::HaltReason::execution_failure,
+                     "step " + step.id + ": the request failed: " + outcome.error});
     }
   }
 }
@@ -136,28 +140,22 @@ SavedResult StepEffects::agent(const Step& step) {
                         .prompt = step.prompt.render(scope_),
                         .allowed_tools = step.allowed_tools}};
   const Outcome outcome = take_turn(step, turn);
-  if (!engine_.replayed()) engine_.enforce_caps();
+  engine_.enforce_caps();
   return {step.save.empty() ? Value() : agent_result(outcome)};
 }
 
 Outcome StepEffects::take_turn(const Step& step, const AgentTurn& turn) {
-  for (int attempt = 0;; back_off(step, attempt++)) {
-    // A failed turn is no effect, so a replay knows of it only by the retry that followed.
-    if (engine_.upcoming_effect() == "retry") continue;
-    try {
-      return engine_.agent(engine_.work(), turn);
-    } catch (const policy::Halt& halt) {
-      const bool transient = halt.reason() == policy::HaltReason::execution_failure ||
-                             halt.reason() == policy::HaltReason::provider_unavailable;
-      if (!transient || attempt >= retries(step)) throw;
-    }
+  for (int attempt = 0; attempt < retries(step); pause_after(attempt++)) {
+    if (auto outcome = engine_.agent_or_retry(engine_.work(), turn, retry(step, attempt)))
+      return std::move(*outcome);
   }
+  return engine_.agent(engine_.work(), turn);
 }
 
 void StepEffects::sleep(const Step& step) {
   if (!step.subject) return engine_.sleep(step.length);
-  engine_.effect("condition_met", [&] {
-    if (step.subject->evaluate(scope_).truthy()) return base::Json{{"step", step.id}};
+  engine_.effect([&] {
+    if (step.subject->evaluate(scope_).truthy()) return records::ConditionMet{step.id};
     throw policy::Halt(policy::HaltReason::human_required,
                        "step " + step.id +
                            " waits for its `until`, which nothing in a waiting run can change; " +
@@ -165,13 +163,25 @@ void StepEffects::sleep(const Step& step) {
   });
 }
 
+bool StepEffects::is_completion_hook(const Step& step) const {
+  return spec_.on_completed && &step == &*spec_.on_completed;
+}
+
 // The completion hook is attempted once.
 int StepEffects::retries(const Step& step) const {
-  return spec_.on_completed && &step == &*spec_.on_completed ? 0 : spec_.retries;
+  return is_completion_hook(step) ? 0 : spec_.retries;
+}
+
+records::Retry StepEffects::retry(const Step& step, int attempt) const {
+  return {engine_.iteration(), step.id, attempt + 1};
 }
 
 void StepEffects::back_off(const Step& step, int attempt) {
-  engine_.note("retry", {{"iteration", engine_.iteration()}, {"step", step.id}, {"attempt", attempt + 1}});
+  engine_.record_effect(retry(step, attempt));
+  pause_after(attempt);
+}
+
+void StepEffects::pause_after(int attempt) {
   engine_.sleep(std::min(spec_.backoff * (1 << std::min(attempt, 30)), kLongestBackoff));
 }
 

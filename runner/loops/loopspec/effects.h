@@ -37,7 +37,10 @@ class StepEffects {
   SavedResult agent(const Step& step);
   Outcome take_turn(const Step& step, const AgentTurn& turn);
   void sleep(const Step& step);
+  bool is_completion_hook(const Step& step) const;
   int retries(const Step& step) const;
+  records::Retry retry(const Step& step, int attempt) const;
+  void pause_after(int attempt);
   void back_off(const Step& step, int attempt);
 
   Engine& engine_;

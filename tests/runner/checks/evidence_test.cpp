@@ -3,10 +3,10 @@
 #include <gmock/gmock.h>
 
 #include "runner/checks/confidence.h"
-#include "runner/checks/coverage.h"
-#include "runner/checks/mutants.h"
 #include "runner/context/source_graph.h"
 #include "runner/context/tokens.h"
+#include "runner/scan/coverage.h"
+#include "runner/scan/mutants.h"
 
 namespace bulkhead::runner {
 namespace {

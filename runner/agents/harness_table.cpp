@@ -1,0 +1,198 @@
+#include "runner/agents/harness_table.h"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "base/json.h"
+#include "credentials/dialects/vetting.h"
+#include "policy/halt.h"
+#include "runner/agents/envelopes.h"
+
+namespace bulkhead::runner {
+
+using credentials::is_one_of;
+using credentials::Names;
+namespace {
+
+constexpr const char* kOpencodeConfig = "OPENCODE_CONFIG_CONTENT";
+
+// --tools chooses what is offered, by bare name; --allowedTools approves, and takes rules like Bash(git:*).
+void allow_claude_tools(const base::Strings& tools, Launch& launch) {
+  std::set<std::string> offered;
+  for (const std::string& tool : tools) offered.insert(tool.substr(0, tool.find('(')));
+  if (offered.contains("WebSearch")) {
+    throw policy::UsageError("the tool WebSearch runs at the provider, where it can't be audited: remove it");
+  }
+  launch.argv.push_back("--permission-mode=dontAsk");
+  launch.argv.push_back("--tools=" + base::join({offered.begin(), offered.end()}, ","));
+  if (!tools.empty()) launch.argv.push_back("--allowedTools=" + base::join(tools, ","));
+}
+
+// Loop files mostly use Claude Code's capitals.
+base::Strings own_tool_names(const base::Strings& tools, std::string_view harness, Names known) {
+  base::Strings names;
+  for (const std::string& tool : tools) {
+    if (is_one_of(names.emplace_back(base::to_lower(tool)), known)) continue;
+    throw policy::UsageError(fmt::format("{} can't be held to the tool '{}': choose among {}", harness, tool,
+                                         base::join({known.begin(), known.end()}, ", ")));
+  }
+  return names;
+}
+
+void allow_pi_tools(const base::Strings& tools, Launch& launch) {
+  const auto names = own_tool_names(tools, "pi", {"read", "bash", "edit", "write", "grep", "find", "ls"});
+  launch.argv.emplace_back(names.empty() ? "--no-tools" : "--tools");
+  if (!names.empty()) launch.argv.push_back(base::join(names, ","));
+}
+
+// The last rule that matches wins. One permission, edit, covers every way to write a file.
+void allow_opencode_tools(const base::Strings& tools, Launch& launch) {
+  base::Json rules{{"*", "deny"}};
+  for (const std::string& name :
+       own_tool_names(tools, "opencode", {"read", "bash", "edit", "write", "grep", "glob", "webfetch"})) {
+    rules[name == "write" ? "edit" : name] = "allow";
+  }
+  launch.env["OPENCODE_PERMISSION"] = base::to_text(rules);
+}
+
+// For what depends on the token or on $HOME, which are known only inside the zone.
+void run_first(const std::string& script, Launch& launch) {
+  launch.argv.insert(launch.argv.begin(), {"sh", "-c", script + R"( && exec "$@")", "sh"});
+}
+
+void adapt_claude(std::string_view provider, Launch& launch) {
+  if (provider == "anthropic") {
+    // Given both, it would not behave as a subscription's client.
+    run_first("unset ${CLAUDE_CODE_OAUTH_TOKEN:+ANTHROPIC_API_KEY} ANTHROPIC_AUTH_TOKEN", launch);
+    return;
+  }
+  launch.env["ANTHROPIC_BASE_URL"] = provider == "openrouter" ? "{origin}/api" : "{origin}";
+  run_first("export ANTHROPIC_AUTH_TOKEN=${key_variable}", launch);
+}
+
+// Naming the model in the config lets opencode call one that its own catalogue lacks.
+void adapt_opencode(std::string_view provider, Launch& launch) {
+  base::Json entry{{"models", {{"{model}", base::Json::object()}}}};
+  if (provider == "ollama") {
+    entry["npm"] = "@ai-sdk/openai-compatible";
+    entry["options"] = {{"baseURL", "{base_url}"}, {"apiKey", "{env:{key_variable}}"}};
+  }
+  launch.env[kOpencodeConfig] =
+      base::to_text({{"share", "disabled"}, {"autoupdate", false}, {"provider", {{"{provider}", entry}}}});
+}
+
+// It reads GEMINI_API_KEY only when a file says so.
+void adapt_antigravity(std::string_view /*provider*/, Launch& launch) {
+  run_first(
+      R"(d=~/.gemini/antigravity-cli && mkdir -p "$d" && echo '{"modelProvider":"gemini"}' >"$d/settings.json")",
+      launch);
+}
+
+const std::vector<Harness>& harnesses() {
+  static const std::vector<Harness> table{
+      {.name = "claude-code",
+       .default_provider = "anthropic",
+       .providers = {{"anthropic", ""}, {"openrouter", ""}, {"ollama", ""}},
+       .command = {"claude", "-p", "--output-format=json", "--setting-sources=user", "--strict-mcp-config",
+                   "--no-session-persistence", "--disallowedTools=WebSearch",
+                   R"(--settings={"sandbox":{"enabled":false},"skipWebFetchPreflight":true})"},
+       // Set-up, which the repository controls, may have left a ~/.claude.
+       .env = {{"CLAUDE_CONFIG_DIR", "/tmp/claude-config"},
+               {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"},
+               {"IS_SANDBOX", "1"}},
+       .model_flags = {"--model={model}"},
+       .model_variables = {"ANTHROPIC_SMALL_FAST_MODEL", "CLAUDE_CODE_SUBAGENT_MODEL"},
+       .all_tools_flags = {"--dangerously-skip-permissions"},
+       .allow_tools = allow_claude_tools,
+       .mcp_flag = "--mcp-config=",
+       .adapt = adapt_claude,
+       .read = read_claude_envelope},
+      // A provider of our own keeps Codex from trying WebSockets.
+      {.name = "codex",
+       .default_provider = "openai",
+       .providers = {{"openai", ""}, {"openrouter", ""}, {"ollama", ""}},
+       .command =
+           {"codex", "exec", "--json", "--skip-git-repo-check", "--ephemeral", "--ignore-user-config",
+            "--ignore-rules", "--dangerously-bypass-approvals-and-sandbox",
+            "--config=model_provider=bulkhead",
+            R"(--config=model_providers.bulkhead={name="bulkhead",base_url="{base_url}",env_key="{key_variable}"})",
+            "--config=web_search=disabled", "--config=analytics.enabled=false",
+            "--config=features.plugins=false", "--config=features.api_key_model_discovery=false",
+            "--config=features.unbounded_connection_retries=false", "-"},
+       .model_flags = {"--model={model}"},
+       .read = read_codex_events},
+      {.name = "opencode",
+       .default_provider = "anthropic",
+       .providers = {{"anthropic", "anthropic"},
+                     {"openai", "openai"},
+                     {"gemini", "google"},
+                     {"openrouter", "openrouter"},
+                     {"ollama", "ollama"}},
+       .command = {"opencode", "run", "--format=json", "--auto", "--title=bulkhead"},
+       .env = {{"OPENCODE_DISABLE_PROJECT_CONFIG", "1"},
+               {"OPENCODE_DISABLE_MODELS_FETCH", "1"},
+               {"npm_config_offline", "true"}},
+       .model_flags = {"--model={provider}/{model}"},
+       .needs_model = true,
+       .allow_tools = allow_opencode_tools,
+       .adapt = adapt_opencode,
+       .read = read_opencode_events},
+      {.name = "pi",
+       .default_provider = "anthropic",
+       .providers = {{"anthropic", "anthropic"},
+                     {"openai", "openai"},
+                     {"gemini", "google"},
+                     {"openrouter", "openrouter"}},
+       .command = {"pi", "-p", "--mode", "json", "--no-session", "--offline", "--no-extensions",
+                   "--no-skills", "--no-prompt-templates", "--no-themes"},
+       .env = {{"PI_CODING_AGENT_DIR", "/tmp/pi-config"}, {"PI_TELEMETRY", "0"}},
+       .model_flags = {"--provider", "{provider}", "--model", "{model}"},
+       .needs_model = true,
+       .allow_tools = allow_pi_tools,
+       .read = read_pi_events},
+      {.name = "cursor-agent",
+       .command = {"cursor-agent", "-p", "--force", "--trust", "--sandbox", "disabled", "--output-format",
+                   "json"},
+       .prompt = Harness::Prompt::last_argument,
+       .model_flags = {"--model", "{model}"},
+       .read = read_claude_envelope},
+      {.name = "antigravity",
+       .default_provider = "gemini",
+       .providers = {{"gemini", ""}},
+       .command = {"agy", "--output-format", "json", "--dangerously-skip-permissions"},
+       .prompt = Harness::Prompt::last_argument,
+       .prompt_flag = "-p",
+       .model_flags = {"--model", "{model}"},
+       .adapt = adapt_antigravity,
+       .read = read_antigravity_envelope},
+      {.name = "cli", .prompt = Harness::Prompt::last_argument, .read = read_plain_output},
+      // It offers the model no tool, which keeps within any list.
+      {.name = "llm",
+       .default_provider = "openai",
+       .needs_model = true,
+       .allow_tools = [](const base::Strings&, Launch&) {},
+       .read = read_completion},
+  };
+  return table;
+}
+
+}  // namespace
+
+base::Strings harness_names(bool (*such_that)(const Harness&)) {
+  base::Strings names;
+  for (const Harness& harness : harnesses()) {
+    if (such_that == nullptr || such_that(harness)) names.emplace_back(harness.name);
+  }
+  return names;
+}
+
+const Harness& find_harness(std::string_view name) {
+  const auto found = std::ranges::find(harnesses(), name, &Harness::name);
+  if (found != harnesses().end()) return *found;
+  throw policy::UsageError(fmt::format("unknown agent '{}': choose one of {}, or run any command with --exec",
+                                       name, base::join(harness_names(), ", ")));
+}
+
+}  // namespace bulkhead::runner

@@ -1,0 +1,54 @@
+#include "runner/engine/effect_log.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+namespace bulkhead::runner {
+
+EffectLog::EffectLog(Journal& journal)
+    : journal_(journal), file_(base::open_file(journal.run().journal(), O_RDONLY)) {
+  std::uint64_t offset = 0;
+  base::scan_chained_log(journal.run().journal(), [&](std::string_view line) {
+    take_earlier(parse_event(line), offset, line.size());
+    offset += line.size() + 1;
+  });
+}
+
+void EffectLog::take_earlier(const Event& event, std::uint64_t offset, std::size_t size) {
+  if (const auto* answer = event.as<records::GateAnswered>()) answer_ = *answer;
+  if (const auto* halted = event.as<records::Halted>();
+      halted != nullptr && halted->halt_reason != policy::HaltReason::interrupted)
+    halted_at_end_ = true;
+  if (const auto* lost = event.as<records::EffectsLost>()) {
+    count_ = std::min(count_, lost->kept);
+    std::erase_if(earlier_, [&](const Earlier& effect) { return effect.number > count_; });
+  }
+  if (event.effect == 0) return;
+  count_ = event.effect;
+  halted_at_end_ = false;
+  // The announcement before it, with no result, says the same.
+  if (const auto* request = event.as<records::PullRequest>(); request != nullptr && !request->url) return;
+  earlier_.push_back({event.type(), event.effect, offset, size});
+}
+
+Event EffectLog::replay() {
+  const Earlier& next = earlier_.at(given_++);
+  std::string line(next.size, '\0');
+  base::checked("read the journal", [&] {
+    return ::pread(file_.get(), line.data(), line.size(), static_cast<off_t>(next.offset));
+  });
+  return parse_event(line);
+}
+
+const records::GateAnswered* EffectLog::answer() const {
+  return answer_ && answer_->gate == next_number() ? &*answer_ : nullptr;
+}
+
+void EffectLog::add(Event& event) {
+  event.effect = next_number();
+  journal_.append(event);
+  ++count_;
+  added_ = true;
+}
+
+}  // namespace bulkhead::runner

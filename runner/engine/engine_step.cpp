@@ -1,0 +1,175 @@
+// The engine's steps: set-up, the zone, and what becomes of the work tree.
+
+#include <fmt/format.h>
+
+#include "base/interrupts.h"
+#include "runner/engine/changes.h"
+#include "runner/engine/engine.h"
+#include "runner/engine/hermetic.h"
+#include "runner/engine/setup_guard.h"
+
+namespace bulkhead::runner {
+namespace {
+
+using policy::Halt;
+using policy::HaltReason;
+
+std::string_view last_lines(std::string_view text) {
+  text = base::trim(text);
+  if (text.size() <= 600) return text;
+  text.remove_prefix(text.size() - 600);
+  return text.substr(text.find('\n') + 1);
+}
+
+bool broke_a_rule(const records::Step& step) {
+  return !step.blocked.empty() || step.strayed;
+}
+
+void halt_if_it_broke_a_rule(const records::Step& step) {
+  if (!step.blocked.empty()) {
+    throw Halt(HaltReason::blocked_path_modified,
+               "the " + step.role + " step changed blocked paths: " + base::join(step.blocked, ", ") +
+                   ". If that is wanted, start again with --unblock or --allow-new.");
+  }
+  if (step.strayed) {
+    throw Halt(HaltReason::hermeticity_violation,
+               "the " + step.role +
+                   " step tried to reach the network beyond its allowlist, which the loop file's "
+                   "`on_egress_outside_allowlist` forbids");
+  }
+}
+
+}  // namespace
+
+std::string Outcome::transcript() const {
+  std::string text;
+  for (const std::string* part : {&out, &err, &explanation}) {
+    text += *part;
+    if (!text.empty() && !text.ends_with('\n')) text += '\n';
+  }
+  return text;
+}
+
+std::string Outcome::failure() const {
+  const std::string_view said = last_lines(base::trim(err).empty() ? out : err);
+  return (explanation.empty() ? fmt::format("exited {}", status) : explanation) +
+         (said.empty() ? "" : "\n" + std::string(said));
+}
+
+Outcome Engine::command(Workspace& where, const StepRequest& request) {
+  return step(where, request, {});
+}
+
+Outcome Engine::step(Workspace& where, const StepRequest& request, const Judge& judge) {
+  const records::Step record = effect([&] { return perform(where, request, judge); });
+  if (!record.commit.empty()) where.move_to(record.commit);
+  halt_if_it_broke_a_rule(record);
+  return outcome_of(record);
+}
+
+records::Step Engine::perform(Workspace& where, const StepRequest& request, const Judge& judge) {
+  if (auto failed_setup = run_setup_if_needed(where)) {
+    // The agent may have broken a manifest, and must get the chance to mend it.
+    if (request.zone != policy::Zone::agent) return std::move(*failed_setup);
+    log(*failed_setup);
+  }
+  FinishedStep finished = launch(where, request);
+  records::Step& record = finished.record;
+  settle_tree(where, request, record);
+
+  const bool cancelled = record.ending == zones::Ending::cancelled;
+  const bool out_of_time =
+      record.ending == zones::Ending::timed_out && time_left() && time_left()->count() <= 0;
+  const auto halt = judge && !cancelled ? judge(finished) : std::nullopt;
+  const bool cut_short = cancelled || out_of_time || halt;
+  if (!cut_short || broke_a_rule(record)) return record;
+
+  // Recorded, so that its work can be looked at, but as no effect, so that a resumed run does it again.
+  log(record);
+  base::throw_if_interrupted();
+  if (out_of_time) enforce_caps();
+  throw halt.value_or(Halt(HaltReason::internal_error, "a step was cancelled for no known reason"));
+}
+
+std::optional<records::Step> Engine::run_setup_if_needed(Workspace& where) {
+  if (settings().loop.setup.empty() || !where.needs_setup()) return std::nullopt;
+  StepRequest request = shell_step("setup", settings().loop.setup);
+  request.zone = policy::Zone::setup;
+  request.network = Grant::setup;
+  const SetupGuard guard(run(), where.tree().dir(), repository().files(where.commit()), settings().paths);
+  records::Step setup = launch(where, request).record;
+  setup.at_commit = where.commit();
+  const bool untouched = where.commit() == repository().base_commit();
+
+  // Install scripts are the agent's to write, so they are under the same guard as the agent.
+  base::Strings blocked = where.tree().keep_unrecorded();
+  std::erase_if(blocked, [&](const auto& path) { return !settings().paths.blocks(path); });
+  for (auto& path : guard.added(untouched && setup.succeeded())) blocked.push_back(std::move(path));
+  setup.blocked = first_paths(blocked);
+
+  const bool agent_may_mend_it =
+      !untouched && setup.ending != zones::Ending::cancelled && !broke_a_rule(setup);
+  if (!setup.succeeded() && agent_may_mend_it) return setup;
+  log(setup);
+  halt_if_it_broke_a_rule(setup);
+  base::throw_if_interrupted();
+  if (!setup.succeeded()) {
+    throw Halt(HaltReason::workspace_invalid,
+               "set-up " + outcome_of(setup).failure() +
+                   "\nMend --setup, or allow its hosts with --setup-allow, which also takes a registry: npm, "
+                   "pypi, crates, go or maven.");
+  }
+  where.mark_set_up();
+  return std::nullopt;
+}
+
+FinishedStep Engine::launch(Workspace& where, const StepRequest& request) {
+  zones::Step place = where.place(request.cwd.value_or(subdir()));
+  place.timeout = request.timeout.value_or(settings().zones.limits.step_timeout);
+  if (const auto left = time_left()) place.timeout = std::clamp(*left, policy::Duration(1), *place.timeout);
+  if (request.zone == policy::Zone::agent) {
+    if (!sealed_folders_) {
+      sealed_folders_ = settings().paths.sealed_folders(repository().files(repository().base_commit()));
+    }
+    place.read_only = *sealed_folders_;
+  }
+  // The other zones check certificates, which needs the real time.
+  if (request.zone == policy::Zone::exec && !request.network) pin_clock(settings().hermetic, place);
+
+  FinishedStep finished = steps_.run(request, std::move(place), iteration_);
+  where.mark_run(request.role);
+  records::Step& record = finished.record;
+  record.strayed = settings().hermetic.halt_on_egress && record.refusals + record.network_attempts > 0;
+  return finished;
+}
+
+void Engine::settle_tree(Workspace& where, const StepRequest& request, records::Step& record) {
+  try {
+    if (request.edits) {
+      const auto snapshot = where.record(fmt::format("Iteration {} of run {}", iteration_, run().id()));
+      describe_snapshot(snapshot, repository(), settings().paths, record);
+    } else {
+      record.undone = first_paths(where.tree().undo_tracked_changes());
+    }
+  } catch (const Halt&) {
+    log(record);
+    throw;
+  }
+}
+
+Outcome Engine::outcome_of(const records::Step& record) const {
+  const records::Cost cost = record.cost.value_or(records::Cost());
+  const bool unexplained = record.ending != zones::Ending::exited && record.explanation.empty();
+  return {.role = record.role,
+          .status = record.status,
+          .explanation = unexplained ? "was ended" : record.explanation,
+          .out = outputs_.load(record.stdout_),
+          .err = outputs_.load(record.stderr_),
+          .truncated = (record.stdout_ && record.stdout_->whole) || (record.stderr_ && record.stderr_->whole),
+          .network_attempts = record.network_attempts,
+          .undone = record.undone,
+          .usd = cost.usd,
+          .tokens = cost.input_tokens + cost.output_tokens};
+}
+
+}  // namespace bulkhead::runner

@@ -1,0 +1,40 @@
+// bulkhead-post: one POST, ordered as JSON on standard input. It is a program of its own so that the
+// process which holds the signing key parses no server's reply. It prints the reply's "html_url", if any.
+
+#include <cstdio>
+
+#include "base/fd.h"
+#include "base/json.h"
+#include "base/system.h"
+#include "credentials/services/client.h"
+
+namespace bulkhead {
+namespace {
+
+std::string post(const base::Json& order) {
+  const auto reply = credentials::call_service({.url = order.at("url"),
+                                                .headers = order.at("headers"),
+                                                .json_body = order.at("body"),
+                                                .egress_proxy = order.at("egress_proxy")});
+  if (!reply.succeeded())
+    throw std::runtime_error(reply.origin + " answered " + std::to_string(reply.status));
+  const auto made = base::parse_json(reply.body);
+  return made && made->contains("html_url") && (*made)["html_url"].is_string() ? made->value("html_url", "")
+                                                                               : "";
+}
+
+}  // namespace
+}  // namespace bulkhead
+
+int main() {
+  using namespace bulkhead;
+  try {
+    base::make_undumpable();
+    base::write_all(STDOUT_FILENO,
+                    post(base::Json::parse(base::read_all(STDIN_FILENO, base::kFileLimit, "the order"))));
+    return 0;
+  } catch (const std::exception& error) {
+    std::fputs(error.what(), stderr);
+    return 1;
+  }
+}

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "base/chained_log.h"
+#include "runner/record/run_state.h"
+#include "runner/record/store.h"
+
+namespace bulkhead::runner {
+
+// Shows each record to `visit`, and throws if the journal is damaged. Safe while the run is writing.
+void read_journal(const base::Path& path, const EventVisitor& visit, const base::ChainPosition& from = {});
+
+// For a log that may be anyone's: shows each line up to the first fault. Anything but a regular file has
+// none.
+void read_foreign_log(const base::Path& path, const base::LineVisitor& visit);
+void read_foreign_journal(const base::Path& path, const EventVisitor& visit);
+
+// Appends to a run's record, and keeps its state up to date. The caller holds the run's lock.
+class Journal {
+ public:
+  // `observer` sees each new record.
+  explicit Journal(RunDir run, EventVisitor observer = {});
+
+  // Gives the event its time.
+  void append(Event& event);
+  void log(records::Record record);
+
+  const RunDir& run() const { return run_; }
+  const RunState& state() const { return state_; }
+  void sync() { log_.sync(); }
+
+ private:
+  RunDir run_;
+  RunState state_;
+  std::uint64_t bookmarked_ = 0;
+  EventVisitor observer_;
+  base::ChainedLog log_;
+};
+
+// Throws for a line that is no JSON.
+Event parse_event(std::string_view line);
+
+}  // namespace bulkhead::runner

@@ -1,0 +1,473 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "policy/halt.h"
+#include "policy/zone.h"
+#include "zones/runtime.h"
+
+// Names every member of a struct for the codec, which stores each under its own name, less a final
+// underscore. Leaving one out does not compile. Members from kSparseFrom on, where a struct has that, are
+// stored only when they are not empty.
+#define STORED_MEMBERS(...)                         \
+  void members(auto&& visit) {                      \
+    visit(#__VA_ARGS__, __VA_ARGS__);               \
+  }                                                 \
+  void members(auto&& visit) const {                \
+    {                                               \
+      [[maybe_unused]] auto& [__VA_ARGS__] = *this; \
+    }                                               \
+    visit(#__VA_ARGS__, __VA_ARGS__);               \
+  }
+#define RECORD(type, ...)                         \
+  static constexpr std::string_view kType = type; \
+  __VA_OPT__(STORED_MEMBERS(__VA_ARGS__))
+
+// All that a journal can hold. Runs of earlier releases must still open: add members, and rename none.
+namespace bulkhead::runner::records {
+
+using base::Json;
+using base::Strings;
+using std::optional;
+using std::string;
+
+// ---- Parts of records
+
+struct Cost {
+  double usd = 0;
+  std::uint64_t input_tokens = 0;
+  std::uint64_t output_tokens = 0;
+  STORED_MEMBERS(usd, input_tokens, output_tokens)
+};
+
+struct Digest {
+  string sha256;
+  std::uint64_t bytes = 0;
+  STORED_MEMBERS(sha256, bytes)
+};
+
+// A text in the run's `outputs` folder.
+struct StoredText {
+  string sha256;
+  std::uint64_t bytes = 0;
+  optional<Digest> whole;  // of the stream, when only its two ends were kept
+  static constexpr std::string_view kSparseFrom = "whole";
+  STORED_MEMBERS(sha256, bytes, whole)
+};
+
+struct Refusal {
+  string host;
+  std::uint16_t port = 0;
+  std::uint64_t count = 0;
+  string remedy;
+  STORED_MEMBERS(host, port, count, remedy)
+};
+
+struct Layer {
+  string name;
+  bool enforced = false;
+  string detail;
+  STORED_MEMBERS(name, enforced, detail)
+};
+
+// ---- A run and its sessions
+
+struct RunStarted {
+  // Empty for a run with no repository.
+  struct Source {
+    optional<string> path;
+    optional<string> subdir;
+    optional<string> commit;
+    string url;
+    static constexpr std::string_view kSparseFrom = "path";
+    STORED_MEMBERS(path, subdir, commit, url)
+  };
+  string run_id;
+  Source source;
+  string base_commit;
+  Json policy;
+  RECORD("run_started", run_id, source, base_commit, policy)
+};
+
+struct SessionStarted {
+  string user;
+  std::uint64_t uid = 0;
+  string host;
+  string kernel;
+  string bulkhead;
+  std::vector<Layer> layers;
+  Json host_policy;
+  string note;
+  static constexpr std::string_view kSparseFrom = "host_policy";
+  RECORD("session_started", user, uid, host, kernel, bulkhead, layers, host_policy, note)
+};
+
+struct Queued {
+  string why;
+  RECORD("queued", why)
+};
+
+struct Dequeued {
+  RECORD("dequeued")
+};
+
+struct PolicyAmended {
+  Json patch;
+  RECORD("policy_amended", patch)
+};
+
+// Withdraws all effects but the first `kept`, whose numbers are then used again.
+struct EffectsLost {
+  std::uint64_t kept = 0;
+  int iteration = 0;
+  string commit;
+  RECORD("effects_lost", kept, iteration, commit)
+};
+
+struct Halted {
+  policy::HaltReason halt_reason = policy::HaltReason::internal_error;
+  int exit_status = 0;
+  string message;
+  Strings warnings;
+  Json result = Json::object();  // what the driver adds to the run's summary
+  optional<Cost> cost;
+  optional<std::vector<Refusal>> refused;
+  Json proxies;
+  string commit;
+  policy::Limit limit = policy::Limit::none;
+  static constexpr std::string_view kSparseFrom = "cost";
+  RECORD("halted", halt_reason, exit_status, message, warnings, result, cost, refused, proxies, commit, limit)
+};
+
+struct ToolsPinned {
+  Json versions;
+  RECORD("tools_pinned", versions)
+};
+
+struct AgentProgram {
+  string agent;
+  string sha256;
+  RECORD("agent_program", agent, sha256)
+};
+
+struct Warning {
+  string message;
+  RECORD("warning", message)
+};
+
+// ---- The engine's effects
+
+struct Iteration {
+  int iteration = 0;
+  RECORD("iteration", iteration)
+};
+
+struct StepStarted {
+  int iteration = 0;
+  string role;
+  policy::Zone zone = policy::Zone::exec;
+  RECORD("step_started", iteration, role, zone)
+};
+
+struct Step {
+  int iteration = 0;
+  string role;
+  policy::Zone zone = policy::Zone::exec;
+  string command;
+  zones::Ending ending = zones::Ending::exited;
+  int status = 0;
+  std::uint64_t duration_ms = 0;
+  string explanation;
+  string model_id;
+  optional<StoredText> stdin_;
+  optional<StoredText> stdout_;
+  optional<StoredText> stderr_;
+  std::uint64_t network_attempts = 0;
+  std::uint64_t refusals = 0;
+  Strings models;
+  optional<Cost> cost;
+  bool strayed = false;  // it tried to go beyond its allowlist, and that must halt the run
+  string at_commit;      // of set-up
+  string commit;         // that an editing step left
+  optional<std::uint64_t> files_changed;
+  optional<Strings> changed;
+  Strings skipped;
+  Strings blocked;  // paths that now differ from the baseline, though they may not
+  Strings undone;
+  static constexpr std::string_view kSparseFrom = "explanation";
+  RECORD("step", iteration, role, zone, command, ending, status, duration_ms, explanation, model_id, stdin_,
+         stdout_, stderr_, network_attempts, refusals, models, cost, strayed, at_commit, commit,
+         files_changed, changed, skipped, blocked, undone)
+
+  bool succeeded() const { return ending == zones::Ending::exited && status == 0; }
+};
+
+struct Reverted {
+  int iteration = 0;
+  string from;
+  string commit;
+  string why;
+  RECORD("reverted", iteration, from, commit, why)
+};
+
+// A step that may change the world outside is about to start.
+struct Outward {
+  int iteration = 0;
+  string role;
+  RECORD("outward", iteration, role)
+};
+
+struct Sleep {
+  int iteration = 0;
+  std::int64_t length_ms = 0;
+  string wake;
+  RECORD("sleep", iteration, length_ms, wake)
+};
+
+struct Slept {
+  std::uint64_t duration_ms = 0;
+  RECORD("slept", duration_ms)
+};
+
+struct Retry {
+  int iteration = 0;
+  string step;
+  int attempt = 0;
+  RECORD("retry", iteration, step, attempt)
+};
+
+// ---- People
+
+struct GateOpened {
+  std::uint64_t gate = 0;  // the number of the effect that waits
+  string question;
+  policy::HaltReason waiting = policy::HaltReason::human_required;
+  string commit;
+  static constexpr std::string_view kSparseFrom = "commit";
+  RECORD("gate_opened", gate, question, waiting, commit)
+};
+
+struct GateAnswered {
+  std::uint64_t gate = 0;
+  bool approved = false;
+  string reviewer;
+  std::uint64_t uid = 0;
+  string note;
+  string through;
+  RECORD("gate_answered", gate, approved, reviewer, uid, note, through)
+};
+
+struct GatePassed {
+  string question;
+  bool approved = false;
+  string reviewer;
+  string note;
+  RECORD("gate", question, approved, reviewer, note)
+};
+
+struct Acknowledged {
+  string reviewer;
+  std::uint64_t uid = 0;
+  string note;
+  string through;
+  RECORD("acknowledged", reviewer, uid, note, through)
+};
+
+struct Escalated {
+  string channel;
+  string ref;
+  bool blocks_resume = true;
+  RECORD("escalated", channel, ref, blocks_resume)
+};
+
+struct Notified {
+  string channel;
+  RECORD("notified", channel)
+};
+
+// ---- Checks
+
+enum class CheckKind { unknown, baseline, iteration, targeted, clean_checkout };
+
+struct Verdict {
+  struct Tests {
+    string runner;
+    std::uint64_t ran = 0;
+    std::uint64_t failed = 0;
+    STORED_MEMBERS(runner, ran, failed)
+  };
+  CheckKind kind = CheckKind::unknown;
+  int iteration = 0;
+  string commit;
+  string oracle;  // the check's command
+  bool green = false;
+  int status = 0;
+  optional<Tests> tests;
+  optional<std::uint64_t> failures;  // by --failures-cmd
+  static constexpr std::string_view kSparseFrom = "tests";
+  RECORD("verdict", kind, iteration, commit, oracle, green, status, tests, failures)
+};
+
+struct Probe {
+  int runs = 0;  // undisturbed ones, up to the first that disagreed
+  bool stable = false;
+  bool green = false;
+  double confidence = 0;
+  optional<double> flake_rate_bound;
+  Strings withstood;                  // perturbations
+  optional<string> broken_dimension;  // the one that it did not withstand
+  RECORD("probe", runs, stable, green, confidence, flake_rate_bound, withstood, broken_dimension)
+};
+
+struct ProbeTime {
+  bool over = false;
+  RECORD("probe_time", over)
+};
+
+struct Coverage {
+  string at_commit;
+  optional<double> percent;  // nothing if the check wrote no report
+  optional<string> missed;
+  static constexpr std::string_view kSparseFrom = "percent";
+  RECORD("coverage", at_commit, percent, missed)
+};
+
+struct Mutation {
+  string caught;
+  Strings survived;
+  RECORD("mutation", caught, survived)
+};
+
+// Empty when no commit is known to be feasible.
+struct Feasibility {
+  string ref;
+  optional<bool> green;
+  optional<int> status;
+  static constexpr std::string_view kSparseFrom = "ref";
+  RECORD("feasibility", ref, green, status)
+};
+
+struct Judgement {
+  string provider;
+  string model_id;
+  string commit;
+  bool approved = false;
+  string reasons;
+  RECORD("judgement", provider, model_id, commit, approved, reasons)
+};
+
+// ---- Check loops and task lists
+
+struct Context {
+  int iteration = 0;
+  std::uint64_t tokens = 0;
+  Json manifest;
+  RECORD("context", iteration, tokens, manifest)
+};
+
+// Whether the full check follows a red targeted one.
+struct Phase {
+  bool full = false;
+  RECORD("phase", full)
+};
+
+struct Task {
+  int iteration = 0;
+  string id;
+  string check;
+  RECORD("task", iteration, id, check)
+};
+
+// ---- LoopSpec
+
+struct LoopStarted {
+  string time;
+  optional<std::int64_t> max_duration_ms;
+  RECORD("loop_started", time, max_duration_ms)
+};
+
+struct CapReached {
+  policy::HaltReason cap = policy::HaltReason::max_iterations_reached;
+  string message;
+  int max_iterations = 0;
+  RECORD("cap_reached", cap, message, max_iterations)
+};
+
+struct CapRaised {
+  RECORD("cap_raised")
+};
+
+struct CapRestarted {
+  string time;
+  RECORD("cap_restarted", time)
+};
+
+struct ConditionMet {
+  string step;
+  RECORD("condition_met", step)
+};
+
+// ---- LoopFlow
+
+struct Milestone {
+  int iteration = 0;
+  string label;
+  string text;
+  RECORD("milestone", iteration, label, text)
+};
+
+struct AttemptLimit {
+  int limit = 0;
+  RECORD("attempt_limit", limit)
+};
+
+struct Merged {
+  string stage;
+  string from;
+  string commit;  // empty when there are conflicts
+  Strings conflicts;
+  RECORD("merged", stage, from, commit, conflicts)
+};
+
+struct Squashed {
+  string from;
+  string commit;
+  RECORD("commit", from, commit)
+};
+
+struct Pushed {
+  string branch;
+  string commit;
+  RECORD("pushed", branch, commit)
+};
+
+struct PullRequestStarted {
+  string branch;
+  RECORD("pull_request_started", branch)
+};
+
+struct PullRequest {
+  optional<string> url;  // nothing where 0.2.0 and earlier noted an attempt whose end nobody saw
+  RECORD("pull_request", url)
+};
+
+// What a later release wrote, or anything else that is no record.
+struct Unknown {
+  RECORD("")
+};
+
+using Record =
+    std::variant<Unknown, RunStarted, SessionStarted, Queued, Dequeued, PolicyAmended, EffectsLost, Halted,
+                 ToolsPinned, AgentProgram, Warning, Iteration, StepStarted, Step, Reverted, Outward, Sleep,
+                 Slept, Retry, GateOpened, GateAnswered, GatePassed, Acknowledged, Escalated, Notified,
+                 Verdict, Probe, ProbeTime, Coverage, Mutation, Feasibility, Judgement, Context, Phase, Task,
+                 LoopStarted, CapReached, CapRaised, CapRestarted, ConditionMet, Milestone, AttemptLimit,
+                 Merged, Squashed, Pushed, PullRequestStarted, PullRequest>;
+
+}  // namespace bulkhead::runner::records

@@ -1,0 +1,117 @@
+#include "runner/record/run_state.h"
+
+#include "runner/record/codec.h"
+
+namespace bulkhead::runner {
+namespace {
+
+void start(RunState& state, const records::RunStarted& run) {
+  if (state.run_id.empty()) state.run_id = run.run_id;
+  state.started = state.updated;
+  state.source = run.source.path.value_or("");
+  state.subdir = run.source.subdir.value_or("");
+  state.url = run.source.url;
+  state.base_commit = run.base_commit;
+}
+
+void go_on(RunState& state) {
+  state.halt_reason.reset();
+  state.exit_status.reset();
+  state.limit = policy::Limit::none;
+  state.message.clear();
+  state.queued.clear();
+}
+
+void add_step(RunState& state, const records::Step& step) {
+  state.duration_ms += step.duration_ms;
+  if (!step.cost) return;
+  state.cost.usd += step.cost->usd;
+  state.cost.input_tokens += step.cost->input_tokens;
+  state.cost.output_tokens += step.cost->output_tokens;
+}
+
+void halt(RunState& state, const records::Halted& halted) {
+  go_on(state);
+  state.halt_reason = halted.halt_reason;
+  state.exit_status = halted.exit_status;
+  state.limit = halted.limit;
+  state.message = halted.message;
+  state.warnings = halted.warnings;
+  state.cost = halted.cost.value_or(state.cost);
+  if (halted.refused) state.refused = *halted.refused;
+  state.step.reset();
+  if (!halted.result.is_object()) return;
+  state.result = halted.result;
+  // LoopSpec counts the iterations that were completed, not those that were begun.
+  codec::read(Field(halted.result)["iteration"], state.iteration);
+}
+
+}  // namespace
+
+std::string result_after(const Event& event) {
+  using namespace records;
+  if (const auto* run = event.as<RunStarted>()) return run->base_commit;
+  if (const auto* step = event.as<Step>()) return step->commit;
+  if (const auto* reverted = event.as<Reverted>()) return reverted->commit;
+  if (const auto* merged = event.as<Merged>()) return merged->commit;
+  if (const auto* squashed = event.as<Squashed>()) return squashed->commit;
+  if (const auto* gate = event.as<GateOpened>()) return gate->commit;
+  if (const auto* lost = event.as<EffectsLost>()) return lost->commit;
+  if (const auto* halted = event.as<Halted>()) return halted->commit;
+  return "";
+}
+
+void RunState::take(const Event& event) {
+  using namespace records;
+  updated = event.time;
+  if (std::string moved = result_after(event); !moved.empty()) commit = std::move(moved);
+
+  if (const auto* run = event.as<RunStarted>()) start(*this, *run);
+  if (event.as<SessionStarted>() != nullptr) go_on(*this);
+  if (const auto* waiting = event.as<Queued>()) queued = waiting->why;
+  if (event.as<Dequeued>() != nullptr) queued.clear();
+  if (const auto* begun = event.as<Iteration>()) iteration = begun->iteration;
+  if (const auto* begun = event.as<StepStarted>()) step = begun->role;
+  if (const auto* ended = event.as<Step>()) add_step(*this, *ended);
+  if (const auto* slept = event.as<Slept>()) duration_ms += slept->duration_ms;
+  if (const auto* verdict = event.as<Verdict>(); verdict != nullptr && verdict->kind == CheckKind::baseline)
+    baseline_green = verdict->green;
+  if (const auto* opened = event.as<GateOpened>()) gate = {opened->gate, opened->question, opened->waiting};
+  if (event.as<GateAnswered>() != nullptr || event.as<GatePassed>() != nullptr) gate.reset();
+  if (const auto* page = event.as<Escalated>())
+    escalation = {"paged", page->channel, page->ref, page->blocks_resume};
+  if (const auto* ack = event.as<Acknowledged>(); ack != nullptr && escalation) {
+    escalation->state = "acked";
+    escalation->acked_by = ack->reviewer;
+  }
+  if (const auto* lost = event.as<EffectsLost>()) {
+    iteration = lost->iteration;
+    gate.reset();
+  }
+  if (const auto* halted = event.as<Halted>()) halt(*this, *halted);
+}
+
+base::Json summary_of(const RunState& state) {
+  base::Json summary = codec::to_json(state);
+  summary.erase("result");
+  for (const auto& [name, value] : state.result.items()) {
+    if (!summary.contains(name)) summary[name] = value;
+  }
+  return summary;
+}
+
+RunState state_in(const base::Json& summary) {
+  RunState state;
+  if (!summary.is_object()) return state;
+  codec::read(Field(summary), state);
+  // Earlier releases stored no limit.
+  if (state.halt_reason == policy::HaltReason::max_iterations_reached)
+    state.limit = policy::Limit::iterations;
+  state.result = summary;
+  state.members([&](std::string_view names, const auto&... /*members*/) {
+    while (!names.empty()) state.result.erase(codec::next_name(names));
+  });
+  return state;
+}
+
+}  // namespace bulkhead::runner

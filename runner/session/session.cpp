@@ -1,0 +1,220 @@
+#include "runner/session/session.h"
+
+#include <sys/utsname.h>
+
+#include "base/helper_program.h"
+#include "base/interrupts.h"
+#include "base/user.h"
+#include "runner/host/admission.h"
+#include "runner/host/policy_file.h"
+#include "runner/host/sink.h"
+#include "runner/oversight/overseer.h"
+#include "runner/receipt/seal.h"
+#include "runner/receipt/signing_key.h"
+#include "runner/record/controller.h"
+#include "runner/record/status.h"
+#include "runner/session/halting.h"
+#include "runner/session/preflight.h"
+#include "runner/session/recovery.h"
+#include "runner/session/trial.h"
+
+namespace bulkhead::runner {
+
+std::unique_ptr<zones::Runtime> prepare_host(const policy::RunSettings& settings, const RunDir& run,
+                                             const base::Path& source) {
+  check_gateway_options(gateway_options(settings, settings.model, run));
+  check_oversight(settings);
+  return host::admit(settings, runtime_options(settings, source));
+}
+
+namespace {
+
+using base::Json;
+
+records::SessionStarted session_started(const EngineParts& parts) {
+  utsname machine{};
+  ::uname(&machine);
+  records::SessionStarted session{.user = base::user_name(),
+                                  .uid = ::getuid(),
+                                  .host = machine.nodename,
+                                  .kernel = machine.release,
+                                  .bulkhead = std::string(base::version()),
+                                  .host_policy = host::policy_identity(),
+                                  .note = parts.note};
+  for (const auto& layer : parts.runtime.layers())
+    session.layers.push_back({layer.name, layer.enforced, layer.detail});
+  return session;
+}
+
+// Every way for a loop to end becomes a conclusion, so that every one gets a receipt.
+Conclusion conclude(const std::function<Conclusion()>& work) {
+  try {
+    return work();
+  } catch (const policy::Halt& halt) {
+    return Conclusion::of(halt);
+  } catch (const base::Interrupted& signal) {
+    if (signal.signal() == kStaleSignal)
+      return {policy::HaltReason::heartbeat_stale, std::string(kStaleMessage)};
+    return {policy::HaltReason::interrupted, signal.what(), signal.exit_status()};
+  } catch (const policy::UsageError& error) {
+    return {policy::HaltReason::workspace_invalid, error.what()};
+  } catch (const std::exception& error) {
+    return {policy::HaltReason::internal_error, error.what()};
+  }
+}
+
+host::Slot wait_for_turn(Journal& journal) {
+  bool waited = false;
+  host::Slot slot = host::take_slot([&](const std::string& why) {
+    journal.log(records::Queued{why});
+    waited = true;
+  });
+  if (waited) journal.log(records::Dequeued());
+  return slot;
+}
+
+void drive(EngineParts parts, const Driver& driver, const SessionHooks& hooks) {
+  const RunDir& run = parts.journal.run();
+  parts.journal.log(session_started(parts));
+
+  Uplink uplink(parts.settings, run, hooks.gateway);
+  parts.uplink = &uplink;
+  parts.ask = hooks.ask;
+  parts.trial = [&settings = parts.settings](const clone::Source& source, const auto& work) {
+    run_trial({.settings = settings, .source = source}, work);
+  };
+  std::optional<host::SinkSession> on_record;
+  host::Slot slot;
+  std::optional<Engine> engine;
+  Conclusion end = conclude([&] {
+    on_record.emplace(run);
+    slot = wait_for_turn(parts.journal);
+    // Started now, so that a key which can't be minted is found before a long baseline.
+    uplink.gateway();
+    return oversee(engine.emplace(parts), driver);
+  });
+  if (end.reason == policy::HaltReason::success_condition_met && !end.exit_status) {
+    end.exit_status = parts.settings.success_exit_code;
+  }
+
+  records::Halted halted = with_conclusion(uplink.close(), end);
+  halted.commit = parts.journal.state().commit;
+  halted.result = parts.journal.state().result;
+  if (engine) engine->conclude(halted);
+  engine.reset();
+  record_halt(parts.journal, halted);
+}
+
+records::RunStarted run_started(const NewRun& plan, const RunDir& run, const clone::Repository& repository) {
+  records::RunStarted::Source source;
+  if (plan.source) source = {plan.source->top.string(), plan.source->subdir, plan.source->commit};
+  source.url = plan.origin;
+  return {run.id(), source, repository.base_commit(), policy::public_settings(plan.settings)};
+}
+
+void refuse_existing(const RunDir& run) {
+  if (!run.recorded()) return;
+  throw policy::UsageError("there is already a run " + run.id() +
+                           "; choose another --run-id, or `bulkhead resume " + run.id() + "`");
+}
+
+// What a crash left before the run was recorded is worth nothing.
+void clear_unrecorded(const RunDir& run) {
+  for (const auto& entry : std::filesystem::directory_iterator(run.path)) {
+    if (entry.path().filename() != "lock") base::remove_tree(entry.path());
+  }
+}
+
+}  // namespace
+
+zones::RuntimeOptions runtime_options(const policy::RunSettings& settings, const base::Path& source) {
+  zones::RuntimeOptions options{.policy = settings.zones, .hidden = {state_dir()}};
+  options.secret_variables = secret_variables(settings.egress, settings.model);
+  for (auto& name : secret_variables({}, settings.oversight.judge.model))
+    options.secret_variables.push_back(std::move(name));
+  if (!source.empty()) options.hidden.push_back(source);
+  base::Strings harnesses = settings.loop.harnesses;
+  if (!settings.loop.agent.empty()) harnesses.push_back(settings.loop.agent);
+  for (const auto& harness : harnesses) {
+    const std::string program = harness_program(harness);
+    if (program.empty()) continue;
+    if (!settings.zones.in_containers() && !base::find_program(program)) {
+      throw policy::Halt(policy::HaltReason::workspace_invalid,
+                         "the agent " + harness + " needs `" + program + "`; install it, or add it to PATH");
+    }
+    options.programs.push_back(program);
+  }
+  return options;
+}
+
+RunDir start_run(const NewRun& plan, const Driver& driver, const SessionHooks& hooks) {
+  RunDir run = run_dir_for(plan.id);
+  refuse_existing(run);
+  const auto runtime = prepare_host(plan.settings, run, plan.source ? plan.source->top : base::Path());
+
+  base::make_private_dirs(run.path);
+  const RunLock lock(run);
+  refuse_existing(run);
+  std::unique_ptr<clone::Repository> repository;
+  std::optional<Journal> journal;
+  try {
+    clear_unrecorded(run);
+    // A bad key file must be found now, not once there is a receipt to sign.
+    SigningKey::load_or_create(state_dir());
+    repository = clone::Repository::create(run.repository(), plan.source, cache_dir());
+    if (plan.prepare) plan.prepare(*repository);
+    base::throw_if_interrupted();
+    base::write_file(run.proxy_log(), "");
+    store_json(run.settings(), policy::settings_to_json(plan.settings));
+    journal.emplace(run, hooks.event).log(run_started(plan, run, *repository));
+    journal->sync();
+    store_summary(run, journal->state());
+  } catch (...) {
+    base::remove_tree(run.path);
+    throw;
+  }
+  if (hooks.recorded) hooks.recorded(run);
+  drive({.settings = plan.settings,
+         .repository = *repository,
+         .journal = *journal,
+         .runtime = *runtime,
+         .subdir = plan.source ? plan.source->subdir : ""},
+        driver, hooks);
+  return run;
+}
+
+void resume_run(const Resumption& plan, const Driver& driver, const SessionHooks& hooks) {
+  const RunDir& run = plan.run;
+  const RunLock lock(run);
+  const RunStatus before_resuming = status_of(run);
+  if (!before_resuming.can_resume()) return;
+  require_sealed_history(run.path, state_dir());
+  policy::RunSettings settings = stored_settings(run);
+  const Json before = policy::public_settings(settings);
+  if (plan.amend) plan.amend(settings);
+  const auto runtime = prepare_host(settings, run, before_resuming.source);
+  const auto repository = clone::Repository::open(run.repository());
+
+  if (!before_resuming.halt_reason) withdraw_lost_effects(run, hooks.event);
+  Journal journal(run, hooks.event);
+
+  // From here the old receipt no longer matches the journal, so the run must stop counting as halted.
+  RunState unhalted = journal.state();
+  unhalted.halt_reason.reset();
+  store_summary(run, unhalted);
+  if (const Json after = policy::public_settings(settings); after != before) {
+    journal.log(records::PolicyAmended{Json::diff(before, after)});
+    journal.sync();
+    store_json(run.settings(), policy::settings_to_json(settings));
+  }
+  if (hooks.recorded) hooks.recorded(run);
+  drive({.settings = settings,
+         .repository = *repository,
+         .journal = journal,
+         .runtime = *runtime,
+         .subdir = before_resuming.subdir,
+         .note = plan.note},
+        driver, hooks);
+}
+
+}  // namespace bulkhead::runner

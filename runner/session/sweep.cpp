@@ -1,0 +1,68 @@
+#include "runner/session/sweep.h"
+
+#include <fcntl.h>
+
+#include <optional>
+#include <vector>
+
+#include "base/system.h"
+#include "clone/removal.h"
+#include "clone/repository.h"
+#include "runner/record/status.h"
+
+namespace bulkhead::runner {
+namespace {
+
+struct Disposal {
+  std::vector<base::Path> paths;
+  std::string verdict;      // for the user; empty when there is nothing to say
+  std::string only_commit;  // when set, the repository keeps only what this commit needs
+};
+
+// A run that crashed or can be resumed may yet give a result.
+bool holds_unpromoted_work(const RunDir& run, const RunState& state) {
+  if (!exists(run.repository())) return false;
+  if (exists(run.promoted()) && load_json(run.promoted())["commit"] == state.commit) return false;
+  return state.commit != state.base_commit || state.can_resume();
+}
+
+Disposal plan_disposal(const RunDir& run, const Sweep& sweep) {
+  if (!run.recorded()) return {{run.path}, "removed: it never started"};
+  const RunState state = status_of(run);
+  const auto updated = base::parse_timestamp(state.updated);
+  const bool old =
+      !sweep.id.empty() || (updated && std::chrono::system_clock::now() - *updated >= sweep.older_than);
+  if (!old) return {{run.scratch()}, ""};
+  if (!sweep.unpromoted && holds_unpromoted_work(run, state)) {
+    return {{run.scratch()},
+            "kept: its work is not promoted (--unpromoted removes it)",
+            state.can_resume() ? "" : state.commit};
+  }
+  // These two go first, so that a crash leaves no run that is recorded but incomplete.
+  if (sweep.receipts) return {{run.summary(), run.journal(), run.path}, "removed, with its receipt"};
+  return {{run.scratch(), run.repository(), run.outputs(), run.console()},
+          exists(run.repository()) ? "removed its commits and output; kept its receipt and logs" : ""};
+}
+
+}  // namespace
+
+std::string sweep_run(const RunDir& run, const Sweep& sweep) {
+  // A run's own lock goes with its folder, so it can't keep two sweeps apart.
+  const base::Fd one_at_a_time = base::open_locked(runs_dir(), O_RDONLY | O_DIRECTORY);
+  if (!exists(run.path)) return "";
+  std::optional<RunLock> lock;
+  try {
+    lock.emplace(run);
+  } catch (const policy::Halt&) {
+    return sweep.id.empty() ? "" : "kept: it is running";
+  }
+  const Disposal disposal = plan_disposal(run, sweep);
+  if (!sweep.dry_run) {
+    for (const auto& path : disposal.paths) clone::remove_large_tree(path);
+    if (!disposal.only_commit.empty())
+      clone::Repository::open(run.repository())->keep_only({disposal.only_commit});
+  }
+  return disposal.verdict;
+}
+
+}  // namespace bulkhead::runner

@@ -1,0 +1,41 @@
+#include "runner/session/trial.h"
+
+#include "runner/host/admission.h"
+#include "runner/session/session.h"
+
+namespace bulkhead::runner {
+
+void run_trial(Trial trial, const std::function<void(Engine&)>& work) {
+  policy::RunSettings& settings = trial.settings;
+  settings.loop.agent.clear();
+  settings.publish = {};
+  settings.model = {};
+  settings.oversight = {};
+  settings.egress.secrets.clear();
+  // A trial has no caps of its own, only the host's.
+  policy::RunSettings lowered;
+  host::lower_caps(lowered);
+  settings.budget = lowered.budget;
+  settings.loop.max_duration = lowered.loop.max_duration;
+
+  // Beneath the state folder, which no zone can be shown.
+  const base::Path trials = state_dir() / "trials";
+  base::make_private_dirs(trials);
+  const base::TempDir folder(trials);
+  const RunDir run{folder.path()};
+  const auto runtime = prepare_host(settings, run, trial.source ? trial.source->top : base::Path());
+  const host::Slot slot = host::take_slot();
+  const auto repository = clone::Repository::create(run.repository(), trial.source, cache_dir());
+  if (trial.prepare) trial.prepare(*repository);
+  Journal journal(run, trial.event);
+  Uplink uplink(settings, run);
+  Engine engine({.settings = settings,
+                 .repository = *repository,
+                 .journal = journal,
+                 .runtime = *runtime,
+                 .uplink = &uplink,
+                 .subdir = trial.source ? trial.source->subdir : ""});
+  work(engine);
+}
+
+}  // namespace bulkhead::runner
