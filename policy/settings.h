@@ -56,7 +56,7 @@ struct PublishSettings {
   std::string repository;  // OWNER/NAME on GitHub, for a pull request
 };
 
-// All that a run was told, frozen when it starts. It never holds a key.
+// All that a run was told. It never holds a key. Each member has a row in settings/table.cpp.
 struct RunSettings {
   FrozenFile file;
   LoopSettings loop;
@@ -81,6 +81,6 @@ struct RunSettings {
 base::Json settings_to_json(const RunSettings& settings);
 RunSettings settings_from_json(const base::Json& object);
 // For the journal and the receipt, which others read: without variables' values and URLs' passwords.
-base::Json public_settings(RunSettings settings);
+base::Json public_settings(const RunSettings& settings);
 
 }  // namespace bulkhead::policy

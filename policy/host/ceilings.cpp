@@ -4,32 +4,46 @@
 
 #include <fmt/format.h>
 
+#include "base/json.h"
 #include "policy/halt.h"
 
 namespace bulkhead::policy {
 namespace {
 
-template <typename Value>
-void lower_to(const std::optional<Value>& ceiling, Value& value) {
-  if (ceiling) value = std::min(value, *ceiling);
+// What the setting comes to in practice; nothing for no limit.
+std::optional<double> in_effect(const Setting& setting, const Machine& machine, const RunSettings& settings) {
+  if (const base::Json value = setting.get(settings); !value.is_null()) return value.get<double>();
+  if (setting.ceiling.when_unset != nullptr) return setting.ceiling.when_unset(machine);
+  return std::nullopt;
 }
 
-// An unset value means `usual`, or else no limit. One that fits stays unset, as a set limit is a demand.
-template <typename Value>
-void lower_to(const std::optional<Value>& ceiling, std::optional<Value>& value,
-              const std::optional<Value>& usual = {}) {
-  const auto& meant = value ? value : usual;
-  if (ceiling && (!meant || *meant > *ceiling)) value = ceiling;
+struct Breach {
+  const char* key;
+  double ceiling;
+  std::optional<double> value;
+};
+
+// The lowest of the setting's ceilings, if it is above that.
+std::optional<Breach> find_breach(const HostPolicy& host, const Machine& machine, const Setting& setting,
+                                  const RunSettings& settings) {
+  std::optional<Breach> lowest;
+  for (const char* key : {setting.ceiling.key, setting.ceiling.second_key}) {
+    const auto ceiling = key == nullptr ? host.limits.end() : host.limits.find(key);
+    if (ceiling == host.limits.end() || (lowest && lowest->ceiling <= ceiling->second)) continue;
+    if (const auto value = in_effect(setting, machine, settings); !value || *value > ceiling->second)
+      lowest = {key, ceiling->second, value};
+  }
+  return lowest;
 }
 
-template <typename Value, typename Show>
-void require_at_most(std::string_view key, std::string_view flag, const std::optional<Value>& ceiling,
-                     const std::optional<Value>& value, Show show) {
-  if (!ceiling || (value && *value <= *ceiling)) return;
-  refuse_beyond(key, fmt::format("{} {}", flag, value ? show(*value) : "with no limit"), show(*ceiling));
+void check_cap(const HostPolicy& host, const Machine& machine, const Setting& setting,
+               const RunSettings& settings) {
+  const auto breach = find_breach(host, machine, setting, settings);
+  if (!breach) return;
+  refuse_beyond(breach->key,
+                setting.spelling() + " " + (breach->value ? setting.show(*breach->value) : "with no limit"),
+                setting.show(breach->ceiling));
 }
-
-constexpr auto kPlainNumber = [](auto number) { return fmt::format("{}", number); };
 
 void require_listed(std::string_view key, const std::string& flag, const base::Strings& allowed,
                     const std::string& name) {
@@ -77,22 +91,12 @@ void refuse_beyond(std::string_view key, const std::string& asked, const std::st
                          asked, key, allowed.empty() ? "" : ": " + allowed, kHostPolicyFile));
 }
 
-void lower_caps(const HostPolicy& host, const Machine& machine, Limits& limits) {
-  lower_to(host.memory_bytes, limits.memory_bytes, {machine.memory_bytes});
-  lower_to(host.cpus, limits.cpus, {machine.cores});
-  lower_to(host.pids, limits.pids, {Limits::kDefaultPids});
-  lower_to(host.disk_bytes, limits.disk_bytes, {Limits::kDefaultDiskBytes});
-  lower_to(host.step_timeout, limits.step_timeout);
-  lower_to(host.max_duration, limits.step_timeout);
-}
-
-void lower_caps(const HostPolicy& host, BudgetPolicy& budget) {
-  lower_to(host.usd, budget.usd);
-  lower_to(host.tokens, budget.tokens);
-}
-
-void lower_caps(const HostPolicy& host, LoopSettings& loop) {
-  lower_to(host.max_duration, loop.max_duration);
+// An unset limit that fits stays unset, as a set one is a demand.
+void lower_caps(const HostPolicy& host, const Machine& machine, RunSettings& settings) {
+  for (const Setting& setting : all_settings()) {
+    if (const auto breach = find_breach(host, machine, setting, settings))
+      setting.set(settings, breach->ceiling);
+  }
 }
 
 void check_zones(const HostPolicy& host, const Machine& machine, const ZonePolicy& zones) {
@@ -104,29 +108,18 @@ void check_zones(const HostPolicy& host, const Machine& machine, const ZonePolic
     require_listed("images", "--agent-image", *host.images, zones.agent_image);
     require_listed("images", "--exec-image", *host.images, zones.exec_image);
   }
-  const Limits& limits = zones.limits;
-  require_at_most("limits.memory", "--memory", host.memory_bytes,
-                  {limits.memory_bytes.value_or(machine.memory_bytes)}, format_size);
-  require_at_most("limits.cpus", "--cpus", host.cpus, {limits.cpus.value_or(machine.cores)}, kPlainNumber);
-  require_at_most("limits.pids", "--pids", host.pids, {limits.pids.value_or(Limits::kDefaultPids)},
-                  kPlainNumber);
-  require_at_most("limits.disk", "--disk", host.disk_bytes,
-                  {limits.disk_bytes.value_or(Limits::kDefaultDiskBytes)}, format_size);
-  require_at_most("limits.step_timeout", "--step-timeout", host.step_timeout, {limits.step_timeout},
-                  format_duration);
-  require_at_most("limits.max_duration", "--step-timeout", host.max_duration, {limits.step_timeout},
-                  format_duration);
+  const RunSettings settings{.zones = zones};
+  for (const Setting& setting : all_settings()) {
+    if (setting.flag.topic == Topic::zones) check_cap(host, machine, setting, settings);
+  }
 }
 
-void check_caps(const HostPolicy& host, const RunSettings& settings) {
-  require_at_most("budget.usd", "--budget-usd", host.usd, {settings.budget.usd}, kPlainNumber);
-  require_at_most("budget.tokens", "--budget-tokens", host.tokens, settings.budget.tokens, kPlainNumber);
-  require_at_most("limits.max_duration", "--max-duration", host.max_duration, settings.loop.max_duration,
-                  format_duration);
+void check_caps(const HostPolicy& host, const Machine& machine, const RunSettings& settings) {
+  for (const Setting& setting : all_settings()) check_cap(host, machine, setting, settings);
 }
 
 void check_prices(const HostPolicy& host, const base::Strings& prices) {
-  if (!host.usd && !host.daily_usd) return;
+  if (!host.limits.contains("budget.usd") && !host.daily_usd) return;
   for (const std::string& price : prices) {
     if (std::ranges::count(host.prices, price) == 0)
       refuse_beyond("budget.prices", "a price of your own, " + price + ",");

@@ -1,34 +1,25 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <string_view>
 
 #include "policy/host/host_policy.h"
-#include "policy/settings.h"
+#include "policy/settings/setting.h"
 
 // The decisions drawn from a host's policy. Each check throws Halt, naming the ceiling and the file.
 namespace bulkhead::policy {
-
-// What a step gets where no limit is set.
-struct Machine {
-  std::uint64_t memory_bytes = 0;
-  double cores = 0;
-};
 
 // `asked` reads before "is beyond"; `allowed` is what the key is set to, where that is short.
 [[noreturn]] void refuse_beyond(std::string_view key, const std::string& asked,
                                 const std::string& allowed = "");
 
 // Brings down whatever is above its ceiling, and raises nothing.
-void lower_caps(const HostPolicy& host, const Machine& machine, Limits& limits);
-void lower_caps(const HostPolicy& host, BudgetPolicy& budget);
-void lower_caps(const HostPolicy& host, LoopSettings& loop);
+void lower_caps(const HostPolicy& host, const Machine& machine, RunSettings& settings);
 
 // The runtime, the images and the limits.
 void check_zones(const HostPolicy& host, const Machine& machine, const ZonePolicy& zones);
-// The budget and the running time.
-void check_caps(const HostPolicy& host, const RunSettings& settings);
+// Every number that has a ceiling.
+void check_caps(const HostPolicy& host, const Machine& machine, const RunSettings& settings);
 // A price of the user's own would let any amount of spend count as none.
 void check_prices(const HostPolicy& host, const base::Strings& prices);
 

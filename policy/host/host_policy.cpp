@@ -6,7 +6,7 @@
 
 #include "base/crypto.h"
 #include "policy/formats/loop_file/yaml.h"
-#include "policy/zone.h"
+#include "policy/settings/setting.h"
 
 namespace bulkhead::policy {
 namespace {
@@ -23,10 +23,6 @@ Number above_zero(std::optional<Number> value, const char* expected) {
   return *value;
 }
 
-std::uint64_t as_size(Text text) {
-  return above_zero(parse_size(text), "a size, such as 4g");
-}
-
 std::uint64_t as_count(Text text) {
   return above_zero(base::parse_number<std::uint64_t>(text), "a whole number above zero");
 }
@@ -35,8 +31,13 @@ double as_amount(Text text) {
   return above_zero(YamlNode{.text = std::string(text)}.number(), "a number above zero, such as 10 or 0.5");
 }
 
-Duration as_duration(Text text) {
-  return above_zero(parse_duration(text), "a time with its unit, such as 30m or 8h");
+double as_limit(const Setting& setting, Text text) {
+  // Up to here a double holds every whole number.
+  constexpr std::uint64_t kLargestCount = 1ULL << 53;
+  if (setting.flag.form == Form::size) return above_zero(parse_size(text), "a size, such as 4g");
+  if (setting.place.type == Type::duration)
+    return above_zero(parse_duration(text), "a time with its unit, such as 30m or 8h").count();
+  return setting.place.type == Type::whole ? std::min(as_count(text), kLargestCount) : as_amount(text);
 }
 
 bool as_boolean(Text text) {
@@ -117,40 +118,38 @@ PolicyKey many(std::string name, std::vector<Item>& target, Parse parse) {
 std::vector<PolicyKey> keys_of(HostPolicy& policy) {
   HostCeilings& hosts = policy.hosts.emplace();
   MountCeilings& mounts = policy.mounts.emplace();
-  return {{"version", false,
-           [](Text text) {
-             if (text != "1") throw UsageError("this release reads version 1; upgrade bulkhead");
-           }},
-          many("hosts.allow", hosts.allow, Rule::parse),
-          many("hosts.setup", hosts.setup, as_setup_host),
-          many("hosts.tunnel", hosts.tunnel, Rule::parse_tunnel),
-          many("hosts.resolve", hosts.resolve, Pin::parse),
-          many("hosts.proxy", hosts.proxy, Rule::parse_tunnel),
-          many("hosts.secrets", hosts.secrets, as_host),
-          many("hosts.models", hosts.models, as_model),
-          many("hosts.notify", hosts.notify, as_whole_host),
-          many("hosts.push", hosts.push, as_host),
-          many("mounts.read_only", mounts.read_only, as_mount),
-          many("mounts.toolchains", mounts.toolchains, as_mount),
-          many("mounts.work", mounts.work, as_mount),
-          many("runtimes", policy.runtimes.emplace(), [](Text text) { return one_of(kRuntimeNames, text); }),
-          many("oci_runtimes", policy.oci_runtimes, as_word),
-          many("images", policy.images.emplace(), as_image),
-          single("allow_exec", policy.allow_exec, as_boolean),
-          many("require", policy.required_layers, [](Text text) { return one_of(kRequirableLayers, text); }),
-          single("limits.memory", policy.memory_bytes, as_size),
-          single("limits.cpus", policy.cpus, as_amount),
-          single("limits.pids", policy.pids, as_count),
-          single("limits.disk", policy.disk_bytes, as_size),
-          single("limits.step_timeout", policy.step_timeout, as_duration),
-          single("limits.max_duration", policy.max_duration, as_duration),
-          single("budget.usd", policy.usd, as_amount),
-          single("budget.tokens", policy.tokens, as_count),
-          many("budget.prices", policy.prices, as_word),
-          single("per_user.folder", policy.accounts_folder, as_folder),
-          single("per_user.concurrent_runs", policy.concurrent_runs, as_count),
-          single("per_user.daily_usd", policy.daily_usd, as_amount),
-          single("receipt_sink", policy.receipt_sink, as_folder)};
+  std::vector<PolicyKey> keys{
+      {"version", false,
+       [](Text text) {
+         if (text != "1") throw UsageError("this release reads version 1; upgrade bulkhead");
+       }},
+      many("hosts.allow", hosts.allow, Rule::parse),
+      many("hosts.setup", hosts.setup, as_setup_host),
+      many("hosts.tunnel", hosts.tunnel, Rule::parse_tunnel),
+      many("hosts.resolve", hosts.resolve, Pin::parse),
+      many("hosts.proxy", hosts.proxy, Rule::parse_tunnel),
+      many("hosts.secrets", hosts.secrets, as_host),
+      many("hosts.models", hosts.models, as_model),
+      many("hosts.notify", hosts.notify, as_whole_host),
+      many("hosts.push", hosts.push, as_host),
+      many("mounts.read_only", mounts.read_only, as_mount),
+      many("mounts.toolchains", mounts.toolchains, as_mount),
+      many("mounts.work", mounts.work, as_mount),
+      many("runtimes", policy.runtimes.emplace(), [](Text text) { return one_of(kRuntimeNames, text); }),
+      many("oci_runtimes", policy.oci_runtimes, as_word),
+      many("images", policy.images.emplace(), as_image),
+      single("allow_exec", policy.allow_exec, as_boolean),
+      many("require", policy.required_layers, [](Text text) { return one_of(kRequirableLayers, text); }),
+      many("budget.prices", policy.prices, as_word),
+      single("per_user.folder", policy.accounts_folder, as_folder),
+      single("per_user.concurrent_runs", policy.concurrent_runs, as_count),
+      single("per_user.daily_usd", policy.daily_usd, as_amount),
+      single("receipt_sink", policy.receipt_sink, as_folder)};
+  for (const Setting& setting : all_settings()) {
+    if (const char* key = setting.ceiling.key)
+      keys.push_back({key, false, [&, key](Text text) { policy.limits[key] = as_limit(setting, text); }});
+  }
+  return keys;
 }
 
 [[noreturn]] void reject_policy(Position at, const std::string& message) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -56,15 +57,8 @@ struct HostPolicy {
   bool allow_exec = true;
   base::Strings required_layers;
 
-  std::optional<std::uint64_t> memory_bytes;
-  std::optional<double> cpus;
-  std::optional<std::uint64_t> pids;
-  std::optional<std::uint64_t> disk_bytes;
-  std::optional<Duration> step_timeout;
-  std::optional<Duration> max_duration;
-
-  std::optional<double> usd;
-  std::optional<std::uint64_t> tokens;
+  // The ceilings that the table of settings names, by key. A duration is in milliseconds.
+  std::map<std::string, double, std::less<>> limits;
   base::Strings prices;
 
   std::string accounts_folder;  // holds each user's queue and tally of spend

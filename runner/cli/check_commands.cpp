@@ -38,7 +38,7 @@ base::Strings uncommitted_paths(const Trial& trial, clone::Repository& repositor
 
 int probe_check_command(Invocation& call) {
   CheckFlags flags(call);
-  add_probe_flags(call, flags.settings.check.probe);
+  flags.add_probe_flags();
   call.examples(
       "  bulkhead probe-check --check \"npm test\" --setup \"npm ci\" --setup-allow npm --runs 30\n"
       "  bulkhead probe-check --check pytest --max-flake-rate 0.01 --perturb all\n");

@@ -9,23 +9,13 @@
 #include "runner/checks/feasibility.h"
 #include "runner/checks/perturbations.h"
 #include "runner/checks/probe.h"
-#include "runner/cli/egress_flags.h"
 #include "runner/cli/flag_values.h"
 #include "runner/cli/loop_file_choice.h"
-#include "runner/cli/operator_defaults.h"
-#include "runner/cli/setting_layers.h"
-#include "runner/cli/zone_flags.h"
 #include "runner/host/admission.h"
+#include "runner/session/operator_defaults.h"
 
 namespace bulkhead::runner {
 namespace {
-
-double fraction_value(const std::string& text) {
-  const auto value = base::parse_number<double>(text);
-  if (!value || !(*value > 0 && *value < 1))
-    throw policy::UsageError("give a number between 0 and 1, as in 0.05");
-  return *value;
-}
 
 void choose_perturbation(policy::Perturbations& chosen, const std::string& name) {
   bool known = false;
@@ -38,9 +28,7 @@ void choose_perturbation(policy::Perturbations& chosen, const std::string& name)
 // The config holds flags of `run`. These are the ones that say how a check is run.
 void lay_configured_defaults(policy::RunSettings& settings) {
   policy::RunSettings configured;
-  Invocation run("run", "", {});
-  add_settings_flags(run, configured);
-  apply_operator_defaults(run, {});
+  apply_operator_defaults(configured, {});
   settings.check.command = configured.check.command;
   settings.loop.setup = configured.loop.setup;
   settings.context.max_tokens = configured.context.max_tokens;
@@ -65,20 +53,17 @@ CheckFlags::CheckFlags(Invocation& call, LoopYml loop_yml) : call_(call) {
   add_source_flags(call, source_);
   call.group("Check");
   call.option("FILE", "", [this](const auto& text) { file_name_ = text_value(text); }, "A loop.yml");
-  call.between_flags([this, &call, loop_yml] {
+  add_setting_flags(call, given_, under({"Check", "Zones", "Egress", "Routes"}));
+  call.between_flags([this, loop_yml] {
     lay_configured_defaults(settings);
     host::lower_defaults(settings);
-    if (file_name_.empty() && (call.given("--check") || loop_yml == LoopYml::when_named)) return;
-    file_ = choose_loop_file(call, file_name_);
-    if (!file_) return;
-    if (file_->reading.format != policy::kLoopYmlFormat) {
+    if (!file_name_.empty() || (!call_.given("--check") && loop_yml == LoopYml::by_default))
+      file_ = choose_loop_file(call_, file_name_);
+    if (file_ && file_->reading.format != policy::kLoopYmlFormat)
       throw policy::UsageError(file_->shown + " is no loop.yml; name the check with --check");
-    }
-    file_->lower(settings);
+    if (file_) file_->lower(settings);
+    given_.apply(settings);
   });
-  add_check_flags(call, settings);
-  add_zone_flags(call, settings.zones);
-  add_egress_flags(call, settings.egress);
 }
 
 Trial CheckFlags::trial() const {
@@ -103,33 +88,22 @@ Trial CheckFlags::trial() const {
   return trial;
 }
 
-void add_probe_flags(Invocation& call, policy::ProbeSettings& probe) {
-  call.group("Probe");
-  call.option(
-      "--runs", "N", [&probe](const auto& text) { probe.runs = count_value(text); },
-      "Run the check this often (10)");
-  call.option(
-      "--max-flake-rate", "R",
-      [&probe](const auto& text) {
-        probe.max_flake_rate = fraction_value(text);
-        probe.runs.reset();
-      },
-      "Or often enough to show that it flakes less than this");
-  call.option(
-      "--confidence", "C", [&probe](const auto& text) { probe.confidence = fraction_value(text); },
-      "Of the bound (0.95)");
-  call.list(
+void CheckFlags::add_probe_flags() {
+  policy::ProbeSettings& probe = settings.check.probe;
+  add_setting_flags(call_, probe_given_, under({"Probe"}));
+  call_.between_flags([this, &probe] {
+    // A number of runs from the loop file would overrule the rate.
+    if (probe_given_.has("--max-flake-rate")) probe.runs.reset();
+    probe_given_.apply(settings);
+  });
+  call_.list(
       "--perturb", "PERTURBATION", [&probe](const auto& text) { choose_perturbation(probe.perturb, text); },
       "Also try another order, seed, load, parallelism or clock; or all");
   const auto compare = [&probe](const std::string& text) {
     if (text != "status" && text != "output") throw policy::UsageError("say status or output");
     probe.fingerprint = text == "output" ? policy::kFingerprintParts : policy::ProbeSettings().fingerprint;
   };
-  call.option("--compare", "status|output", compare, "What must be the same in every run (status)");
-  call.flag("--reset", probe.reset, "Give each run a new checkout");
-  call.flag("--side-effects", probe.side_effects,
-            "Refuse a check that changes tracked files, or its own next run");
-  call.flag("--hermetic", probe.hermetic, "Refuse a check that tries to reach the network");
+  call_.option("--compare", "status|output", compare, "What must be the same in every run (status)");
 }
 
 void examine_check(Invocation& call, const Trial& trial, const std::string& mutate_command) {

@@ -18,6 +18,8 @@ class CheckFlags {
   CheckFlags(const CheckFlags&) = delete;
   CheckFlags& operator=(const CheckFlags&) = delete;
 
+  // How often the check is run, and how it is disturbed.
+  void add_probe_flags();
   // After parsing. The work is taken as it stands, uncommitted changes included, unless the flags say
   // otherwise.
   Trial trial() const;
@@ -25,14 +27,13 @@ class CheckFlags {
   policy::RunSettings settings;
 
  private:
-  const Invocation& call_;
+  Invocation& call_;
+  GivenSettings given_;
+  GivenSettings probe_given_;
   SourceFlags source_;
   std::string file_name_;
   std::optional<LoopFile> file_;
 };
-
-// How often the check is run, and how it is disturbed.
-void add_probe_flags(Invocation& call, policy::ProbeSettings& probe);
 
 // Probes the check and, given a `mutate_command`, requires that it catch that bug. Prints what it finds and
 // adds "probe" and "adequate" to the call's result. Halts on a fault.

@@ -81,8 +81,7 @@ void examine_host(Invocation& call, const zones::RuntimeOptions& options) {
 
 int doctor_command(Invocation& call) {
   CheckFlags flags(call, CheckFlags::LoopYml::when_named);
-  policy::CheckSettings& check = flags.settings.check;
-  add_probe_flags(call, check.probe);
+  flags.add_probe_flags();
   std::string mutate_command;
   call.option("--mutate-cmd", "CMD", set_text(mutate_command),
               "Puts a bug into the code, which the check must catch");

@@ -8,10 +8,8 @@
 #include "base/json.h"
 #include "policy/halt.h"
 #include "runner/cli/commands.h"
-#include "runner/cli/egress_flags.h"
-#include "runner/cli/model_flags.h"
 #include "runner/cli/raw_terminal.h"
-#include "runner/cli/zone_flags.h"
+#include "runner/cli/run_flags.h"
 #include "runner/egress/gateway.h"
 #include "runner/engine/store.h"
 #include "runner/engine/uplink.h"
@@ -57,15 +55,18 @@ ExecRequest parse_exec(Invocation& call) {
       "--work", "DIR", [&](const std::string& text) { request.work = text; },
       "Show this folder at /work, writable but for its .git");
   call.positionals("CMD", request.argv, "The command and its arguments, after --");
-  call.between_flags([&] { host::lower_defaults(request.zones, request.gateway.budget); });
-  add_zone_flags(call, request.zones);
-  add_egress_flags(call, request.gateway.egress);
-  add_model_flags(call, request.gateway.model, request.gateway.budget);
+  GivenSettings given;
+  add_setting_flags(call, given, under({"Zones", "Egress", "Routes", "Model"}));
   call.examples(
       "  bulkhead exec --work . -- npm test\n"
       "  bulkhead exec -- bash\n"
       "  bulkhead exec --zone agent --egress-allow example.com -- curl https://example.com");
   call.parse();
+  policy::RunSettings settings;
+  host::lower_defaults(settings);
+  given.apply(settings);
+  request.zones = settings.zones;
+  request.gateway = {.egress = settings.egress, .model = settings.model, .budget = settings.budget};
   if (request.argv.empty()) throw policy::UsageError("name a command: bulkhead exec [OPTIONS] -- CMD...");
   if (request.zone == policy::Zone::exec && grants_network(request.gateway)) {
     throw policy::UsageError(

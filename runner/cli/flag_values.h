@@ -1,27 +1,13 @@
 #pragma once
 
-#include <cstdint>
-#include <functional>
-#include <string>
+#include "runner/cli/invocation.h"
+#include "runner/session/values.h"
 
-#include "base/text.h"
-#include "policy/units.h"
-
-// A flag's text as a value. Each throws policy::UsageError, saying what it would take.
 namespace bulkhead::runner {
 
-int count_value(const std::string& text, int least = 1, int most = 1'000'000'000);
-std::uint64_t tokens_value(const std::string& text);
-double amount_value(const std::string& text);
-// May be zero, unlike an amount.
-double quantity_value(const std::string& text);
-policy::Duration duration_value(const std::string& text);
-std::uint64_t size_value(const std::string& text);
-// Refuses empty text, which is what an unset shell variable becomes.
-std::string text_value(const std::string& text);
-
-// Setters for a flag whose value is such text, and for a repeatable one.
-std::function<void(const std::string&)> set_text(std::string& target);
-std::function<void(const std::string&)> add_text(base::Strings& target);
+// The setter of a flag whose text may not be empty.
+inline Invocation::Setter set_text(std::string& target) {
+  return [&target](const std::string& text) { target = text_value(text); };
+}
 
 }  // namespace bulkhead::runner

@@ -9,11 +9,12 @@
 #include "runner/cli/commands.h"
 #include "runner/cli/flag_values.h"
 #include "runner/cli/loop_file_choice.h"
-#include "runner/cli/setting_layers.h"
+#include "runner/cli/run_flags.h"
 #include "runner/fleet/manifests.h"
 #include "runner/fleet/portable_settings.h"
 #include "runner/host/policy_file.h"
 #include "runner/review/overview.h"
+#include "runner/session/setting_layers.h"
 #include "zones/container/names.h"
 #include "zones/container/seccomp_profile.h"
 
@@ -136,19 +137,8 @@ int fleet_command(Invocation& call) {
   call.option("FILE", "", set_text(named), "A loop file (loop.yml)");
   call.flag("--trust", trusted, "Grant what the loop file requests, for this fleet");
   add_cluster_flags(call, plan, cluster);
-  std::optional<LoopFile> file;
-  std::optional<SettingLayers> layers;
-  call.between_flags([&] {
-    if (list.empty()) throw policy::UsageError("name the list of repositories; see `bulkhead fleet --help`");
-    for (const char* flag : {"--name", "--image", "--claim"}) {
-      if (!call.given(flag))
-        throw policy::UsageError(fmt::format("give {}; see `bulkhead fleet --help`", flag));
-    }
-    host::set_policy_aside();
-    file = choose_loop_file(call, named);
-    layers->lay_defaults(file ? &*file : nullptr);
-  });
-  layers.emplace(call, plan.settings);
+  GivenSettings given;
+  add_setting_flags(call, given);
   call.examples(
       "  bulkhead fleet repos.txt loop.yml --name upgrade --image example.com/fleet:1 --claim runs > "
       "job.json\n"
@@ -156,11 +146,19 @@ int fleet_command(Invocation& call) {
       "  bulkhead audit /mnt/runs/results/upgrade --key fleet.pem\n");
   call.parse();
 
+  if (list.empty()) throw policy::UsageError("name the list of repositories; see `bulkhead fleet --help`");
+  for (const char* flag : {"--name", "--image", "--claim"}) {
+    if (!call.given(flag))
+      throw policy::UsageError(fmt::format("give {}; see `bulkhead fleet --help`", flag));
+  }
+  host::set_policy_aside();
+  const std::optional<LoopFile> file = choose_loop_file(call, named);
+  SettingLayers layers(plan.settings, file ? &*file : nullptr, given);
   fleet::MemberList listed = open_member_list(list);
   for (const std::string& repeat : listed.repeats) tell("warning: " + repeat);
   plan.members = std::move(listed.members);
-  layers->complete();
-  const Requests requests = layers->open_requests();
+  layers.complete();
+  const Requests requests = layers.open_requests();
   fleet::make_portable(plan);
   if (file && !trusted) require_consent(*file, requests);
   report_fleet(call, plan, cluster, fleet::render_manifests(plan, cluster));

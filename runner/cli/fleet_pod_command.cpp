@@ -8,9 +8,9 @@
 #include "base/interrupts.h"
 #include "base/json.h"
 #include "base/system.h"
+#include "policy/settings/setting.h"
 #include "runner/cli/commands.h"
 #include "runner/cli/flag_values.h"
-#include "runner/cli/loop_kinds.h"
 #include "runner/cli/paging.h"
 #include "runner/cli/run_command.h"
 #include "runner/engine/summary.h"
@@ -21,6 +21,7 @@
 #include "runner/fleet/secret.h"
 #include "runner/fleet/slot.h"
 #include "runner/host/admission.h"
+#include "runner/session/loop_kinds.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -137,7 +138,7 @@ class FleetPod {
     require_acknowledged(call_, summary);
     authorities_file();
     const auto amend = [&](policy::RunSettings& settings) {
-      plan_.apply_caps(settings);
+      policy::copy_caps(plan_.settings, settings);
       // Those that have run can't be taken back.
       settings.loop.max_iterations = std::max(settings.loop.max_iterations, summary["iteration"].get<int>());
     };

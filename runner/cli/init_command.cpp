@@ -7,8 +7,8 @@
 #include "runner/cli/commands.h"
 #include "runner/cli/flag_values.h"
 #include "runner/cli/run_choice.h"
-#include "runner/cli/setting_layers.h"
 #include "runner/loop_file/ecosystem.h"
+#include "runner/session/setting_layers.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -24,8 +24,7 @@ std::string yaml_text(const std::string& text) {
 
 policy::RunSettings operators_defaults() {
   policy::RunSettings configured;
-  Invocation call("run", "", {});
-  SettingLayers(call, configured).lay_defaults(nullptr);
+  const SettingLayers layers(configured, nullptr);
   return configured;
 }
 

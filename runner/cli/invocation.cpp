@@ -8,7 +8,7 @@
 #include "base/fd.h"
 #include "base/helper_program.h"
 #include "base/json.h"
-#include "policy/halt.h"
+#include "policy/settings/setting.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -49,6 +49,7 @@ void declare_to_parser(CLI::App& app, Flag& flag) {
 void take_effect(const Flag& flag) {
   for (const auto& text : flag.given) {
     try {
+      policy::require_utf8(text);
       flag.set(text);
     } catch (const policy::UsageError& error) {
       throw policy::UsageError(flag.name + " " + base::shell_quote(text) + ": " + error.what());

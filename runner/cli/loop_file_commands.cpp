@@ -10,11 +10,11 @@
 #include "runner/cli/flag_values.h"
 #include "runner/cli/host_text.h"
 #include "runner/cli/run_choice.h"
-#include "runner/cli/setting_layers.h"
 #include "runner/cli/terminal.h"
 #include "runner/egress/gateway.h"
 #include "runner/host/admission.h"
 #include "runner/oversight/preflight.h"
+#include "runner/session/setting_layers.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -40,8 +40,7 @@ struct Rehearsal {
 Rehearsal rehearse(const LoopFile& file) {
   Rehearsal rehearsal;
   policy::RunSettings& settings = rehearsal.settings;
-  Invocation call("run", "", {});
-  SettingLayers layers(call, settings);
+  std::optional<SettingLayers> layers;
   const auto attempt = [&](const std::function<void()>& step) {
     try {
       step();
@@ -52,16 +51,16 @@ Rehearsal rehearse(const LoopFile& file) {
     }
   };
   attempt([&] {
-    layers.lay_defaults(&file);
+    layers.emplace(settings, &file);
     settings.file.folder = file.folder_within(clone::find_top(std::filesystem::current_path()));
-    layers.complete();
+    layers->complete();
   });
   attempt([&] { check_gateway_options({.egress = settings.egress, .model = settings.model}); });
   attempt([&] { check_oversight(settings); });
   attempt([&] { host::check_settings(settings); });
   attempt([&] { rehearsal.requests = requests_of(file, settings.model.provider); });
   attempt([&] {
-    for (const auto& request : untrusted(file, layers.open_requests()))
+    for (const auto& request : untrusted(file, layers ? layers->open_requests() : rehearsal.requests))
       rehearsal.needs.push_back("your consent to " + describe(request) + ": `bulkhead trust` gives it");
   });
   return rehearsal;
@@ -150,10 +149,14 @@ int validate_command(Invocation& call) {
 int schema_command(Invocation& call) {
   bool markdown = false;
   call.flag("--markdown", markdown, "Print a table of the keys instead");
+  bool flags = false;
+  call.flag("--flags", flags, "Print a table of the flags that are settings instead");
   call.examples("  bulkhead schema >loop.schema.json\n");
   call.parse();
   const Json& schema = call.result()["schema"] = policy::loop_yml_schema();
-  call.print(markdown ? policy::loop_yml_reference() : base::to_text(schema, 2) + "\n");
+  call.print(flags      ? policy::settings_reference()
+             : markdown ? policy::loop_yml_reference()
+                        : base::to_text(schema, 2) + "\n");
   return 0;
 }
 

@@ -7,13 +7,12 @@
 
 #include "base/interrupts.h"
 #include "runner/cli/commands.h"
-#include "runner/cli/egress_flags.h"
 #include "runner/cli/flag_values.h"
 #include "runner/cli/review_flags.h"
 #include "runner/cli/run_choice.h"
 #include "runner/cli/run_command.h"
+#include "runner/cli/run_flags.h"
 #include "runner/cli/run_text.h"
-#include "runner/cli/zone_flags.h"
 #include "runner/host/admission.h"
 #include "runner/review/overview.h"
 #include "runner/review/replay.h"
@@ -75,31 +74,27 @@ RunRequest same_run_again(const review::Record& record, const base::Path& scratc
 }  // namespace
 
 int replay_command(Invocation& call) {
-  std::optional<review::Record> record;
-  policy::RunSettings settings;
   std::string repository;
   const RecordFlags chosen(call);
   call.option("--repo", "DIR", set_text(repository),
               "A clone with the commit that the run started from (default: the one around here)");
-  call.between_flags([&] {
-    settings = review::replay_settings(record.emplace(chosen.open()));
-    host::lower_caps(settings);
-  });
-  add_zone_flags(call, settings.zones);
-  call.group("Set-up");
-  call.list("--setup-allow", "HOST[:PORT]|PRESET", settings.egress.setup_allow, "What set-up may reach");
-  add_route_flags(call, settings.egress);
+  GivenSettings given;
+  add_setting_flags(call, given, under({"--setup-allow", "Zones", "Routes"}));
   call.examples("  bulkhead replay\n  bulkhead replay ./exported-run --key signer.pem --setup-allow npm\n");
   call.parse();
 
-  const base::Strings withheld = review::withheld_grants(*record, settings);
+  const review::Record record = chosen.open();
+  policy::RunSettings settings = review::replay_settings(record);
+  host::lower_caps(settings);
+  given.apply(settings);
+  const base::Strings withheld = review::withheld_grants(record, settings);
   call.result() = {
-      {"run_id", record->id()}, {"commit", record->facts()["commit"].text()}, {"withheld", withheld}};
+      {"run_id", record.id()}, {"commit", record.facts()["commit"].text()}, {"withheld", withheld}};
   if (!withheld.empty())
     tell("The run had grants that this replay lacks. Pass those that you agree to: " +
          review::one_line(base::join(withheld, " ")));
   base::catch_interrupts();
-  if (report_replay(call, review::replay(*record, settings, repository, show_replay_event))) return 0;
+  if (report_replay(call, review::replay(record, settings, repository, show_replay_event))) return 0;
   call.result()["halt_reason"] = policy::name(policy::HaltReason::objective_unverified);
   return policy::exit_status(policy::HaltReason::objective_unverified);
 }

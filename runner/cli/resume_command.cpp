@@ -1,15 +1,16 @@
-#include <optional>
+#include <algorithm>
 
 #include "runner/cli/commands.h"
-#include "runner/cli/flag_values.h"
-#include "runner/cli/loop_kinds.h"
 #include "runner/cli/paging.h"
 #include "runner/cli/run_choice.h"
 #include "runner/cli/run_command.h"
+#include "runner/cli/run_flags.h"
 #include "runner/engine/summary.h"
 #include "runner/host/admission.h"
 #include "runner/host/policy_file.h"
 #include "runner/host/sink.h"
+#include "runner/session/loop_kinds.h"
+#include "runner/session/setting_layers.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -21,58 +22,16 @@ void hand_in_receipt(const RunDir& run) {
   host::deposit_receipt(run);
 }
 
-// What `resume` may change. A cap that is not given stays as it was.
-struct Amendments {
-  std::optional<int> max_iterations;
-  std::optional<policy::Duration> max_duration;
-  std::optional<policy::Duration> step_timeout;
-  std::optional<int> no_progress_k;
-  std::optional<double> usd;
-  std::optional<std::uint64_t> tokens;
-  std::optional<double> turn_usd;
-  std::optional<std::uint64_t> turn_tokens;
-
-  void declare(Invocation& call) {
-    call.group("Caps");
-    call.option(
-        "--max-iterations", "N", [this](const auto& text) { max_iterations = count_value(text); }, "In all");
-    call.option(
-        "--max-duration", "8h", [this](const auto& text) { max_duration = duration_value(text); }, "In all");
-    call.option("--budget-usd", "N", [this](const auto& text) { usd = amount_value(text); }, "In all");
-    call.option("--budget-tokens", "N", [this](const auto& text) { tokens = tokens_value(text); }, "In all");
-    call.option(
-        "--turn-budget-usd", "N", [this](const auto& text) { turn_usd = amount_value(text); },
-        "For each turn");
-    call.option(
-        "--turn-budget-tokens", "N", [this](const auto& text) { turn_tokens = tokens_value(text); },
-        "For each turn");
-    call.option(
-        "--step-timeout", "30m", [this](const auto& text) { step_timeout = duration_value(text); },
-        "For each step");
-    call.option(
-        "--no-progress-k", "N", [this](const auto& text) { no_progress_k = count_value(text); }, "In a row");
-  }
-
-  void apply(policy::RunSettings& settings) const {
-    settings.loop.max_iterations = max_iterations.value_or(settings.loop.max_iterations);
-    settings.loop.no_progress_k = no_progress_k.value_or(settings.loop.no_progress_k);
-    settings.zones.limits.step_timeout = step_timeout.value_or(settings.zones.limits.step_timeout);
-    settings.budget.usd = usd.value_or(settings.budget.usd);
-    if (max_duration) settings.loop.max_duration = max_duration;
-    if (tokens) settings.budget.tokens = tokens;
-    if (turn_usd) settings.budget.turn_usd = turn_usd;
-    if (turn_tokens) settings.budget.turn_tokens = turn_tokens;
-  }
-
-  // Without a higher cap, the run would only meet the same one again.
-  bool lifts(const base::Json& summary) const {
-    const auto halt = halt_reason(summary);
-    if (summary["message"] == host::kDaySpentMessage) return true;
-    if (halt == policy::HaltReason::max_iterations_reached) return max_iterations.has_value();
-    return halt != policy::HaltReason::budget_exceeded || usd || tokens || turn_usd || turn_tokens ||
-           max_duration;
-  }
-};
+// Without a higher cap, the run would only meet the same one again.
+bool lifts_halt(const GivenSettings& given, const base::Json& summary) {
+  const auto halt = halt_reason(summary);
+  if (summary["message"] == host::kDaySpentMessage) return true;
+  if (halt == policy::HaltReason::max_iterations_reached) return given.has("--max-iterations");
+  const base::Strings spending{"--budget-usd",         "--budget-tokens", "--turn-budget-usd",
+                               "--turn-budget-tokens", "--max-duration",  "--price"};
+  return halt != policy::HaltReason::budget_exceeded ||
+         std::ranges::any_of(spending, [&](const std::string& flag) { return given.has(flag); });
+}
 
 }  // namespace
 
@@ -80,28 +39,29 @@ int resume_command(Invocation& call) {
   std::string id;
   std::string note;
   bool detach = false;
-  Amendments amendments;
+  GivenSettings given;
   add_run_argument(call, id);
   call.option("--note", "TEXT", note, "Add this to the agent's next prompt");
   call.flag("--detach", detach, kDetachHelp);
-  amendments.declare(call);
+  add_setting_flags(call, given,
+                    [](const policy::Setting& setting) { return setting.is(policy::kResumable); });
   call.examples("  bulkhead resume --max-iterations 20 --note \"The bug is in the parser\"\n");
   call.parse();
+  // A bad value is reported even if the run turns out to be over.
+  policy::RunSettings asked;
+  given.apply(asked);
 
   const RunDir run = choose_run(id, can_resume);
   const base::Json summary = current_summary(run);
   if (halt_reason(summary)) hand_in_receipt(run);
   if (can_resume(summary)) require_acknowledged(call, summary);
-  if (!can_resume(summary) || !amendments.lifts(summary)) return report_halt(call, run);
-  if (amendments.max_iterations && *amendments.max_iterations < summary["iteration"]) {
+  if (!can_resume(summary) || !lifts_halt(given, summary)) return report_halt(call, run);
+  if (given.has("--max-iterations") && asked.loop.max_iterations < summary["iteration"]) {
     throw policy::UsageError("--max-iterations counts the " + summary["iteration"].dump() +
                              " that have run; give more");
   }
   open_repository(run);
-  const auto amend = [&](policy::RunSettings& settings) {
-    host::lower_caps(settings);
-    amendments.apply(settings);
-  };
+  const auto amend = [&](policy::RunSettings& settings) { amend_settings(settings, given); };
   policy::RunSettings settings = stored_settings(run);
   amend(settings);
   return follow_session(call, settings, detach, [&](const SessionHooks& hooks) {

@@ -8,15 +8,15 @@
 #include "runner/cli/detach.h"
 #include "runner/cli/flag_values.h"
 #include "runner/cli/loop_file_choice.h"
-#include "runner/cli/loop_kinds.h"
 #include "runner/cli/paging.h"
 #include "runner/cli/progress_display.h"
 #include "runner/cli/run_flags.h"
 #include "runner/cli/run_text.h"
-#include "runner/cli/setting_layers.h"
 #include "runner/engine/summary.h"
 #include "runner/oversight/beacon.h"
 #include "runner/oversight/watchdog.h"
+#include "runner/session/loop_kinds.h"
+#include "runner/session/setting_layers.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -86,22 +86,21 @@ RunRequest parse_run_request(Invocation& call) {
   call.flag("--trust", request.trusted, "Grant what the loop file requests, for this run");
   std::string named;
   call.option("FILE", "", set_text(named), "A loop file (loop.yml)");
-  std::optional<SettingLayers> layers;
-  call.between_flags([&] {
-    request.file = choose_loop_file(call, named);
-    layers->lay_defaults(request.file ? &*request.file : nullptr);
-  });
-  layers.emplace(call, settings);
+  GivenSettings given;
+  add_setting_flags(call, given);
   call.parse();
 
+  request.file = choose_loop_file(call, named);
+  SettingLayers layers(settings, request.file ? &*request.file : nullptr, given);
+  if (source.dirty.empty() && !source.no_repo) source.dirty = layers.usual_dirty();
   if (once) settings.loop.max_iterations = 1;
-  layers->complete();
+  layers.complete();
   plan.source = find_source(source, request.file ? request.file->path : kDefaultLoopFile);
   if (plan.source && request.file) {
     request.file->block(plan.source->top, settings.paths);
     settings.file.folder = request.file->folder_within(plan.source->top);
   }
-  request.requests = layers->open_requests();
+  request.requests = layers.open_requests();
   return request;
 }
 

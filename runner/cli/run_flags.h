@@ -4,8 +4,8 @@
 #include <string>
 
 #include "clone/source.h"
-#include "policy/settings.h"
 #include "runner/cli/invocation.h"
+#include "runner/session/given_settings.h"
 
 namespace bulkhead::runner {
 
@@ -19,14 +19,15 @@ struct SourceFlags {
 
 // Each flag sets its member only when it is given.
 void add_source_flags(Invocation& call, SourceFlags& source);
-void add_check_flags(Invocation& call, policy::RunSettings& settings);
-// Every flag of `run` that is a setting, which makes it a key of the operator's config too.
-void add_settings_flags(Invocation& call, policy::RunSettings& settings);
+
+using SettingChoice = std::function<bool(const policy::Setting&)>;
+// The settings with these flags, or under these headings of the help.
+SettingChoice under(base::Strings flags_or_headings);
+// Declares the flags of those settings. Parsing notes in `given` what they say, and changes no setting.
+void add_setting_flags(Invocation& call, GivenSettings& given,
+                       const SettingChoice& wanted = &policy::Setting::is_flag_of_run);
 
 // Nothing for --no-repo. The loop file may be uncommitted.
 std::optional<clone::Source> find_source(const SourceFlags& flags, const base::Path& loop_file = {});
-
-// Fills in what follows from the rest, and throws policy::UsageError if no run can be made of them.
-void complete_settings(policy::RunSettings& settings);
 
 }  // namespace bulkhead::runner

@@ -218,8 +218,9 @@ void resume_run(const Resumption& plan, const Driver& driver, const SessionHooks
   if (const Json after = policy::public_settings(settings); after != before) {
     journal.record("policy_amended", {{"patch", Json::diff(before, after)}});
     journal.sync();
-    store_json(run.settings(), policy::settings_to_json(settings));
   }
+  // Always, since a change to a variable's value or a password does not show in the public form.
+  store_json(run.settings(), policy::settings_to_json(settings));
   if (hooks.recorded) hooks.recorded(run);
   drive({.run = run,
          .settings = settings,

@@ -5,7 +5,7 @@
 #include "base/crypto.h"
 #include "base/helper_program.h"
 #include "base/json.h"
-#include "policy/halt.h"
+#include "policy/settings/setting.h"
 
 namespace bulkhead::runner::fleet {
 namespace {
@@ -59,16 +59,8 @@ Plan Plan::load(const base::Path& folder) {
 
 std::string Plan::loop_digest() const {
   policy::RunSettings uncapped = settings;
-  Plan().apply_caps(uncapped);
+  policy::copy_caps({}, uncapped);
   return base::sha256_hex(base::to_text(policy::settings_to_json(uncapped)));
-}
-
-void Plan::apply_caps(policy::RunSettings& to) const {
-  to.loop.max_iterations = settings.loop.max_iterations;
-  to.loop.max_duration = settings.loop.max_duration;
-  to.loop.no_progress_k = settings.loop.no_progress_k;
-  to.budget = settings.budget;
-  to.zones.limits = settings.zones.limits;
 }
 
 }  // namespace bulkhead::runner::fleet

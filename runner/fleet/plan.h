@@ -28,7 +28,6 @@ struct Plan {
 
   // The same for two plans that differ in no setting but caps and limits.
   std::string loop_digest() const;
-  void apply_caps(policy::RunSettings& to) const;
 };
 
 // The folders that are mounted in a pod.

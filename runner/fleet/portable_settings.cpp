@@ -9,7 +9,7 @@
 #include "base/system.h"
 #include "credentials/prices.h"
 #include "credentials/provider.h"
-#include "policy/halt.h"
+#include "policy/settings/setting.h"
 #include "runner/egress/gateway.h"
 #include "runner/egress/trust.h"
 #include "runner/fleet/secret.h"
@@ -37,16 +37,10 @@ std::set<std::string> key_variables(const policy::RunSettings& settings) {
 }
 
 void refuse_what_pods_lack(const policy::RunSettings& settings) {
-  if (settings.zones.in_containers()) {
-    throw UsageError(
-        "a pod's zones are native, and show the toolchains of its --image; leave out the runtime " +
-        settings.zones.runtime + " and the zones' images");
+  for (const policy::Setting& setting : policy::all_settings()) {
+    if (setting.is(policy::kPortable) || setting.get(settings) == setting.get({})) continue;
+    throw UsageError(std::string(setting.not_in_pods.because) + "; leave out " + setting.spelling());
   }
-  if (!settings.publish.remote.empty())
-    throw UsageError(
-        "a pod pushes nothing; leave out --push-to, and fetch each result.bundle that you accept");
-  if (settings.success_exit_code != 0)
-    throw UsageError("Kubernetes takes only 0 for success; leave out --success-exit-code");
   if (const auto cpus = settings.zones.limits.cpus; cpus && *cpus != std::floor(*cpus))
     throw UsageError("a zone in a pod has no cgroup, and so takes whole cores; round --cpus");
   refuse_mounts_of_pod_folders(settings.zones, PodFolders());
@@ -57,10 +51,10 @@ void refuse_credentials(const policy::RunSettings& settings) {
     throw policy::Halt(policy::HaltReason::credential_scope_invalid,
                        what + ", which every reader of the manifests would see; take it out");
   };
-  for (const auto& [flag, url] : {std::pair{"--egress-proxy", settings.egress.upstream_proxy},
-                                  {"--model-endpoint", settings.model.endpoint},
-                                  {"--judge-endpoint", settings.oversight.judge.model.endpoint}}) {
-    if (url.find('@') != std::string::npos) refuse(std::string(flag) + " holds a user or a password");
+  for (const policy::Setting& setting : policy::all_settings()) {
+    if (setting.redact == policy::Redact::password &&
+        setting.get(settings).dump().find('@') != std::string::npos)
+      refuse(setting.spelling() + " holds a user or a password");
   }
   const std::string text = base::to_text(policy::settings_to_json(settings));
   for (const std::string& name : key_variables(settings)) {

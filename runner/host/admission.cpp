@@ -106,34 +106,25 @@ bool holds(const std::vector<zones::Layer>& layers, std::string required) {
 
 }  // namespace
 
-void lower_defaults(policy::ZonePolicy& zones, policy::BudgetPolicy& budget) {
+void lower_defaults(policy::RunSettings& settings) {
   const HostPolicy* host = policy_if_sound();
   if (host == nullptr) return;
-  policy::lower_caps(*host, this_machine(), zones.limits);
-  policy::lower_caps(*host, budget);
+  lower_caps(settings);
+  policy::ZonePolicy& zones = settings.zones;
   const base::Strings runtimes = host->runtimes.value_or(base::Strings());
   if (!zones.in_containers() && !runtimes.empty() && std::ranges::count(runtimes, zones.runtime) == 0)
     zones.runtime = runtimes.front();
 }
 
-void lower_defaults(policy::RunSettings& settings) {
-  lower_defaults(settings.zones, settings.budget);
-  lower_caps(settings);
-}
-
 void lower_caps(policy::RunSettings& settings) {
-  const HostPolicy* host = policy_if_sound();
-  if (host == nullptr) return;
-  policy::lower_caps(*host, this_machine(), settings.zones.limits);
-  policy::lower_caps(*host, settings.budget);
-  policy::lower_caps(*host, settings.loop);
+  if (const HostPolicy* host = policy_if_sound()) policy::lower_caps(*host, this_machine(), settings);
 }
 
 void check_settings(const policy::RunSettings& settings) {
   const HostPolicy* host = current_policy();
   if (host == nullptr) return;
   check_zone_policy(*host, settings.zones);
-  policy::check_caps(*host, settings);
+  policy::check_caps(*host, this_machine(), settings);
   policy::EgressSettings expanded = settings.egress;
   if (host->hosts) expanded.setup_allow = find_registries(settings.egress).rules;
   check_egress(expanded, settings.model);

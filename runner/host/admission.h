@@ -14,7 +14,6 @@ namespace bulkhead::runner::host {
 
 // For settings that nobody has asked for yet: what is above a ceiling comes down to it, so whatever is still
 // above one later was asked for. A broken policy lowers nothing, and is reported by the checks.
-void lower_defaults(policy::ZonePolicy& zones, policy::BudgetPolicy& budget);
 void lower_defaults(policy::RunSettings& settings);
 // The same for a run that may be older than the policy. It keeps its runtime.
 void lower_caps(policy::RunSettings& settings);

@@ -3,17 +3,78 @@
 #include <algorithm>
 
 #include "policy/net/rule.h"
+#include "policy/settings/setting.h"
 
 namespace bulkhead::policy {
+namespace {
+
+ValueType value_type_of(const Setting& setting) {
+  const Range& range = setting.range;
+  switch (setting.place.type) {
+    case Type::boolean:
+      return takes::boolean();
+    case Type::whole:
+      return range.given() ? takes::integer(range.least, range.most) : takes::integer(1);
+    case Type::number:
+      return range.given() ? takes::number(range.least, range.most) : takes::dollars();
+    case Type::duration:
+      return takes::duration();
+    case Type::list:
+      return (setting.key.words == nullptr ? takes::text() : takes::word(*setting.key.words)).many();
+    case Type::text:
+      break;
+  }
+  return takes::text();
+}
+
+void lower_setting(const Setting& setting, const KeyUse& k) {
+  base::Json value = k.value;
+  if (setting.place.type == Type::duration) {
+    value = parse_duration(k.text()).value().count();
+  } else if (setting.key.words != nullptr) {
+    base::Strings words;
+    k.into_nonempty(words);
+  } else if (setting.place.type == Type::list) {
+    value = setting.get(k.run);
+    for (const auto& item : k.value) value.push_back(item);
+  }
+  setting.set(k.run, value);
+}
+
+std::string block_of(const std::string& path) {
+  const auto dot = path.rfind('.');
+  return path.substr(0, dot == std::string::npos ? 0 : dot);
+}
+
+// Where a key joins its block: after the rows that do something, which it may override, and before those that
+// only restate what always happens.
+Keys::iterator place_in(Keys& keys, const std::string& block) {
+  const auto restates = [&](const Key& key) {
+    return key.type.kind == ValueType::Kind::fixed && block_of(key.path) == block;
+  };
+  if (block.empty()) return keys.end();
+  if (const auto found = std::ranges::find_if(keys, restates); found != keys.end()) return found;
+  const auto inside = [&](const Key& key) { return (key.path + ".").starts_with(block + "."); };
+  const auto last = std::find_if(keys.rbegin(), keys.rend(), inside);
+  return last == keys.rend() ? place_in(keys, block_of(block)) : last.base();
+}
+
+Keys with_settings_keys(Keys keys) {
+  for (const Setting& setting : all_settings()) {
+    if (setting.key.path == nullptr) continue;
+    keys.insert(place_in(keys, block_of(setting.key.path)),
+                {setting.key.path, value_type_of(setting), setting.describe() + ".",
+                 [&setting](KeyUse& k) { lower_setting(setting, k); }});
+  }
+  return keys;
+}
+
+}  // namespace
 
 const base::Json& KeyUse::other(std::string_view path) const {
   static const base::Json absent;
   const base::Json* found = find_value(file, path);
   return found == nullptr ? absent : *found;
-}
-
-void KeyUse::into(Duration& setting) const {
-  setting = parse_duration(text()).value_or(setting);
 }
 
 void KeyUse::into(HaltReason& setting) const {
@@ -23,10 +84,6 @@ void KeyUse::into(HaltReason& setting) const {
 void KeyUse::into_nonempty(base::Strings& setting) const {
   if (value.empty()) throw UsageError("name at least one, or leave the key out");
   into(setting);
-}
-
-void KeyUse::add_to(base::Strings& setting) const {
-  for (const auto& item : value) setting.push_back(item);
 }
 
 void KeyUse::request_hosts(Request::Kind kind) const {
@@ -66,7 +123,8 @@ std::string repository_path(const std::string& path) {
 }
 
 const Keys& loop_yml_keys() {
-  static const Keys keys = joined({loop_keys(), check_keys(), isolation_keys(), oversight_keys()});
+  static const Keys keys =
+      with_settings_keys(joined({loop_keys(), check_keys(), isolation_keys(), oversight_keys()}));
   return keys;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -32,11 +33,9 @@ struct KeyUse {
   void into(std::optional<T>& setting) const {
     into(setting.emplace());
   }
-  void into(Duration& setting) const;
   void into(HaltReason& setting) const;
   // For a list that means nothing when it is empty.
   void into_nonempty(base::Strings& setting) const;
-  void add_to(base::Strings& setting) const;
   void request_hosts(Request::Kind kind) const;
 };
 
@@ -46,7 +45,7 @@ struct Key {
   ValueType type;
   std::string doc;
   // Only a key with one possible value, which restates what always happens, may lack one.
-  void (*lower)(KeyUse&) = nullptr;
+  std::function<void(KeyUse&)> lower;
 };
 
 using Keys = std::vector<Key>;
@@ -68,7 +67,7 @@ bool is_relative_path(std::string_view path);
 // Throws UsageError for a path that leads out of the repository.
 std::string repository_path(const std::string& path);
 
-// The table's parts.
+// The table's parts. A key whose value is simply a setting's is in that setting's row instead.
 Keys loop_keys();
 Keys check_keys();
 Keys isolation_keys();

@@ -103,77 +103,37 @@ void lower_revalidation(KeyUse& k) {
                       .integrity = std::ranges::count(named, "metric_integrity") > 0};
 }
 
-Keys executor_keys() {
-  return within(
-      "models.executor",
-      {
-          {"provider", word(provider_names(/*with_self_hosted=*/false)).or_word("ollama"),
-           "Whose model the agent calls. `ollama` also needs `--model-provider ollama`.",
-           [](KeyUse& k) { k.into(k.run.model.provider); }},
-          {"model_id", text(), "The model. A reply from another is `model_drift_detected`.",
-           [](KeyUse& k) { k.into(k.run.model.model_id); }},
-          {"model_version_pinned", boolean(), "The provider must serve one version of it throughout.",
-           [](KeyUse& k) { k.into(k.run.oversight.pin.version); }},
-          {"runtime_version_pinned", boolean(), "The agent's program must be the same file on `resume`.",
-           [](KeyUse& k) { k.into(k.run.oversight.pin.program); }},
-          {"endpoint", text(), "Only the provider's usual address; `--model-endpoint` chooses another.",
-           lower_endpoint},
-          {"sampling.temperature", number(0, 100), "Recorded in the receipt, as declared.",
-           [](KeyUse& k) { k.into(k.run.oversight.declared.temperature); }},
-          {"sampling.top_p", number(0, 1), "Recorded in the receipt, as declared.",
-           [](KeyUse& k) { k.into(k.run.oversight.declared.top_p); }},
-          {"sampling.seed", integer(-1e15, 1e15), "Recorded in the receipt, as declared.",
-           [](KeyUse& k) { k.into(k.run.oversight.declared.seed); }},
-          {"sampling.max_tokens", integer(1), "Recorded in the receipt, as declared.",
-           [](KeyUse& k) { k.into(k.run.oversight.declared.max_tokens); }},
-          {"fail_closed_if_unresolvable", boolean(),
-           "A turn whose model can't be told is `workspace_invalid`.",
-           [](KeyUse& k) { k.into(k.run.oversight.pin.must_resolve); }},
-      });
-}
-
-Keys judge_keys() {
-  return within(
-      "models.judge",
-      {
-          {"", block(), "With this block, a second model reads each green result and may veto it.",
-           [](KeyUse& k) { k.run.oversight.judge.enabled = true; }},
-          {"enabled", boolean(), "Turns the judge on or off.",
-           [](KeyUse& k) { k.into(k.run.oversight.judge.enabled); }},
-          {"provider", word(provider_names(/*with_self_hosted=*/false)), "The judge's provider. Needs trust.",
-           lower_judge_provider},
-          {"model_id", text(), "The judge's model.",
-           [](KeyUse& k) { k.into(k.run.oversight.judge.model.model_id); }},
-          {"must_differ_from_executor", only(true), "No model judges its own work."},
-          {"must_differ_lab", boolean(), "The judge must be from another lab (true).",
-           [](KeyUse& k) { k.into(k.run.oversight.judge.other_lab); }},
-          {"run_on", only("expensive_iterations"), "The judge is called only for a confirmed green result."},
-          {"advisory_only", only(true), "The judge can veto green, and never pass red."},
-          {"inputs", word(kJudgeInputs).many(), "What the judge is shown (all).",
-           [](KeyUse& k) { k.into_nonempty(k.run.oversight.judge.inputs); }},
-          {"diff_as_sandboxed_data", only(true), "The diff is given as data, and the judge has no tools."},
-          {"on_reject", only("reviewer_rejected"), "The halt for a veto."},
-      });
+Keys model_keys() {
+  return {
+      {"models.executor.provider", word(provider_names(/*with_self_hosted=*/false)).or_word("ollama"),
+       "Whose model the agent calls. `ollama` also needs `--model-provider ollama`.",
+       [](KeyUse& k) { k.into(k.run.model.provider); }},
+      {"models.executor.endpoint", text(),
+       "Only the provider's usual address; `--model-endpoint` chooses another.", lower_endpoint},
+      {"models.judge", block(), "With this block, a second model reads each green result and may veto it.",
+       [](KeyUse& k) { k.run.oversight.judge.enabled = true; }},
+      {"models.judge.provider", word(provider_names(/*with_self_hosted=*/false)),
+       "The judge's provider. Needs trust.", lower_judge_provider},
+      {"models.judge.must_differ_from_executor", only(true), "No model judges its own work."},
+      {"models.judge.run_on", only("expensive_iterations"),
+       "The judge is called only for a confirmed green result."},
+      {"models.judge.advisory_only", only(true), "The judge can veto green, and never pass red."},
+      {"models.judge.diff_as_sandboxed_data", only(true),
+       "The diff is given as data, and the judge has no tools."},
+      {"models.judge.on_reject", only("reviewer_rejected"), "The halt for a veto."},
+  };
 }
 
 Keys budget_keys() {
   return within(
       "budget",
       {
-          {"per_turn_usd", dollars(), "The most that one agent step may spend.",
-           [](KeyUse& k) { k.into(k.run.budget.turn_usd); }},
           {"total_usd", dollars(), "The most that the run may spend (10). More needs trust.", lower_total},
-          {"total_tokens", integer(1, 1e15), "The most tokens that the run may use.",
-           [](KeyUse& k) { k.into(k.run.budget.tokens); }},
           {"track_cumulative", only(true), "Spend is kept in a ledger, across resumes."},
           {"on_total_exceeded", only("budget_exceeded"), "The halt when the budget is spent."},
           {"cost_model.include_terms", only({"agent_tokens", "judge_cost", "checks_per_iter_exec_cost"}),
            "All three count towards the budget."},
-          {"cost_model.check_usd_per_hour", number(0, 1e6), "What running the checks costs (0).",
-           [](KeyUse& k) { k.into(k.run.oversight.cost.check_usd_per_hour); }},
           {"cost_model.baseline_from", only("warmup_iterations"), "The first iterations set the usual cost."},
-          {"cost_model.warmup_iterations", integer(2, 1000), "How many of them (3).",
-           [](KeyUse& k) { k.into(k.run.oversight.cost.warmup_iterations); }},
           {"cost_model.ceiling_metric", only("p95"), "`inspect-cost` gives the 95th percentile."},
           {"anomaly", block(), "With this block, an unusually dear iteration halts the run.",
            [](KeyUse& k) { k.run.oversight.cost.anomaly_sigma = kDefaultSigma; }},
@@ -191,14 +151,8 @@ Keys people_keys() {
        }},
       {"escalation.channel", word(kEscalationChannels).or_word("musketeer_auditor"),
        "Where (`file`). GitHub and Slack need trust; `run` refuses the last.", lower_channel},
-      {"escalation.packet", word(kPacketFields).many(), "What the page holds (all).",
-       [](KeyUse& k) { k.into_nonempty(k.run.oversight.escalation.packet); }},
-      {"escalation.block_resume_until_ack", boolean(), "`resume` waits for `ack` (true).",
-       [](KeyUse& k) { k.into(k.run.oversight.escalation.block_resume); }},
       {"escalation.state", only("none"), "A run starts unpaged, and keeps its state in its journal."},
       {"escalation.acked_by", only(nullptr), "Only `bulkhead ack` acknowledges a page."},
-      {"comprehension.review_every_n_diffs", integer(0), "Wait for `ack` after this many unread changes.",
-       [](KeyUse& k) { k.into(k.run.oversight.comprehension_every); }},
       {"comprehension.track_diffs_merged_unread", only(true), "Changes count as unread until an `ack`."},
       {"comprehension.on_debt_exceeded", only("comprehension_debt_exceeded"), "The halt while it waits."},
       {"comprehension.ack_command", only("loopexec ack --through <sha> --reviewer <id>"),
@@ -278,8 +232,8 @@ Keys state_keys() {
 }  // namespace
 
 Keys oversight_keys() {
-  return joined({executor_keys(), judge_keys(), budget_keys(), people_keys(), observability_keys(),
-                 receipt_keys(), state_keys()});
+  return joined(
+      {model_keys(), budget_keys(), people_keys(), observability_keys(), receipt_keys(), state_keys()});
 }
 
 }  // namespace bulkhead::policy

@@ -108,7 +108,7 @@ TEST_F(Fleet, ALoopFileNeedsTrustAndCannotOpenTheHost) {
 
 TEST_F(Fleet, WhatAPodCannotHonourIsRefusedByName) {
   for (const auto& [flags, named] : std::vector<std::pair<base::Strings, std::string>>{
-           {{"--runtime", "podman", "--agent-image", "a", "--exec-image", "b"}, "runtime podman"},
+           {{"--runtime", "podman", "--agent-image", "a", "--exec-image", "b"}, "leave out --runtime"},
            {{"--success-exit-code", "10"}, "--success-exit-code"},
            {{"--cpus", "1.5"}, "--cpus"},
            {{"--mount-ro", "/bulkhead/secret"}, "--mount-ro"},

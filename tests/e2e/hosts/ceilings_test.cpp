@@ -167,6 +167,8 @@ TEST_F(HostCeilings, AResumedRunMeetsThePolicyOfToday) {
   EXPECT_TRUE(refused_by(bulkhead(resume), "hosts.allow"));
   set_policy("hosts: {allow: a.test}\nlimits: {memory: 256m}\nbudget: {usd: 1}");
   EXPECT_TRUE(refused_by(bulkhead(joined(resume, {"--budget-usd", "2"})), "budget.usd"));
+  EXPECT_TRUE(refused_by(bulkhead(joined(resume, {"--memory", "1g"})), "limits.memory"));
+  EXPECT_TRUE(refused_by(bulkhead(joined(resume, {"--egress-allow", "b.test"})), "hosts.allow"));
   halted(bulkhead(resume), 12, "max_iterations_reached");
   EXPECT_EQ(stored_settings("r")["zones"]["limits"]["memory_bytes"], 256 << 20);
 }

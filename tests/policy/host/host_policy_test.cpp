@@ -29,8 +29,8 @@ std::string example_text() {
 
 TEST(HostPolicyFile, TheExampleReadsTheSameHoweverItIsSaved) {
   const HostPolicy clean = read_host_policy(example_text());
-  EXPECT_EQ(clean.memory_bytes, 8ULL << 30);
-  EXPECT_EQ(clean.max_duration, 12h);
+  EXPECT_EQ(clean.limits.at("limits.memory"), 8ULL << 30);
+  EXPECT_EQ(clean.limits.at("limits.max_duration"), Duration(12h).count());
   EXPECT_EQ(clean.daily_usd, 50);
   EXPECT_EQ(clean.mounts.value().work, base::Strings{"~/src"});
   std::string saved = "\xEF\xBB\xBF\r\n";
@@ -157,18 +157,20 @@ TEST(Ceilings, LoweringMeetsEveryCeilingAndRaisesNothing) {
       "budget: {usd: 1, tokens: 5}");
   RunSettings settings;
   EXPECT_THAT([&] { check_zones(low, kMachine, settings.zones); }, beyond("limits.memory"));
-  EXPECT_THAT([&] { check_caps(low, settings); }, beyond("budget.usd: 1"));
+  EXPECT_THAT([&] { check_caps(low, kMachine, settings); }, beyond("limits.max_duration: 1m"));
   settings.zones.limits.pids = 3;
-  lower_caps(low, kMachine, settings.zones.limits);
-  lower_caps(low, settings.budget);
-  lower_caps(low, settings.loop);
+  lower_caps(low, kMachine, settings);
   check_zones(low, kMachine, settings.zones);
-  check_caps(low, settings);
+  check_caps(low, kMachine, settings);
   EXPECT_EQ(settings.zones.limits.pids, 3);
   EXPECT_EQ(settings.zones.limits.step_timeout, 1min);
+  EXPECT_EQ(settings.budget.tokens, 5);
+  settings.budget.usd = 2;
+  EXPECT_THAT([&] { check_caps(low, kMachine, settings); }, beyond("budget.usd: 1"));
 
-  Limits usual;
-  lower_caps(read_host_policy("limits: {memory: 1t, cpus: 64, pids: 9999, disk: 1t}"), kMachine, usual);
+  RunSettings roomy;
+  const Limits& usual = roomy.zones.limits;
+  lower_caps(read_host_policy("limits: {memory: 1t, cpus: 64, pids: 9999, disk: 1t}"), kMachine, roomy);
   EXPECT_FALSE(usual.memory_bytes || usual.cpus || usual.pids || usual.disk_bytes);
 }
 

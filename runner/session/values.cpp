@@ -1,4 +1,4 @@
-#include "runner/cli/flag_values.h"
+#include "runner/session/values.h"
 
 #include <cmath>
 
@@ -39,23 +39,20 @@ policy::Duration duration_value(const std::string& text) {
   throw policy::UsageError("give a time above zero with its unit, such as 90s, 30m, 8h or 7d");
 }
 
-std::uint64_t size_value(const std::string& text) {
+std::uint64_t size_value(const std::string& text, std::uint64_t least) {
   const auto size = policy::parse_size(text);
-  if (size && *size > 0) return *size;
-  throw policy::UsageError("give a size above zero, such as 512m or 4g");
+  if (size && *size >= least) return *size;
+  throw policy::UsageError("give a size of at least " + policy::format_size(least) + ", such as 512m or 4g");
+}
+
+std::string dirty_value(const std::string& text) {
+  if (text != "include" && text != "ignore") throw policy::UsageError("say include or ignore");
+  return text;
 }
 
 std::string text_value(const std::string& text) {
   if (base::trim(text).empty()) throw policy::UsageError("the value is empty");
   return text;
-}
-
-std::function<void(const std::string&)> set_text(std::string& target) {
-  return [&target](const std::string& text) { target = text_value(text); };
-}
-
-std::function<void(const std::string&)> add_text(base::Strings& target) {
-  return [&target](const std::string& text) { target.push_back(text_value(text)); };
 }
 
 }  // namespace bulkhead::runner

@@ -1,16 +1,16 @@
-#include "runner/cli/loop_kinds.h"
+#include "runner/session/loop_kinds.h"
 
 #include <algorithm>
 #include <vector>
 
 #include "policy/formats/loopflow/reader.h"
 #include "policy/formats/loopspec/reader.h"
-#include "runner/cli/run_flags.h"
 #include "runner/loops/check_fixpoint.h"
 #include "runner/loops/loopflow/driver.h"
 #include "runner/loops/loopflow/preflight.h"
 #include "runner/loops/loopspec/driver.h"
 #include "runner/loops/loopspec/notices.h"
+#include "runner/session/setting_layers.h"
 
 namespace bulkhead::runner {
 

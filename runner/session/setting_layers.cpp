@@ -1,14 +1,14 @@
-#include "runner/cli/setting_layers.h"
+#include "runner/session/setting_layers.h"
 
 #include <algorithm>
 
 #include "credentials/harness.h"
 #include "credentials/provider.h"
-#include "runner/cli/loop_kinds.h"
-#include "runner/cli/operator_defaults.h"
-#include "runner/cli/run_flags.h"
 #include "runner/engine/hermetic.h"
 #include "runner/host/admission.h"
+#include "runner/session/loop_kinds.h"
+#include "runner/session/operator_defaults.h"
+#include "zones/container/names.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -17,11 +17,11 @@ using policy::Halt;
 using policy::HaltReason;
 using policy::Request;
 
-void refuse_unhonoured_flags(const Invocation& call, const LoopKind& kind, const LoopFile* file) {
-  for (const auto& flag : call.flags()) {
-    if (flag.given.empty() || !flag.among(kind.refused_flags)) continue;
+void refuse_unhonoured_flags(const GivenSettings& flags, const LoopKind& kind, const LoopFile* file) {
+  for (const policy::Setting& setting : policy::all_settings()) {
+    if (!setting.among(kind.refused_flags) || !flags.has(setting.flag.name)) continue;
     throw policy::UsageError(
-        flag.name + " means nothing to " +
+        setting.spelling() + " means nothing to " +
         (file == nullptr ? "a loop made of flags" : "a " + file->reading.format + " file") +
         "; leave it out");
   }
@@ -41,35 +41,38 @@ void keep_within(policy::BudgetPolicy& budget, const policy::BudgetPolicy& confi
   lower(budget.turn_tokens, configured.turn_tokens);
 }
 
-}  // namespace
-
-SettingLayers::SettingLayers(Invocation& call, policy::RunSettings& settings)
-    : call_(call), settings_(settings) {
-  add_settings_flags(call, settings);
+void require_setup_for_its_hosts(const policy::RunSettings& settings) {
+  if (settings.loop.setup.empty() && !settings.egress.setup_allow.empty()) {
+    throw policy::UsageError(
+        "--setup-allow is for the --setup command; give one, or use --egress-allow for the agent");
+  }
 }
 
-void SettingLayers::lay_defaults(const LoopFile* file) {
-  file_ = file;
+}  // namespace
+
+SettingLayers::SettingLayers(policy::RunSettings& settings, const LoopFile* file, GivenSettings flags)
+    : settings_(settings), file_(file), flags_(std::move(flags)) {
   const LoopKind& kind = loop_kind(file == nullptr ? "" : file->reading.format);
-  refuse_unhonoured_flags(call_, kind, file);
+  refuse_unhonoured_flags(flags_, kind, file);
   if (kind.blocks_tests) settings_.paths.blocked = policy::BlockedPaths::defaults();
-  apply_operator_defaults(call_, kind.refused_flags);
+  usual_dirty_ = apply_operator_defaults(settings_, kind.refused_flags);
   configured_ = settings_;
   host::lower_defaults(settings_);
   if (file != nullptr) file->lower(settings_);
   if (file != nullptr && file->reading.default_budget) host::lower_caps(settings_);
   keep_within(settings_.budget, configured_.budget);
   // Either flag replaces the agent, however the lower layers named it.
-  if (call_.given("--exec")) settings_.loop.agent.clear();
-  if (call_.given("--agent")) settings_.loop.exec.clear();
-  if (call_.given("--check")) settings_.check.targeted_command.clear();
+  if (flags_.has("--exec")) settings_.loop.agent.clear();
+  if (flags_.has("--agent")) settings_.loop.exec.clear();
+  if (flags_.has("--check")) settings_.check.targeted_command.clear();
+  flags_.apply(settings_);
 }
 
 void SettingLayers::complete() {
   settle_model();
   check_expected_variables(settings_);
   // The config's hosts for set-up are for the runs that have one.
-  if (settings_.loop.setup.empty() && !call_.given("--setup-allow")) settings_.egress.setup_allow.clear();
+  if (settings_.loop.setup.empty() && !flags_.has("--setup-allow")) settings_.egress.setup_allow.clear();
   operators_hosts_ = settings_.egress;
   for (const auto& [kind, value] : open_requests()) {
     if (kind == Request::Kind::host) settings_.egress.allow.push_back(value);
@@ -78,7 +81,7 @@ void SettingLayers::complete() {
   loop_kind(settings_.file.format).complete(settings_);
 
   // A key that the operator names is for a provider that the operator has in mind.
-  const bool named_key = call_.given("--key-env") || call_.given("--mint-cmd");
+  const bool named_key = flags_.has("--key-env") || flags_.has("--mint-cmd");
   if (named_key && settings_.model.endpoint.empty() && file_chose_provider()) {
     throw Halt(HaltReason::credential_scope_invalid,
                "the loop file chose " + settings_.model.provider +
@@ -89,9 +92,9 @@ void SettingLayers::complete() {
 
 bool SettingLayers::file_chose_provider() const {
   const std::string& provider = settings_.model.provider;
-  if (file_ == nullptr || call_.given("--model-provider") || provider == configured_.model.provider)
+  if (file_ == nullptr || flags_.has("--model-provider") || provider == configured_.model.provider)
     return false;
-  return !call_.given("--agent") || provider != credentials::default_provider(settings_.loop.agent);
+  return !flags_.has("--agent") || provider != credentials::default_provider(settings_.loop.agent);
 }
 
 void SettingLayers::settle_model() {
@@ -99,23 +102,20 @@ void SettingLayers::settle_model() {
   if (model.provider.empty() && !settings_.loop.agent.empty())
     model.provider = credentials::default_provider(settings_.loop.agent);
   if (model.provider == configured_.model.provider) return;
-  if (self_hosted(model.provider) && file_ != nullptr && !call_.given("--model-provider")) {
+  if (self_hosted(model.provider) && file_ != nullptr && !flags_.has("--model-provider")) {
     throw Halt(HaltReason::workspace_invalid,
                "the provider " + model.provider +
                    " is a server on this host, which a loop file can't choose; " + "pass --model-provider " +
                    model.provider);
   }
   // The config's key and endpoint are for the config's provider, and must reach no other.
-  const auto drop = [&](const char* flag, std::string& value) {
-    if (!call_.given(flag)) value.clear();
-  };
-  drop("--model-endpoint", model.endpoint);
-  drop("--key-env", model.key_env);
-  drop("--mint-cmd", model.mint_command);
-  drop("--revoke-cmd", model.revoke_command);
-  drop("--mint", model.mint_service);
-  if (!configured_.model.provider.empty() && model.model_id == configured_.model.model_id)
-    drop("--model-id", model.model_id);
+  for (const policy::Setting& setting : policy::all_settings()) {
+    if (setting.scope == policy::Scope::provider && !flags_.has(setting.flag.name))
+      setting.set(settings_, setting.get({}));
+  }
+  if (!configured_.model.provider.empty() && model.model_id == configured_.model.model_id &&
+      !flags_.has("--model-id"))
+    model.model_id.clear();
 }
 
 Requests SettingLayers::open_requests() const {
@@ -128,7 +128,7 @@ Requests SettingLayers::open_requests() const {
 bool SettingLayers::settled(const Request& request) const {
   const std::string& value = request.value;
   const auto still_the_files = [&](const std::string& now, const std::string& configured, const char* flag) {
-    return now == value && configured != value && !call_.given(flag);
+    return now == value && configured != value && !flags_.has(flag);
   };
   switch (request.kind) {
     case Request::Kind::host:
@@ -146,12 +146,44 @@ bool SettingLayers::settled(const Request& request) const {
       return !still_the_files(settings_.oversight.escalation.channel,
                               configured_.oversight.escalation.channel, "--escalate");
     case Request::Kind::budget_usd:
-      return call_.given("--budget-usd") || settings_.budget.usd <= configured_.budget.usd;
+      return flags_.has("--budget-usd") || settings_.budget.usd <= configured_.budget.usd;
     case Request::Kind::host_file:
       // Within the run's repository only the clone is read.
       return settings_.file.folder.has_value();
   }
   return false;
+}
+
+void complete_settings(policy::RunSettings& settings) {
+  const policy::LoopSettings& loop = settings.loop;
+  if (settings.check.command.empty() && loop.plan.empty()) {
+    throw policy::UsageError(
+        "a loop needs a check to tell it when to stop: add --check, as in --check \"npm test\", or "
+        "`check.command` in a loop.yml, which `bulkhead init` writes");
+  }
+  if (loop.exec.empty() == loop.agent.empty()) {
+    throw policy::UsageError(
+        "name one agent: either --agent NAME with --prompt TEXT, or --exec CMD (in a loop.yml, `agent.name` "
+        "or `agent.command`)");
+  }
+  require_setup_for_its_hosts(settings);
+  zones::check_runtime_choice(settings.zones);
+  if (settings.zones.in_containers()) {
+    for (const auto zone : {policy::Zone::agent, policy::Zone::exec})
+      zones::required_image(settings.zones, zone);
+  }
+  if (loop.agent.empty()) return;
+  if (settings.model.provider.empty()) settings.model.provider = credentials::default_provider(loop.agent);
+  // Finds what the harness can't do while nothing has been spent.
+  credentials::plan_launch({.harness = loop.agent, .model_id = settings.model.model_id}, settings.model);
+}
+
+void amend_settings(policy::RunSettings& settings, const GivenSettings& flags) {
+  // The host's policy may have tightened since. What was stored comes down to it; what is asked now does not.
+  host::lower_caps(settings);
+  flags.withdraw_repeats(settings);
+  flags.apply(settings);
+  if (flags.has("--setup-allow")) require_setup_for_its_hosts(settings);
 }
 
 }  // namespace bulkhead::runner

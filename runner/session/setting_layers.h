@@ -1,0 +1,39 @@
+#pragma once
+
+#include "runner/loop_file/consent.h"
+#include "runner/session/given_settings.h"
+
+namespace bulkhead::runner {
+
+// A run's settings come from the operator's config, then the loop file, then the flags; the later wins.
+class SettingLayers {
+ public:
+  // Lays all three over `settings`. `file` may be null; otherwise it must have no error, and outlive this.
+  SettingLayers(policy::RunSettings& settings, const LoopFile* file, GivenSettings flags = {});
+
+  // Adds the file's hosts and completes the settings; throws if they make no run.
+  void complete();
+  // What the file requests that neither a flag nor the config has settled.
+  Requests open_requests() const;
+  // The config's answer to --dirty; empty if it has none.
+  const std::string& usual_dirty() const { return usual_dirty_; }
+
+ private:
+  void settle_model();
+  bool file_chose_provider() const;
+  bool settled(const policy::Request& request) const;
+
+  policy::RunSettings& settings_;
+  const LoopFile* file_;
+  GivenSettings flags_;
+  std::string usual_dirty_;
+  policy::RunSettings configured_;
+  policy::EgressSettings operators_hosts_;
+};
+
+// For a check loop: fills in what follows from the rest, and throws policy::UsageError if that makes no run.
+void complete_settings(policy::RunSettings& settings);
+// For `resume`: lays the flags over a run's stored settings. The host's ceilings are checked on admission.
+void amend_settings(policy::RunSettings& settings, const GivenSettings& flags);
+
+}  // namespace bulkhead::runner
