@@ -27,8 +27,7 @@ StepRunner::StepRunner(zones::Runtime& runtime, Uplink* uplink, Journal& journal
 
 FinishedStep StepRunner::run(const StepRequest& request, zones::Step place, int iteration) {
   base::throw_if_interrupted();
-  if (request.network && uplink_ == nullptr)
-    throw std::logic_error("a step asks for a proxy that is not there");
+
   const std::string command = shown_command(request.shown.empty() ? request.argv : request.shown);
   journal_.log(records::StepStarted{iteration, request.role, request.zone});
   console_.begin(
@@ -49,7 +48,7 @@ FinishedStep StepRunner::run(const StepRequest& request, zones::Step place, int 
   };
 
   const auto started = std::chrono::steady_clock::now();
-  Gateway* gateway = request.network ? &uplink_->gateway(request.model) : nullptr;
+  Gateway* gateway = request.network && uplink_ != nullptr ? &uplink_->gateway(request.model) : nullptr;
   if (gateway != nullptr) gateway->connect(step, *request.network, iteration);
   const zones::StepResult result = runtime_.run(step);
   const StepTraffic traffic = gateway == nullptr ? StepTraffic() : gateway->disconnect();

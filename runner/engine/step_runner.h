@@ -40,7 +40,7 @@ struct FinishedStep {
 // Runs steps in their zones, connects them to the proxy and keeps what they print.
 class StepRunner {
  public:
-  // With no `uplink`, no step may ask for the network.
+  // With no `uplink`, no step has a way out.
   StepRunner(zones::Runtime& runtime, Uplink* uplink, Journal& journal, Outputs& outputs);
 
   // `place` has the members of zones::Step that say which tree the step works on. An interrupt cancels the
