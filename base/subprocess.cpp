@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -12,6 +11,15 @@
 #include <csignal>
 #include <stdexcept>
 #include <system_error>
+#include <tuple>
+
+// Boost.Process 1.81 forgets to include these two when it uses std::filesystem.
+#include <boost/optional.hpp>
+#include <boost/type_traits.hpp>
+#define BOOST_PROCESS_USE_STD_FS
+#include <boost/asio/io_context.hpp>
+#include <boost/process/v2/posix/vfork_launcher.hpp>
+#include <boost/process/v2/process.hpp>
 
 #include "base/exec_list.h"
 #include "base/interrupts.h"
@@ -19,76 +27,84 @@
 namespace bulkhead::base {
 namespace {
 
-void require_spawn(int error, const std::string& program) {
-  if (error != 0) throw std::system_error(error, std::generic_category(), "start " + program);
-}
+namespace process = boost::process::v2;
 
-// posix_spawn shares the parent's memory until exec, so its cost does not grow with the controller.
-class SpawnPlan {
+// What Boost.Process calls in the child, between vfork and exec. The child still shares this process's
+// memory, so everything is prepared beforehand and the hooks only make system calls.
+class ChildSetup {
  public:
-  SpawnPlan() {
-    ::posix_spawn_file_actions_init(&actions_);
-    ::posix_spawnattr_init(&attributes_);
-  }
-  SpawnPlan(const SpawnPlan&) = delete;
-  SpawnPlan& operator=(const SpawnPlan&) = delete;
-  ~SpawnPlan() {
-    ::posix_spawn_file_actions_destroy(&actions_);
-    ::posix_spawnattr_destroy(&attributes_);
-  }
-
-  pid_t start(const Command& command) {
-    const std::string& name = command.argv.at(0);
-    const auto program = name.find('/') == std::string::npos ? find_program(name) : Path(name);
-    if (!program) require_spawn(ENOENT, name);
-    arrange_descriptors(command);
-    reset_signals(command.own_session);
-    if (!command.cwd.empty()) {
-      require_spawn(::posix_spawn_file_actions_addchdir_np(&actions_, command.cwd.c_str()), name);
-    }
-    Strings argv = command.argv;
-    Strings variables;
-    for (const auto& [key, value] : command.env) variables.push_back(key + "=" + value);
-    pid_t pid = -1;
-    require_spawn(::posix_spawn(&pid, program->c_str(), &actions_, &attributes_, null_terminated(argv).data(),
-                                null_terminated(variables).data()),
-                  name);
-    return pid;
-  }
-
- private:
-  void arrange_descriptors(const Command& command) {
+  explicit ChildSetup(const Command& command) : command_(command) {
     std::vector<int> wanted{command.in, command.out, command.err};
     wanted.insert(wanted.end(), command.extra.begin(), command.extra.end());
-    const int count = static_cast<int>(wanted.size());
-    for (int slot = 0; slot < count; ++slot) {
-      int from = wanted[slot];
-      // A source among the slots could be overwritten before its turn.
-      if (from >= 0 && from < count) {
-        from =
-            lifted_.emplace_back(checked("dup", [&] { return ::fcntl(from, F_DUPFD_CLOEXEC, count); })).get();
-      }
-      require_spawn(from < 0 ? ::posix_spawn_file_actions_addopen(&actions_, slot, "/dev/null", O_RDWR, 0)
-                             : ::posix_spawn_file_actions_adddup2(&actions_, from, slot),
-                    command.argv[0]);
+    const Fd nothing = open_file("/dev/null", O_RDWR);
+    // Copies numbered above the child's slots, so that filling one slot can't overwrite another's source.
+    for (const int fd : wanted) {
+      sources_.emplace_back(checked(
+          "dup", [&] { return ::fcntl(fd < 0 ? nothing.get() : fd, F_DUPFD_CLOEXEC, wanted.size()); }));
     }
-    require_spawn(::posix_spawn_file_actions_addclosefrom_np(&actions_, count), command.argv[0]);
   }
 
-  void reset_signals(bool own_session) {
-    sigset_t signals;
-    ::sigemptyset(&signals);
-    ::posix_spawnattr_setsigmask(&attributes_, &signals);
-    ::sigfillset(&signals);
-    ::posix_spawnattr_setsigdefault(&attributes_, &signals);
-    ::posix_spawnattr_setflags(&attributes_, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
-                                                 (own_session ? POSIX_SPAWN_SETSID : 0));
+  process::error_code on_exec_setup(auto&&... /*launch*/) const {
+    const bool ready = fill_slots() && (!command_.own_session || ::setsid() != -1) &&
+                       (command_.cwd.empty() || ::chdir(command_.cwd.c_str()) == 0) && reset_signals();
+    return {ready ? 0 : errno, process::system_category()};
   }
 
-  posix_spawn_file_actions_t actions_{};
-  posix_spawnattr_t attributes_{};
-  std::vector<Fd> lifted_;
+  // Older versions of Boost go on to call exit, which would run the parent's destructors.
+  [[noreturn]] static void on_exec_error(auto&&... /*launch*/) { ::_exit(127); }
+
+  int slots() const { return static_cast<int>(sources_.size()); }
+
+ private:
+  bool fill_slots() const {
+    for (int slot = 0; slot < slots(); ++slot) {
+      if (::dup2(sources_[slot].get(), slot) == -1) return false;
+    }
+    // Boost closes the rest too, but before 1.85 it can miss some, and it ignores a failure.
+    ::closefrom(slots());
+    return true;
+  }
+
+  static bool reset_signals() {
+    for (int number = 1; number < NSIG; ++number) std::signal(number, SIG_DFL);
+    const sigset_t none{};
+    return ::sigprocmask(SIG_SETMASK, &none, nullptr) == 0;
+  }
+
+  const Command& command_;
+  std::vector<Fd> sources_;
 };
+
+// The default launcher forks, which copies the controller's page tables for every call of git.
+std::pair<pid_t, Fd> start(const Command& command) {
+  const std::string& name = command.argv.at(0);
+  const auto program = name.find('/') == std::string::npos ? find_program(name) : Path(name);
+  if (!program) throw std::system_error(ENOENT, std::generic_category(), "start " + name);
+  Strings words = command.argv;
+  Strings variables;
+  for (const auto& [key, value] : command.env) variables.push_back(key + "=" + value);
+  std::vector<char*> argv = null_terminated(words);
+  const std::vector<char*> environment = null_terminated(variables);
+
+  ChildSetup setup(command);
+  process::posix::vfork_launcher launcher;
+  launcher.env = environment.data();
+  for (int slot = STDERR_FILENO + 1; slot < setup.slots(); ++slot) launcher.fd_whitelist.push_back(slot);
+  // A context of its own: older versions have the child reset a context's descriptors, in the shared memory.
+  boost::asio::io_context context;
+  process::error_code error;
+  try {
+    launcher(context.get_executor(), error, *program, const_cast<const char**>(argv.data()), setup).detach();
+    if (error) throw std::system_error(error.value(), std::generic_category(), "start " + name);
+    const auto pidfd = checked("start " + name, [&] { return ::syscall(SYS_pidfd_open, launcher.pid, 0); });
+    return {launcher.pid, Fd(static_cast<int>(pidfd))};
+  } catch (const std::exception&) {
+    // Boost reaps a child whose exec failed only since 1.88.
+    const bool still_ours = launcher.pid > 0 && ::waitpid(launcher.pid, nullptr, WNOHANG) == 0;
+    if (still_ours && ::kill(launcher.pid, SIGKILL) == 0) ::waitpid(launcher.pid, nullptr, 0);
+    throw;
+  }
+}
 
 // A file in memory can't block its writer or raise SIGPIPE, as a pipe could.
 Fd input_file(std::string_view bytes) {
@@ -110,13 +126,8 @@ void drain(pollfd& stream, std::string& into, std::size_t limit) {
 
 }  // namespace
 
-Child::Child(const Command& command) : pid_(SpawnPlan().start(command)) {
-  pidfd_ = Fd(static_cast<int>(::syscall(SYS_pidfd_open, pid_, 0)));
-  if (pidfd_) return;
-  const int error = errno;
-  ::kill(pid_, SIGKILL);
-  ::waitpid(pid_, nullptr, 0);
-  require_spawn(error, command.argv[0]);
+Child::Child(const Command& command) {
+  std::tie(pid_, pidfd_) = start(command);
 }
 
 Child& Child::operator=(Child&& other) noexcept {

@@ -1,8 +1,10 @@
 #include "base/subprocess.h"
 
 #include <fcntl.h>
+#include <stdio_ext.h>
 
 #include <csignal>
+#include <cstdio>
 
 #include <gtest/gtest.h>
 
@@ -42,6 +44,17 @@ TEST(Subprocess, StartsWithDefaultSignalHandling) {
 TEST(Subprocess, AMissingProgramThrows) {
   EXPECT_THROW(run({.argv = {"bulkhead-no-such-program"}}), std::system_error);
   EXPECT_THROW(run({.argv = {"/nonexistent/program"}}), std::system_error);
+}
+
+TEST(Subprocess, AFailedStartLeavesNoZombieAndFlushesNothing) {
+  const std::unique_ptr<FILE, int (*)(FILE*)> stream(std::tmpfile(), ::fclose);
+  std::fputs("buffered", stream.get());
+  const std::string children = read_file("/proc/thread-self/children");
+  EXPECT_THROW(run({.argv = {"/etc/passwd"}}), std::system_error);
+  EXPECT_THROW(run({.argv = {"true"}, .cwd = "/nonexistent"}), std::system_error);
+  EXPECT_EQ(read_file("/proc/thread-self/children"), children);
+  // A child that called exit would have emptied the buffer, which it shares.
+  EXPECT_EQ(::__fpending(stream.get()), 8U);
 }
 
 TEST(Subprocess, ATimeoutEndsItsChildrenToo) {
