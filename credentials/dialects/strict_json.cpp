@@ -1,12 +1,11 @@
 #include "credentials/dialects/strict_json.h"
 
-#include <algorithm>
 #include <array>
-#include <vector>
+#include <utility>
 
 #include <boost/json/src.hpp>
 
-#include "base/json.h"
+#include "base/json_builder.h"
 #include "base/text.h"
 
 namespace bulkhead::credentials {
@@ -18,7 +17,7 @@ constexpr std::uint64_t kLargestCount = 1'000'000'000;
 
 // A model call carries a whole conversation. Boost.JSON reads and writes such long strings several times as
 // fast as the library whose values are used here, so this is its parser's handler.
-class StrictBuilder {
+class StrictEvents {
  public:
   using Error = boost::system::error_code;
   using Text = boost::json::string_view;
@@ -28,12 +27,12 @@ class StrictBuilder {
   static constexpr std::size_t max_key_size = SIZE_MAX;
   static constexpr std::size_t max_string_size = SIZE_MAX;
 
-  Json& result() { return values_.front(); }
+  Json take_result() { return builder_.take_result(); }
 
   static bool on_document_begin(Error&) { return true; }
   static bool on_document_end(Error&) { return true; }
-  static bool on_array_begin(Error&) { return true; }
-  static bool on_object_begin(Error&) { return true; }
+  bool on_array_begin(Error& error) { return builder_.open() || stop(error); }
+  bool on_object_begin(Error& error) { return builder_.open() || stop(error); }
   static bool on_comment_part(Text, Error& error) { return stop(error); }
   static bool on_comment(Text, Error& error) { return stop(error); }
 
@@ -50,24 +49,18 @@ class StrictBuilder {
   bool on_uint64(std::uint64_t, Text last, Error& error) { return add_number(last, error); }
 
   bool on_key(Text last, std::size_t, Error&) {
-    keys_.push_back(whole(last));
+    builder_.add_key(whole(last));
     return true;
   }
 
-  bool on_array_end(std::size_t size, Error& error) { return add(take_values(size), error); }
+  bool on_array_end(std::size_t, Error& error) {
+    builder_.close_array();
+    return count_value(error);
+  }
 
-  // Members move into their object all at once, because ordered_json searches an object on each insertion.
-  bool on_object_end(std::size_t size, Error& error) {
-    const auto first = keys_.end() - static_cast<std::ptrdiff_t>(size);
-    std::vector<std::string_view> sorted(first, keys_.end());
-    std::ranges::sort(sorted);
-    if (std::ranges::adjacent_find(sorted) != sorted.end()) return stop(error);
-    Json::object_t object;
-    object.reserve(size);
-    auto name = first;
-    for (Json& value : take_values(size)) object.emplace_back(std::move(*name++), std::move(value));
-    keys_.erase(first, keys_.end());
-    return add(std::move(object), error);
+  bool on_object_end(std::size_t, Error& error) {
+    const bool keys_differ = builder_.close_object();
+    return keys_differ ? count_value(error) : stop(error);
   }
 
  private:
@@ -86,9 +79,11 @@ class StrictBuilder {
     return std::exchange(parts_, {});
   }
 
+  bool count_value(Error& error) { return ++count_ <= kJsonValueLimit || stop(error); }
+
   bool add(Json value, Error& error) {
-    values_.push_back(std::move(value));
-    return ++count_ <= kJsonValueLimit || stop(error);
+    builder_.add(std::move(value));
+    return count_value(error);
   }
 
   bool add_number(Text last, Error& error) {
@@ -96,15 +91,7 @@ class StrictBuilder {
     return number.is_number() ? add(std::move(number), error) : stop(error);
   }
 
-  Json::array_t take_values(std::size_t count) {
-    const auto first = values_.end() - static_cast<std::ptrdiff_t>(count);
-    Json::array_t taken(std::make_move_iterator(first), std::make_move_iterator(values_.end()));
-    values_.erase(first, values_.end());
-    return taken;
-  }
-
-  std::vector<Json> values_;
-  std::vector<std::string> keys_;
+  base::JsonBuilder builder_;
   std::string parts_;
   std::size_t count_ = 0;
 };
@@ -140,10 +127,10 @@ std::optional<Json> parse_strictly(std::string_view text) {
   text = base::without_bom(text);
   boost::json::parse_options options;
   options.max_depth = base::kJsonDepthLimit;
-  boost::json::basic_parser<StrictBuilder> parser(options);
-  StrictBuilder::Error error;
+  boost::json::basic_parser<StrictEvents> parser(options);
+  StrictEvents::Error error;
   if (parser.write_some(false, text.data(), text.size(), error) != text.size() || error) return std::nullopt;
-  return std::move(parser.handler().result());
+  return parser.handler().take_result();
 }
 
 std::string write_afresh(const Json& value) {
