@@ -50,14 +50,14 @@ std::pair<std::string, std::string> parse_setting(std::string_view word) {
 
 }  // namespace
 
-Attributes::Attributes(ObjectStore& objects, const Entries& files) {
+Attributes::Attributes(const Entries& files, const BlobReader& read_blob) {
   folders_[""].top = true;
   std::size_t bytes = 0;
   for (const auto& [path, entry] : files) {
     if (entry.mode == Mode::submodule) folders_[path + "/"].top = true;
     const std::size_t name = path.rfind('/') + 1;
     if (!entry.regular() || std::string_view(path).substr(name) != kAttributesFile) continue;
-    const std::string text = objects.read("blob", entry.id);
+    const std::string text = read_blob(entry.id);
     if (text.size() > kMaxRuleFileBytes) refuse(shown(path) + " is larger than 1 MiB; shorten it");
     bytes += text.size();
     if (bytes > kMaxRuleBytes)

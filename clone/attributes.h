@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
@@ -28,7 +29,9 @@ struct AttributeValues {
 // The .gitattributes files of one commit and its submodules.
 class Attributes {
  public:
-  Attributes(ObjectStore& objects, const Entries& files);
+  using BlobReader = std::function<std::string(const std::string& id)>;
+
+  Attributes(const Entries& files, const BlobReader& read_blob);
 
   AttributeValues of(const std::string& path) const;
 

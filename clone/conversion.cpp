@@ -105,7 +105,11 @@ std::string decoded(std::string bytes, const std::string& encoding) {
 }  // namespace
 
 Conversion::Conversion(ObjectStore& objects, const Entries& files, LfsStore lfs, bool autocrlf)
-    : objects_(objects), attributes_(objects, files), lfs_(std::move(lfs)), autocrlf_(autocrlf) {}
+    : Conversion(objects, Attributes(files, [&](const auto& id) { return objects.read("blob", id); }),
+                 std::move(lfs), autocrlf) {}
+
+Conversion::Conversion(ObjectStore& objects, Attributes attributes, LfsStore lfs, bool autocrlf)
+    : objects_(objects), attributes_(std::move(attributes)), lfs_(std::move(lfs)), autocrlf_(autocrlf) {}
 
 std::string Conversion::filter(const std::string& path) const {
   const std::string name = attributes_.of(path).filter;

@@ -15,6 +15,7 @@ class Conversion {
  public:
   // `files` are that commit's. With `autocrlf`, files without a `text` attribute count as `text=auto`.
   Conversion(ObjectStore& objects, const Entries& files, LfsStore lfs, bool autocrlf = false);
+  Conversion(ObjectStore& objects, Attributes attributes, LfsStore lfs, bool autocrlf);
 
   // The name in the path's `filter` attribute, or nothing.
   std::string filter(const std::string& path) const;

@@ -26,41 +26,6 @@ std::optional<Mode> parse_mode(std::string_view octal) {
   return std::nullopt;
 }
 
-Entries parse_tree(const std::string& id, std::string_view rest, std::size_t id_size) {
-  Entries entries;
-  while (!rest.empty()) {
-    const std::size_t space = rest.find(' ');
-    const std::size_t end = rest.find('\0');
-    const auto mode = parse_mode(rest.substr(0, space));
-    if (!mode || end == std::string_view::npos || space > end || rest.size() - end <= id_size) {
-      refuse("tree " + id + " is malformed; check the repository with `git fsck`");
-    }
-    const std::string name(rest.substr(space + 1, end - space - 1));
-    if (name.empty() || name == "." || name == ".." || name.find('/') != std::string::npos ||
-        names_git_dir(name)) {
-      refuse("tree " + id + " holds the unsafe name " + shown(name) + "; start from a commit without it");
-    }
-    if (!entries.emplace(name, Entry{*mode, base::to_hex(rest.substr(end + 1, id_size))}).second) {
-      refuse("tree " + id + " holds " + shown(name) + " twice; start from a commit that doesn't");
-    }
-    rest.remove_prefix(end + 1 + id_size);
-  }
-  return entries;
-}
-
-std::string serialise_tree(const Entries& entries) {
-  // Git sorts a folder as though its name ended in a slash.
-  std::map<std::string, const Entries::value_type*> ordered;
-  for (const auto& item : entries)
-    ordered[item.first + (item.second.mode == Mode::folder ? "/" : "")] = &item;
-  std::string bytes;
-  for (const auto& [key, item] : ordered) {
-    bytes += fmt::format("{:o} {}", static_cast<unsigned>(item->second.mode), item->first);
-    bytes += '\0' + raw_id(item->second.id);
-  }
-  return bytes;
-}
-
 std::string folder_id(const std::optional<Entry>& entry) {
   return entry && entry->mode == Mode::folder ? entry->id : "";
 }
@@ -79,6 +44,42 @@ void require_room(const std::string& path, std::size_t entries) {
 }
 
 }  // namespace
+
+// Each entry is an octal mode, a space, the name, a NUL and the raw id.
+Entries parse_tree(const std::string& id, std::string_view bytes, std::size_t id_size) {
+  Entries entries;
+  while (!bytes.empty()) {
+    const std::size_t space = bytes.find(' ');
+    const std::size_t end = bytes.find('\0');
+    const auto mode = parse_mode(bytes.substr(0, space));
+    if (!mode || end == std::string_view::npos || space > end || bytes.size() - end <= id_size) {
+      refuse("tree " + id + " is malformed; check the repository with `git fsck`");
+    }
+    const std::string name(bytes.substr(space + 1, end - space - 1));
+    if (name.empty() || name == "." || name == ".." || name.find('/') != std::string::npos ||
+        names_git_dir(name)) {
+      refuse("tree " + id + " holds the unsafe name " + shown(name) + "; start from a commit without it");
+    }
+    if (!entries.emplace(name, Entry{*mode, base::to_hex(bytes.substr(end + 1, id_size))}).second) {
+      refuse("tree " + id + " holds " + shown(name) + " twice; start from a commit that doesn't");
+    }
+    bytes.remove_prefix(end + 1 + id_size);
+  }
+  return entries;
+}
+
+std::string serialise_tree(const Entries& entries) {
+  // Git sorts a folder as though its name ended in a slash.
+  std::map<std::string, const Entries::value_type*> ordered;
+  for (const auto& item : entries)
+    ordered[item.first + (item.second.mode == Mode::folder ? "/" : "")] = &item;
+  std::string bytes;
+  for (const auto& [key, item] : ordered) {
+    bytes += fmt::format("{:o} {}", static_cast<unsigned>(item->second.mode), item->first);
+    bytes += '\0' + raw_id(item->second.id);
+  }
+  return bytes;
+}
 
 bool names_git_dir(std::string_view name) {
   if (name.size() < 4 || (name[0] != '.' && name[3] != '~')) return false;

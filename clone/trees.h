@@ -40,6 +40,9 @@ struct Difference {
 };
 using Differences = std::map<std::string, Difference>;
 
+// The bytes of the tree object `id`. Refuses a malformed tree, and a name that is unsafe to check out.
+Entries parse_tree(const std::string& id, std::string_view bytes, std::size_t id_size);
+std::string serialise_tree(const Entries& entries);
 // Whether some file system would take this name for `.git`.
 bool names_git_dir(std::string_view name);
 // Whether a path is within the limits of length and depth.
