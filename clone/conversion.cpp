@@ -125,9 +125,8 @@ std::string Conversion::for_work_tree(const std::string& path, const Entry& entr
   }
   if (values.ident == kAttributeSet) blob = with_ident(blob, "$Id: " + entry.id + " $", true);
   const LineEnds ends = line_ends(values, false);
-  if (ends.crlf && !(ends.guessed && (has_crlf(blob) || looks_binary(blob)))) {
-    blob = with_line_ends(blob, "\r\n");
-  }
+  const auto guessed_wrong = [&] { return ends.guessed && (has_crlf(blob) || looks_binary(blob)); };
+  if (ends.crlf && !guessed_wrong()) blob = with_line_ends(blob, "\r\n");
   return encoded(std::move(blob), values.encoding);
 }
 
@@ -152,9 +151,8 @@ std::string Conversion::blob_of(const std::string& path, FileContent file,
     const std::string before = had_blob ? objects_.read("blob", previous->id) : "";
     return has_crlf(before) && !looks_binary(before);
   };
-  if (ends.text && has_crlf(bytes) && !(ends.guessed && (looks_binary(bytes) || was_stored_with_crlf()))) {
-    bytes = with_line_ends(bytes, "\n");
-  }
+  const auto guessed_wrong = [&] { return ends.guessed && (looks_binary(bytes) || was_stored_with_crlf()); };
+  if (ends.text && has_crlf(bytes) && !guessed_wrong()) bytes = with_line_ends(bytes, "\n");
   return values.ident == kAttributeSet ? with_ident(bytes, "$Id$", false) : bytes;
 }
 

@@ -74,7 +74,7 @@ std::optional<FileContent> Disk::read(const std::string& path) const {
   return FileContent{(info->st_mode & S_IXUSR) != 0 ? Mode::executable : Mode::file, std::move(*bytes)};
 }
 
-// Always a new inode, since the old one may have other names.
+// Never writes into an existing file, which a zone may have hard-linked to another.
 void Disk::Writer::write(const std::string& path, Mode mode, std::string_view bytes) {
   const Place place(path);
   if (place.folder != folder_) {

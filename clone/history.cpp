@@ -8,7 +8,7 @@
 #include "clone/source_repository.h"
 
 // The cache is history-v1/SOURCE/COMMIT/, a folder of packs that hold what COMMIT reaches and nothing else.
-// Sources share nothing: packing does not check objects, so one could otherwise plant them for another.
+// Each source has its own folder: packing checks no hashes, so one repository could forge another's objects.
 
 namespace bulkhead::clone {
 namespace {

@@ -77,7 +77,8 @@ class ObjectStore::Reader {
 
   std::optional<Header> next_header() {
     std::string line;
-    for (char byte = 0; take(&byte, 1), byte != '\n';) line += byte;
+    char byte = 0;
+    for (take(&byte, 1); byte != '\n'; take(&byte, 1)) line += byte;
     const auto words = base::split(line, ' ');
     const auto size = words.size() == 3 ? base::parse_number<std::size_t>(words[2]) : std::nullopt;
     if (!size) return std::nullopt;
@@ -191,8 +192,8 @@ std::string ObjectStore::write(std::string_view type, std::string_view content) 
   try {
     write_deflated(file.get(), object_prefix(type, content.size()), content);
     base::checked(what, [&] { return ::fchmod(file.get(), 0444); });
-    // An existing file is not trusted, as a power cut may have emptied it. Nor is a good one replaced, as the
-    // next power cut could then take what had been safe.
+    // A power cut may have emptied an existing file, so it is compared. A good one is kept: it may already be
+    // safe on disk, which its replacement would not yet be.
     const bool kept = same_content(draft, path);
     base::checked(what,
                   [&] { return kept ? ::unlink(draft.c_str()) : ::rename(draft.c_str(), path.c_str()); });

@@ -82,8 +82,8 @@ std::string serialise_tree(const Entries& entries) {
 }
 
 bool names_git_dir(std::string_view name) {
-  if (name.size() < 4 || (name[0] != '.' && name[3] != '~')) return false;
-  // NTFS drops a stream's name, then trailing dots and spaces, and knows a short name too.
+  if (name.size() < 4 || (name[0] != '.' && name[3] != '~')) return false;  // most names, quickly
+  // NTFS takes ".git:stream", ".git. " and the short name "git~1" all for ".git".
   name = name.substr(0, name.find_first_of(":\\"));
   const std::string plain = base::to_lower(name.substr(0, name.find_last_not_of(". ") + 1));
   return plain == ".git" || plain == "git~1";
@@ -230,7 +230,8 @@ Entries Trees::edited(const std::string& tree, const Edits& edits) {
   }
   for (const auto& [name, inner] : beneath) {
     Entries folder = edited(folder_id(lookup(*original, name)), inner);
-    if (!folder.empty() && !(edits.contains(name) && edits.at(name))) {
+    const bool became_file = edits.contains(name) && edits.at(name);
+    if (!folder.empty() && !became_file) {
       entries[name] = {Mode::folder, write(std::move(folder))};
     } else if (!folder_id(lookup(entries, name)).empty()) {
       entries.erase(name);

@@ -11,7 +11,7 @@ namespace fs = std::filesystem;
 constexpr const char* kDescriptiveSettings =
     R"(^core\.(autocrlf|attributesfile|excludesfile|filemode|ignorecase|sparsecheckout|symlinks)$)";
 
-// Git compares an index's own time with those in it, so the copy keeps it.
+// Git rereads files that are as new as the index itself, so the copy keeps the index's modification time.
 void copy_index(const Location& source, const base::Path& into) {
   for (const auto& file : fs::directory_iterator(source.git_dir)) {
     const std::string name = file.path().filename();
@@ -22,7 +22,7 @@ void copy_index(const Location& source, const base::Path& into) {
   }
 }
 
-// With core.fileMode or core.symlinks off, the file system's word on a mode does not count.
+// With core.fileMode or core.symlinks off, git goes by the recorded mode and not by the file system's.
 Mode believed_mode(Mode seen, const std::optional<Entry>& previous, bool file_modes, bool links) {
   if (seen == Mode::link) return seen;
   if (!links && previous && previous->mode == Mode::link) return Mode::link;

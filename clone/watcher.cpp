@@ -64,7 +64,7 @@ base::Fd nameless_file(int dir) {
 
 }  // namespace
 
-// A zone can set mtime, but on a disk nothing that it does leaves ctime as it was.
+// What stat says of a file, to tell whether it changed. A zone can forge mtime, but every write moves ctime.
 struct Watcher::Stamp {
   Stamp() = default;
   explicit Stamp(const struct stat& info)
@@ -83,7 +83,13 @@ struct Watcher::Stamp {
 };
 
 struct Watcher::Item {
-  enum class State { fresh, watched, unrecordable, ignored, ignored_tool_output };
+  enum class State {
+    fresh,                // not examined yet
+    watched,              // its changes are reported
+    unrecordable,         // a nested .git, or beyond the limits on paths
+    ignored,              // made by an editor under an ignore rule; reported if the rule goes
+    ignored_tool_output,  // made by set-up or a check; stays unreported if the rule goes
+  };
 
   std::string name;
   State state = State::fresh;
@@ -145,7 +151,7 @@ void Watcher::look(Writer writer, Sightings& into) {
   struct stat top = status_at(root_, "");
   make_readable(root_, "", top);
   if (mark_stale_folders() || reconsider_) {
-    // Stays set if the look fails half way, so that the next one misses nothing.
+    // reconsider_ stays true if update throws, so that the next look examines everything again.
     update(*top_, {.rules_changed = std::exchange(reconsider_, true)});
     reconsider_ = false;
   }
@@ -171,7 +177,7 @@ bool Watcher::mark_stale_folders() {
   });
   for (auto at = folders.rbegin(); *at != top_.get(); ++at) {
     (*at)->parent->stale_beneath |= (*at)->stale || (*at)->stale_beneath;
-    // Only its parent can make a folder readable again.
+    // An unreadable folder gets its permissions back when its parent is listed, so the parent is stale too.
     (*at)->parent->stale |= (*at)->stale && !(*at)->readable(root_);
   }
   return top_->stale || top_->stale_beneath;
@@ -248,7 +254,7 @@ void Watcher::relist(Folder& folder, Scope& scope) {
   for (Item& item : folder.items) examine(dir.get(), folder.prefix + item.name, item, scope);
 }
 
-// A look runs outside every zone and its limits, so a tree must not decide how much it costs.
+// A look runs outside the zones' limits, so it refuses a tree that would take too much time or memory.
 void Watcher::require_bearable(const Folder& folder, std::size_t names) {
   load_.names += names - folder.items.size();
   for (const Folder* above = &folder; above != nullptr; above = above->parent) {
@@ -263,7 +269,7 @@ void Watcher::require_bearable(const Folder& folder, std::size_t names) {
   }
 }
 
-// Tmpfs stamps no write through a mapping whose page was read first, so there only the content tells.
+// On tmpfs, a write through mmap can leave a file's times unchanged, so only its content shows the change.
 void Watcher::compare_contents() {
   std::uint64_t bytes = 0;
   for (const auto& [path, entry] : tracked_) {
@@ -285,11 +291,12 @@ void Watcher::examine(int dir, const std::string& path, Item& item, const Scope&
   if (item.state != State::fresh && !scope.rules_changed && Stamp(info) == item.stamp) return;
 
   const bool ignored = scope.folder->ignores(path, is_folder);
-  if (ignored && !(is_folder ? holds_beneath(tracked_, path) : tracked_.contains(path))) {
+  const auto is_tracked = [&] { return is_folder ? holds_beneath(tracked_, path) : tracked_.contains(path); };
+  if (ignored && !is_tracked()) {
     if (item.state == State::fresh) {
       item.state = writer_ == Writer::tool || scope.tool_output ? State::ignored_tool_output : State::ignored;
     } else if (item.state != State::ignored) {
-      // Had an editor made it, it would be tracked.
+      // Newly ignored and untracked, so set-up or a check made it: an editor's file would have been recorded.
       item.state = State::ignored_tool_output;
     }
     hides_tool_output_ |= item.state == State::ignored_tool_output;
@@ -299,15 +306,15 @@ void Watcher::examine(int dir, const std::string& path, Item& item, const Scope&
   }
   if (names_git_dir(item.name) || !path_fits(path)) {
     const Sighting sighting = path_fits(path) ? Sighting::git_dir : Sighting::out_of_reach;
-    if (item.state != State::unrecordable ||
-        (sighting == Sighting::out_of_reach && Stamp(info) != item.stamp)) {
-      (*sightings_)[path] = sighting;
-    }
+    // A nested .git is reported once. Work that is out of reach is reported whenever it changes.
+    const bool changed_out_of_reach = sighting == Sighting::out_of_reach && Stamp(info) != item.stamp;
+    if (item.state != State::unrecordable || changed_out_of_reach) (*sightings_)[path] = sighting;
     item.state = State::unrecordable;
     item.stamp = Stamp(info);
     return;
   }
 
+  // Tool output that is no longer ignored has no earlier stamp to compare. Its ctime tells who wrote it last.
   const bool tool_output = scope.tool_output || item.state == State::ignored_tool_output;
   const bool changed = tool_output ? writer_at(turns_, Stamp(info).changed) == Writer::editor
                                    : item.state != State::watched || Stamp(info) != item.stamp;

@@ -74,7 +74,7 @@ class Watcher {
   // The file system's time at the end of the last look, and the latest change that this one has seen.
   std::int64_t last_look_ = 0;
   std::int64_t newest_ = 0;
-  // Who has been writing since which time. Inside an ignored folder, nothing else tells whose a file is.
+  // When each writer's turn began. Ignored folders are not watched, so only this tells whose a file is.
   std::map<std::int64_t, Writer> turns_;
   bool hides_tool_output_ = false;
   Writer writer_ = Writer::tool;

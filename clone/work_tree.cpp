@@ -11,7 +11,7 @@
 namespace bulkhead::clone {
 namespace {
 
-// A tool's file up to this size is known by its content, so an editor that only touches it does not adopt it.
+// What set-up or a check made is hashed up to this size, so that merely touching it does not record it.
 constexpr off_t kFingerprintedBytes = 1 << 20;
 
 base::Path created(const base::Path& dir) {
@@ -181,7 +181,7 @@ class WorkTree::State {
     watcher_.look(Watcher::Writer::tool, own);
   }
 
-  // Refuses, before any is read, more than a snapshot may hold: sparse files cost a zone nothing.
+  // Adds up sizes before reading anything, since a zone can make huge sparse files at no cost.
   void look_after_tool() {
     watcher_.look(Watcher::Writer::tool, pending_);
     std::uint64_t bytes = 0;
@@ -218,8 +218,9 @@ class WorkTree::State {
   // What the result should have at a path that an editing step touched.
   std::optional<Entry> edited_entry(const std::string& path, Sighting sighting,
                                     const std::optional<Entry>& before) {
-    if (before && before->mode == Mode::submodule && sighting == Sighting::gone && disk_.status(path))
-      return before;
+    // Sighting::gone also stands for a folder, which is what a submodule should be.
+    const bool was_submodule = before && before->mode == Mode::submodule;
+    if (was_submodule && sighting == Sighting::gone && disk_.status(path)) return before;
     auto file = sighting == Sighting::file ? disk_.read(path) : std::nullopt;
     if (const auto left = left_by_tools_.find(path); left != left_by_tools_.end()) {
       if (file && conversion_.identify(path, *file, left->second) == left->second) return before;

@@ -26,7 +26,8 @@ constexpr std::uint64_t kWrite = LANDLOCK_ACCESS_FS_WRITE_FILE | kTruncate | kDe
 constexpr std::uint64_t kFileRights = LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_EXECUTE | kWrite;
 
 std::uint64_t known_rights(int abi) {
-  return (kRefer - 1) | kRefer | (abi >= 3 ? kTruncate : 0) | (abi >= 5 ? kDeviceIoctl : 0) |
+  constexpr std::uint64_t kFirstVersionRights = kRefer - 1;  // every lower bit
+  return kFirstVersionRights | kRefer | (abi >= 3 ? kTruncate : 0) | (abi >= 5 ? kDeviceIoctl : 0) |
          (abi >= 9 ? kResolveUnix : 0);
 }
 

@@ -70,8 +70,8 @@ void become(base::Owner user) {
 }
 
 void drop_capabilities() {
-  // This mode also locks the secure bits and empties the bounding set, which takes CAP_SETPCAP. Without
-  // that, forbidding new privileges does the same job.
+  // This mode also stops capabilities from ever coming back, but setting it takes CAP_SETPCAP. A process
+  // without that only empties its own sets, and the ban on new privileges below keeps them empty.
   if (::cap_set_mode(CAP_MODE_NOPRIV) != 0) {
     const std::unique_ptr<_cap_struct, int (*)(void*)> none(::cap_init(), ::cap_free);
     base::checked("drop capabilities", [&] { return ::cap_set_proc(none.get()); });

@@ -34,7 +34,8 @@ class Growth {
   void add_folder(int dir, const std::string& name, int depth) {
     const Listing listing = list_folder(dir, name);
     if (!listing || depth > kDeepestFolder) {
-      complete = complete && !listing && errno != EACCES && errno != EMFILE;
+      // A folder that has merely vanished hides nothing. One that is too deep, or can't be opened, may.
+      if (listing || errno == EACCES || errno == EMFILE) complete = false;
       return;
     }
     const int folder = ::dirfd(listing.get());
@@ -43,7 +44,7 @@ class Growth {
       if (child == "." || child == "..") continue;
       struct stat info{};
       if (::fstatat(folder, entry->d_name, &info, AT_SYMLINK_NOFOLLOW) != 0) {
-        complete = complete && errno != EACCES;
+        if (errno == EACCES) complete = false;
         continue;
       }
       add(info);
@@ -100,7 +101,7 @@ std::uint64_t DiskMeter::headroom(int zone_proc) {
     struct stat info{};
     growth.add_folder(top.get(), ".", 0);
     if (::fstat(top.get(), &info) == 0) growth.add_deleted_files(zone_proc, info.st_dev);
-    // A folder that can't be read may hold all of it.
+    // The walk replaces the estimate only if it saw everything: an unreadable folder could hold any amount.
     if (growth.complete) at_most_ = growth.bytes;
   }
   return limit_ - std::min(limit_, at_most_);

@@ -108,9 +108,9 @@ void ZoneLimits::configure(const std::string& controller, const base::Path& grou
 void ZoneLimits::fall_back(std::uint64_t inits) {
   ProcessLimits& limits = request_.limits;
   limits.file_bytes = disk_bytes_;
-  // Not by default: it counts memory that is only reserved, and sanitizers reserve terabytes.
+  // RLIMIT_DATA is set only under --memory: it counts reserved memory too, and sanitizers reserve terabytes.
   if (!has_cgroup("memory")) limits.data_bytes = wanted_.memory_bytes.value_or(0);
-  // The kernel counts the processes of the zones' user namespace, which the launcher may be in.
+  // RLIMIT_NPROC counts all of the zones' user namespace. The one extra is the launcher, which may be in it.
   if (!has_cgroup("pids")) limits.processes = pids_ + inits + 1;
   if (has_cgroup("cpu") || !wanted_.cpus) return;
   if (*wanted_.cpus < 1) {

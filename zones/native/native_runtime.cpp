@@ -59,7 +59,7 @@ class LauncherProcess {
   base::Strings cgroups_;  // left to this process if the launcher is killed
 };
 
-// The kernel lets nobody but root drop them.
+// Only root can drop supplementary groups, so an ordinary user's zones keep them, and the receipt says so.
 std::string kept_groups() {
   std::vector<gid_t> groups(std::max(::getgroups(0, nullptr), 0));
   groups.resize(std::max(::getgroups(static_cast<int>(groups.size()), groups.data()), 0));
@@ -87,7 +87,7 @@ class NativeRuntime final : public Runtime {
                        .cgroups = limits_.cgroup_folders(),
                        .scratch_bytes = limits_.scratch_bytes(),
                        .one_step = one_step_});
-    // A step's init may overlap with the last step's and the next one's.
+    // The process limit leaves room for three inits: the last step's, this one's and the next one's.
     limits_.enforce(one_step_ ? 1 : 3);
     spare_ = take_zone();
   }
@@ -119,7 +119,7 @@ class NativeRuntime final : public Runtime {
   std::optional<base::Owner> owner() const override { return stand_in_; }
 
  private:
-  // The spare shares the last step's cgroup, so that step's excess may have cost it its life.
+  // The spare waited in the last step's cgroup, and may have been killed when that ran out of memory.
   std::unique_ptr<NativeZone> take_zone() {
     if (auto spare = std::move(spare_); spare && !spare->fault()) return spare;
     auto zone = std::make_unique<NativeZone>(launcher_.channel(), limits_);

@@ -96,8 +96,9 @@ std::optional<Ending> Watchdog::limit_met(const Report& report) {
   if (report.status == 0) return std::nullopt;
   const auto events = limits_.events();
   if (events.memory > events_before_.memory) return Ending::out_of_memory;
-  if (events.pids > events_before_.pids || report.leftovers >= std::max<std::uint64_t>(limits_.pids() - 1, 1))
-    return Ending::out_of_pids;
+  // Without a cgroup nothing counts refused forks, so a zone that ended full is the only sign.
+  const bool ended_full = report.leftovers >= std::max<std::uint64_t>(limits_.pids() - 1, 1);
+  if (events.pids > events_before_.pids || ended_full) return Ending::out_of_pids;
   for (const auto& place : scratch_) {
     if (const auto space = space_of(place.get()); space.f_bavail != 0 && space.f_ffree != 0) continue;
     return limits_.scratch_bytes() < limits_.disk_bytes() ? Ending::out_of_memory : Ending::out_of_disk;

@@ -44,6 +44,7 @@ NativeZone::~NativeZone() {
 }
 
 std::optional<std::string> NativeZone::fault() {
+  // A ready init sends nothing more until it has a step, so a readable channel is a closed one.
   if (init_) return base::readable(channel_.fd()) ? std::optional("a zone's init was killed") : std::nullopt;
   auto message = channel_.receive(kReportLimit);
   if (!message) return "bulkhead-launcher, or the zone that it was making, was killed";
@@ -72,7 +73,7 @@ StepResult NativeZone::finish(const Step& step, policy::Duration timeout, Relay&
   if (!ending && report.kind == Report::Kind::timed_out) ending = Ending::timed_out;
   if (!ending) ending = watchdog.limit_met(report);
   if (!ending && report.kind == Report::Kind::service_failed) ending = Ending::service_failed;
-  // The command has no status then, and a made-up one would pass for a red check.
+  // Without a report the command has no status, and a made-up one would pass for a red check.
   if (!ending && !reported) {
     throw policy::Halt(policy::HaltReason::isolation_unsatisfiable,
                        "the zone was killed from outside before its step ended");
@@ -142,7 +143,7 @@ void NativeZone::stop(Ending why) {
   ::shutdown(channel_.fd(), SHUT_WR);
 }
 
-// The kernel lets a namespace's init finish dying only after all the others have.
+// Waiting for init is waiting for the whole zone: the kernel lets it die only after all the zone's processes.
 void NativeZone::kill() noexcept {
   if (!std::exchange(running_, false)) return;
   ::syscall(SYS_pidfd_send_signal, init_.get(), SIGKILL, nullptr, 0);

@@ -161,7 +161,8 @@ void HostPaths::grant(const base::Path& path) {
 base::Strings HostPaths::paths_to_mask() const {
   base::Strings paths = hidden_;
   paths.insert(paths.end(), kSystemCredentialFiles.begin(), kSystemCredentialFiles.end());
-  // A home may lie in a system folder. A system account's is often that folder itself, and not its own.
+  // A home inside a system folder is hidden. A system account's home is often such a folder itself, like
+  // /bin, so only one that the user owns counts.
   struct stat info{};
   if (const auto home = real_path(base::env("HOME").value_or(""));
       home && !shown_.contains(*home) && ::stat(home->c_str(), &info) == 0 && info.st_uid == ::geteuid()) {

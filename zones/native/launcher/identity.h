@@ -8,8 +8,9 @@
 
 namespace bulkhead::zones {
 
-// Who the zones are. An ordinary user's launcher moves into the zones' user namespace, for the right to
-// mount. Root's stays outside it, and so the zones' other namespaces don't even belong to it.
+// The user that zones run as. Started by an ordinary user, the launcher moves into the zones' user namespace,
+// which gives it the right to mount. Started by root, it stays outside, and zones run as an unused host id,
+// the stand-in. Their mounts and network then belong to the host's user namespace, where they have no rights.
 class Identity {
  public:
   // Throws, with the remedy, where the host has no user namespaces.
@@ -18,10 +19,10 @@ class Identity {
   bool started_by_root() const { return stand_in_.has_value(); }
   // Who must own a file, in the launcher's terms, for a zone to own it.
   base::Owner file_owner() const;
-  // Makes the zones the owner of what, in the tree, belongs to the owner of its top. Nothing changes on
-  // disk. False where the file system can't do that.
+  // Maps ids on this mount so that the files of whoever owns its top folder appear as the zones' own.
+  // Nothing changes on disk. False where the file system can't do that.
   bool lend(int tree);
-  // Saves each later zone the cost of the first loan of root's files.
+  // Makes the id mapping for root's files now, so that no zone has to make its own.
   void prepare_to_lend();
   // Turns the calling process into the zones' user, still with capabilities.
   void assume();

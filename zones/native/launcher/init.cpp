@@ -24,7 +24,7 @@ namespace {
 constexpr int kKilledStatus = 128 + SIGKILL;
 
 void enter_namespaces(std::vector<base::Fd> cgroup_tasks, const base::Fd& network) {
-  // Naming itself as "0" spares a thread the global lock that moving another one takes.
+  // "0" means the writing thread. The kernel moves that one without the slow lock that any other id needs.
   for (const auto& tasks : cgroup_tasks) base::write_all(tasks.get(), "0");
   cgroup_tasks.clear();
   base::checked("create the zone's namespaces (see the user.max_*_namespaces sysctls)", [&] {
@@ -42,7 +42,7 @@ void lower_limit(__rlimit_resource resource, rlim_t value) {
   base::checked("setrlimit", [&] { return ::setrlimit(resource, &limit); });
 }
 
-// Counts from the core that it is on, so that runs side by side don't all take the same ones.
+// Chooses cores from the current one onwards, so that runs side by side don't all take the same ones.
 void keep_to_cores(std::uint64_t count) {
   cpu_set_t allowed;
   cpu_set_t kept{};
@@ -62,12 +62,18 @@ void apply_limits(const ProcessLimits& limits) {
   if (limits.cores != 0) keep_to_cores(limits.cores);
 }
 
+// The order matters. The Landlock rules are drawn up first, while every folder can still be opened. The
+// change of user comes next, because it resets both the undumpable flag and the parent-death signal. Then
+// confine_init takes away, in turn:
+//   resources      by limits that can only be lowered;
+//   capabilities   and new privileges, which Landlock and seccomp require of an unprivileged process;
+//   files          by Landlock;
+//   system calls   by seccomp, last, since it forbids calls that the earlier steps make.
 void confine(Prepared& prepared, const ProcessLimits& limits, bool forbid_setuid) {
   Landlock landlock = zone_ruleset();
   prepared.host_mounts.reset();
   prepared.identity.assume();
   confine_init(std::move(landlock), limits, forbid_setuid);
-  // A change of user resets this.
   base::checked("tie the zone to the launcher", [] { return ::prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0); });
 }
 
@@ -96,7 +102,7 @@ Report run_step(const StepPlan& step, std::vector<base::Fd> streams, int stop_fd
   Processes processes(step.env, stop_fd, step.timeout);
   Report report{.kind = Report::Kind::ended, .status = kKilledStatus};
   if (::chdir(step.cwd.c_str()) != 0) {
-    // An earlier step may have removed it, which fails this one like any `cd` and not the whole run.
+    // An earlier step may have removed the folder. That fails this step, as a `cd` would, but not the run.
     base::write_all(streams.at(2).get(), "bulkhead: can't enter " + step.cwd + "\n");
     return {.kind = Report::Kind::ended, .status = 126};
   }
@@ -112,8 +118,8 @@ Report run_step(const StepPlan& step, std::vector<base::Fd> streams, int stop_fd
   const pid_t command =
       processes.start(step.argv, {streams.at(0).get(), streams.at(1).get(), streams.at(2).get()});
   streams.clear();
-  while (!processes.status(command) && processes.wait(step.timeout)) {
-  }
+  bool may_go_on = true;  // until the time is up, or the controller stops the step
+  while (may_go_on && !processes.status(command)) may_go_on = processes.wait(step.timeout);
   if (!processes.status(command) && processes.out_of_time()) report.kind = Report::Kind::timed_out;
   report.leftovers = processes.kill_all();
   report.status = processes.status(command).value_or(kKilledStatus);
@@ -142,7 +148,6 @@ Landlock zone_ruleset() {
 void confine_init(Landlock landlock, const ProcessLimits& limits, bool forbid_setuid) {
   apply_limits(limits);
   drop_capabilities();
-  // A change of user resets this.
   base::make_undumpable();
   landlock.enforce();
   if (forbid_setuid) {

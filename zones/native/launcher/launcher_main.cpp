@@ -40,7 +40,7 @@ pid_t fork_init(int unified_cgroup) {
 
 class Launcher {
  public:
-  // A failure to get ready is kept for the first zone to report.
+  // Errors reach the controller only on a zone's channel, so one from here waits for the first zone.
   Launcher(base::Channel& controller, const IdentityPlan& plan) : controller_(controller) {
     try {
       identity_.emplace(plan.stand_in);
@@ -52,7 +52,7 @@ class Launcher {
   Launcher(const Launcher&) = delete;
   Launcher& operator=(const Launcher&) = delete;
 
-  // The death of its init takes a whole zone with it.
+  // Killing a zone's init makes the kernel kill every other process of that zone.
   ~Launcher() {
     for (const pid_t child : children_) ::kill(child, SIGKILL);
     for (const pid_t child : children_) ::waitpid(child, nullptr, 0);

@@ -11,7 +11,7 @@ namespace {
 
 base::Fd make_folder(int dir, std::string_view path);
 
-// Where something is to be created. Most such places are free, so creating comes before looking.
+// A path to create. Its parent folders are made on the way.
 struct NewPlace {
   NewPlace(int dir, std::string_view path)
       : what("create " + std::string(path)),

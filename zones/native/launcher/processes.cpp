@@ -57,7 +57,7 @@ pid_t Processes::start(base::Strings argv, const Streams& streams) {
   // execvp copies the argument list onto the stack to run a script that has no #! line.
   const std::size_t stack_size = (64 << 10) + argv.size() * 16;
   const auto stack = std::make_unique_for_overwrite<char[]>(stack_size);
-  // It also searches the PATH of the caller's own environment.
+  // execvp looks for the program on the caller's PATH, so the step's variables stand in for this process's.
   std::vector<char*> variables = base::null_terminated(environment_);
   char** const own = std::exchange(environ, variables.data());
   const pid_t pid =
@@ -89,7 +89,7 @@ bool Processes::wait(policy::Duration longest) {
 }
 
 std::uint64_t Processes::kill_all() {
-  // No fork can slip past this: the kernel signals all under the lock that a fork needs to finish.
+  // -1 is every other process of the zone. None can escape by forking: the kernel holds forks back meanwhile.
   ::kill(-1, SIGKILL);
   return reap(0);
 }

@@ -24,6 +24,7 @@ namespace {
 // Seen through an overlay, a socket or FIFO is another inode, with nobody at its other end. A read-only
 // mount alone would let a zone connect to it.
 void cut_off_sockets(int root, int tree, const Entry& entry) {
+  // A read-only overlay takes at least two layers, and /work is still an empty folder.
   const base::Fd empty = find_place(root, kWorkDir);
   try {
     const std::string layers = base::name_of(tree) + ":" + base::name_of(empty.get());
@@ -41,21 +42,22 @@ bool holds_other_mounts(const std::string& path) {
 void show_host_path(int root, const Entry& entry, Identity& identity) {
   const base::Fd tree = copy_tree(AT_FDCWD, entry.path, kReadOnly);
   const mode_t mode = status_of(tree.get()).st_mode;
-  if (entry.kind != Entry::Kind::system && (mode & S_IROTH) == 0 && !identity.lend(tree.get())) {
+  const bool is_private = entry.kind != Entry::Kind::system && (mode & S_IROTH) == 0;
+  if (is_private && !identity.lend(tree.get())) {
     throw std::runtime_error("zones can't read " + entry.path + "; run `chmod -R o+rX` on it");
   }
   // A toolchain, such as a database's prefix in /opt, can hold sockets too. It is spared the cost of an
   // overlay only where Landlock guards them.
-  const bool seal = S_ISDIR(mode) && (entry.kind == Entry::Kind::granted ||
-                                      (entry.kind == Entry::Kind::toolchain && !Landlock::guards_sockets()));
-  // An overlay would silently leave them out.
-  const bool nested = seal && holds_other_mounts(entry.path);
-  if (nested && !Landlock::guards_sockets()) refuse_to_show(entry, "it has other mounts beneath it");
+  const bool unguarded_toolchain = entry.kind == Entry::Kind::toolchain && !Landlock::guards_sockets();
+  const bool wants_overlay = S_ISDIR(mode) && (entry.kind == Entry::Kind::granted || unguarded_toolchain);
+  // An overlay would silently leave out whatever is mounted beneath the folder.
+  const bool has_mounts = wants_overlay && holds_other_mounts(entry.path);
+  if (has_mounts && !Landlock::guards_sockets()) refuse_to_show(entry, "it has other mounts beneath it");
   attach_beneath(tree.get(), root, entry.path, mode);
-  if (seal && !nested) cut_off_sockets(root, tree.get(), entry);
+  if (wants_overlay && !has_mounts) cut_off_sockets(root, tree.get(), entry);
 }
 
-// The file is kept in /run, which each zone covers with its own.
+// A mount of a file with this text. The file itself lies in /run, where each zone's own /run hides it.
 base::Fd file_holding(int root, const std::string& text) {
   if (text.empty()) return copy_tree(AT_FDCWD, "/dev/null", kDevice);
   const base::Fd file = add_file(root, "/run/" + base::to_hex(base::random_bytes(8)), text);
@@ -98,6 +100,7 @@ void switch_to(int root) {
   base::checked("make the root read-only",
                 [&] { return ::mount_setattr(root, "", AT_EMPTY_PATH, &read_only, sizeof read_only); });
   base::checked("enter the root", [&] { return ::fchdir(root); });
+  // With "." as both arguments, the old root ends up stacked on the new one, and the unmount takes it off.
   base::checked("pivot_root", [] { return ::syscall(SYS_pivot_root, ".", "."); });
   base::checked("detach the host's mounts", [] { return ::umount2(".", MNT_DETACH); });
   base::checked("enter the root", [] { return ::chdir("/"); });
@@ -112,7 +115,7 @@ base::Fd enter_prepared_root(const std::vector<Entry>& entries, Identity& identi
   base::checked("make mounts private",
                 [] { return ::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr); });
 
-  // On top of the old root it hides nothing: paths still start beneath it until switch_to.
+  // Mounting over "/" does not move this process's root, so paths lead to the host's files until switch_to.
   const base::Fd root = new_tree("tmpfs", kWritable, {{"mode", "755"}});
   attach(root.get(), "/");
   for (const auto folder : kScratchDirs) add_folder(root.get(), folder);

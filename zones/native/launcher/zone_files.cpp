@@ -44,7 +44,7 @@ ZoneFiles::ZoneFiles(const RootPlan& plan, Identity& identity)
       root_(base::open_file("/", O_PATH)),
       proc_(mount_proc()),
       own_namespace_(base::open_file("/proc/self/ns/mnt", O_RDONLY)) {
-  // Keyrings belong to no namespace, so this would list an ordinary user's own.
+  // Keyrings belong to no namespace, so /proc/keys would list those of the user who started bulkhead.
   if (const base::Fd keys = find_place(proc_.get(), "keys")) {
     attach(copy_tree(AT_FDCWD, "/dev/null", kDevice).get(), keys.get());
   }
@@ -66,6 +66,7 @@ void ZoneFiles::mount_scratch(const RootPlan& plan) {
   const std::string inodes = std::to_string(std::max<std::uint64_t>(plan.scratch_bytes / 4096, 1024));
   scratch_ = new_tree("tmpfs", kWritable,
                       {{"size", std::to_string(plan.scratch_bytes)}, {"nr_inodes", inodes}, {"mode", "700"}});
+  // Only an attached mount can be copied from. The last turn of the loop covers this one up again.
   attach(scratch_.get(), kScratchDirs.back());
   for (const auto folder : kScratchDirs) {
     std::string name(folder);
