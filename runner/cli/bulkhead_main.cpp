@@ -1,7 +1,4 @@
-#include <fcntl.h>
-
 #include <algorithm>
-#include <csignal>
 
 #include <fmt/format.h>
 
@@ -11,6 +8,7 @@
 #include "base/system.h"
 #include "policy/halt.h"
 #include "runner/cli/command_table.h"
+#include "runner/cli/surroundings.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -50,6 +48,16 @@ int halted(Invocation& call, policy::HaltReason reason, const std::string& messa
   return policy::exit_status(reason);
 }
 
+int failed(Invocation& call, const std::exception& error) {
+  std::error_code removed;
+  if (std::filesystem::current_path(removed).empty()) {
+    return halted(
+        call, policy::HaltReason::workspace_invalid,
+        std::string("the current folder is gone (") + error.what() + "); change to one that exists");
+  }
+  return halted(call, policy::HaltReason::internal_error, error.what());
+}
+
 int run_command_line(base::Strings words) {
   // --json may come before the command, as it may after it.
   if (words.size() > 1 && words[0] == "--json") std::swap(words[0], words[1]);
@@ -74,7 +82,7 @@ int run_command_line(base::Strings words) {
     halted(call, policy::HaltReason::interrupted, signal.what());
     status = signal.exit_status();
   } catch (const std::exception& error) {
-    status = halted(call, policy::HaltReason::internal_error, error.what());
+    status = failed(call, error);
   }
   call.finish(status);
   return status;
@@ -87,11 +95,7 @@ int main(int argc, char** argv) {
   try {
     // The provider's key is in this process's environment.
     bulkhead::base::make_undumpable();
-    std::signal(SIGPIPE, SIG_IGN);
-    // A standard stream that was closed must not come to mean one of bulkhead's own descriptors.
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) {
-      if (::fcntl(fd, F_GETFD) == -1) bulkhead::base::open_file("/dev/null", O_RDWR).release();
-    }
+    bulkhead::runner::normalise_surroundings();
     return bulkhead::runner::run_command_line({argv + 1, argv + argc});
   } catch (const std::exception& error) {
     bulkhead::runner::tell(std::string("bulkhead: ") + error.what());

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "base/json.h"
+#include "runner/cli/terminal.h"
 #include "runner/engine/summary.h"
 
 namespace bulkhead::runner {
@@ -42,7 +43,7 @@ void Detachment::release(Invocation& call, const RunDir& run) {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     base::checked("dup2", [&] { return ::dup2(nothing.get(), stream); });
   }
-  base::write_all(released_.get(), "1");
+  write_to_caller(released_.get(), "1");  // the foreground process may have been killed meanwhile
   released_.reset();
 }
 

@@ -1,5 +1,3 @@
-#include <poll.h>
-
 #include <csignal>
 
 #include <fmt/format.h>
@@ -11,6 +9,7 @@
 #include "runner/cli/egress_flags.h"
 #include "runner/cli/model_flags.h"
 #include "runner/cli/raw_terminal.h"
+#include "runner/cli/terminal.h"
 #include "runner/cli/zone_flags.h"
 #include "runner/egress/gateway.h"
 #include "runner/engine/store.h"
@@ -98,20 +97,6 @@ base::Strings setuid_files_in(const base::Path& folder) {
   return found;
 }
 
-void pass_on(int fd, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t sent = ::write(fd, bytes.data(), bytes.size());
-    if (sent >= 0) {
-      bytes.remove_prefix(sent);
-    } else if (errno == EPIPE) {
-      // Whoever read the output has had enough, as in `bulkhead exec -- yes | head`.
-      throw base::Interrupted(SIGPIPE);
-    } else if (pollfd room{fd, POLLOUT}; errno != EAGAIN || ::poll(&room, 1, -1) < 0) {
-      base::throw_errno("write the command's output");
-    }
-  }
-}
-
 zones::Step exec_step(const ExecRequest& request, bool json) {
   zones::Step step{.zone = request.zone, .argv = request.argv, .cancel_fd = base::interrupt_fd()};
   if (request.work) {
@@ -123,7 +108,8 @@ zones::Step exec_step(const ExecRequest& request, bool json) {
   if (::isatty(STDIN_FILENO) == 0 || RawTerminal::in_foreground()) step.input_fd = STDIN_FILENO;
   // Under --json, standard output belongs to the result.
   step.output = [json](zones::Stream stream, std::string_view bytes) {
-    pass_on(stream == zones::Stream::out && !json ? STDOUT_FILENO : STDERR_FILENO, bytes);
+    const int fd = stream == zones::Stream::out && !json ? STDOUT_FILENO : STDERR_FILENO;
+    if (!write_to_caller(fd, bytes)) throw base::Interrupted(SIGPIPE);
   };
   return step;
 }

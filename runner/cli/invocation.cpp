@@ -9,6 +9,7 @@
 #include "base/helper_program.h"
 #include "base/json.h"
 #include "policy/halt.h"
+#include "runner/cli/terminal.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -167,7 +168,7 @@ void Invocation::parse() {
   } catch (const CLI::CallForHelp&) {
     app.get_formatter()->column_width(34);
     // Not as CLI11's footer, whose lines its later versions fill like prose.
-    base::write_all(STDOUT_FILENO, std::string(base::trim(app.help())) + "\n\nExamples:\n  " +
+    write_to_caller(STDOUT_FILENO, std::string(base::trim(app.help())) + "\n\nExamples:\n  " +
                                        std::string(base::trim(state_->examples)) + "\n");
     throw HelpShown{};
   } catch (const CLI::ParseError& error) {
@@ -206,8 +207,8 @@ base::Json& Invocation::result() {
   return state_->result;
 }
 
-void Invocation::print(std::string_view text) const {
-  if (!json()) base::write_all(STDOUT_FILENO, text);
+bool Invocation::print(std::string_view text) const {
+  return json() || write_to_caller(STDOUT_FILENO, text);
 }
 
 void Invocation::error(const std::string& message) {
@@ -226,7 +227,7 @@ void Invocation::finish(int exit_status) {
                     {"status", exit_status == 0 ? "ok" : "error"},
                     {"errors", state_->errors}};
   object.update(state_->result);
-  base::write_all(STDOUT_FILENO, base::to_text(object) + "\n");
+  write_to_caller(STDOUT_FILENO, base::to_text(object) + "\n");
 }
 
 void tell(std::string_view message) {

@@ -68,7 +68,8 @@ class Invocation {
   // The command's own members of the --json object.
   base::Json& result();
   // Standard output, except under --json. Untrusted text must have been through base::printable.
-  void print(std::string_view text) const;
+  // False once nobody reads it, which is no error.
+  bool print(std::string_view text) const;
   // Goes to standard error, and into "errors".
   void error(const std::string& message);
   // Into "errors" alone, for what has been shown already.

@@ -27,10 +27,10 @@ void run_halt_hook(Invocation& call, const std::string& command) {
   base::Environment env = base::own_environment();
   env["BULKHEAD_RUN_ID"] = summary["run_id"];
   env["BULKHEAD_HALT_REASON"] = summary["halt_reason"];
-  const auto hook =
-      base::run({.argv = {"sh", "-c", command}, .env = env, .out = STDERR_FILENO, .err = STDERR_FILENO},
-                {.input = base::to_text(summary) + "\n", .timeout = std::chrono::minutes(10)});
-  if (hook.status != 0) call.error("the --on-halt command exited " + std::to_string(hook.status));
+  const int status =
+      run_then_show_output({.argv = {"sh", "-c", command}, .env = env},
+                           {.input = base::to_text(summary) + "\n", .timeout = std::chrono::minutes(10)});
+  if (status != 0) call.error("the --on-halt command exited " + std::to_string(status));
 }
 
 }  // namespace

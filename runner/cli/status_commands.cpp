@@ -121,7 +121,7 @@ int logs_command(Invocation& call) {
   std::string whole;
   for (;;) {
     const std::string text = reader.more(!controller);
-    call.print(text);
+    if (!call.print(text)) return 0;
     if (call.json()) whole += text;
     if (!reader.drained()) continue;
     if (!controller) break;

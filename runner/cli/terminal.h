@@ -3,11 +3,21 @@
 #include <string>
 #include <string_view>
 
+#include "base/subprocess.h"
+
 namespace bulkhead::runner {
 
 // Whether `fd` is a terminal that can move its cursor.
 bool is_terminal(int fd);
 std::size_t terminal_columns(int fd);
+
+// Writes to a stream that the caller supplied, waiting if it is a non-blocking one. False if its reader has
+// gone, as in `bulkhead list | head -1`.
+bool write_to_caller(int fd, std::string_view bytes);
+
+// Runs an operator's command, and then shows what it printed on standard error. Given that stream itself, the
+// command would die of SIGPIPE if the reader had gone. Returns the exit status.
+int run_then_show_output(base::Command command, const base::RunOptions& options);
 
 // Makes text safe for a terminal, and colours it if `fd` is one and NO_COLOR is unset.
 class Palette {
