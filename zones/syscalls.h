@@ -93,7 +93,7 @@ inline SyscallTable zone_syscalls() {
            "munlockall pkey_alloc pkey_free pkey_mprotect set_mempolicy"},
           {"arch_prctl execve execveat fork get_robust_list getpgid getpgrp getppid getsid personality prctl "
            "setpgid setsid vfork wait4 waitid"},
-          {"clone", {{0, kNamespaceFlags, 0}}},
+          {"clone", {{0, kNamespaceFlags, 0}}},  // with no new namespace
           {"kcmp pidfd_getfd pidfd_open pidfd_send_signal process_vm_readv process_vm_writev ptrace"},
           {"alarm getitimer kill pause rt_sigpending rt_sigqueueinfo rt_sigsuspend rt_tgsigqueueinfo "
            "setitimer timer_create timer_delete timer_getoverrun timer_gettime timer_settime times tkill"},
@@ -117,8 +117,8 @@ inline SyscallTable service_syscalls() {
   table.rules.insert(table.rules.end(),
                      {
                          {"access faccessat faccessat2 getrlimit listen readlink readlinkat stat"},
-                         {"clone", {{0, kNamespaceFlags | CLONE_THREAD, CLONE_THREAD}}},
-                         {"prlimit64", {int_equals(0, 0)}},
+                         {"clone", {{0, kNamespaceFlags | CLONE_THREAD, CLONE_THREAD}}},  // threads only
+                         {"prlimit64", {int_equals(0, 0)}},                               // on itself only
                          {"ioctl", {int_equals(1, FIONBIO)}},
                          {"ioctl", {int_equals(1, FIONREAD)}},
                          {"socketpair", {int_equals(0, AF_UNIX), {1, 0xf, SOCK_STREAM}}},

@@ -38,7 +38,7 @@ std::string csv_field(std::string_view text) {
   return quoted + '"';
 }
 
-// An overlay's options have no quoting.
+// An overlay's options can't be quoted, so a path with one of their separators is refused.
 std::string overlay_path(const std::string& path) {
   if (path.find_first_of(":,\"\\\n") == std::string::npos) return path;
   throw policy::Halt(
@@ -81,7 +81,7 @@ class CommandLine {
                      access == Access::read ? ",ro" : "")});
   }
 
-  // Says even what is the default, since the engine's configuration can change that.
+  // Defaults are spelt out too, since the engine's configuration can change them.
   void add_isolation() {
     add({"--network", "none", "--read-only", "--cap-drop", "all", "--security-opt", "no-new-privileges",
          "--security-opt", "seccomp=" + (settings_.folder / kProfileFile).string(),
@@ -126,8 +126,8 @@ class CommandLine {
     launch_.plan.scratch.emplace_back(folder);
   }
 
-  // The engine follows links on the host, so only a path without any is mounted. No zone is alive to change
-  // it.
+  // The engine follows symbolic links on the host, so a read-only path that has one is passed over. No zone
+  // is running that could add a link after this check.
   void add_work() {
     if (step_.work.empty()) return add_scratch(kWorkDir);
     const std::string work = real_path(step_.work).value_or(step_.work);
@@ -149,7 +149,7 @@ class CommandLine {
     if (step_.keep_home) return bind(step_.home, kHomeDir, Access::write);
     launch_.home_is_overlay = podman_;
     if (podman_) return add({"--volume", fmt::format("{}:{}:O", overlay_path(step_.home), kHomeDir)});
-    // Docker has no disposable mount.
+    // Docker has no mount whose changes are thrown away, so init copies the home into a tmpfs.
     add_scratch(kHomeDir);
     bind(step_.home, kHomeSeed);
     launch_.plan.copy_home = true;

@@ -36,15 +36,17 @@ class Readiness {
     if (busy(table)) busy_at_ = now;
     if (count_listeners() <= listeners_) {
       silent_at_ = now;
-      return returned && (table.size() <= processes_ || now - busy_at_ >= kRestWhenSilent);
+      const bool left_nothing_running = table.size() <= processes_;
+      return returned && (left_nothing_running || now - busy_at_ >= kRestWhenSilent);
     }
-    return now - std::max(busy_at_, silent_at_) >= kRestWhenListening ||
-           now - silent_at_ >= kLongestAfterListening;
+    const auto listening_for = now - silent_at_;
+    const auto resting_for = std::min(listening_for, now - busy_at_);
+    return resting_for >= kRestWhenListening || listening_for >= kLongestAfterListening;
   }
 
  private:
   bool busy(const std::vector<ProcessInfo>& table) {
-    std::uint64_t activity = 0;
+    std::uint64_t activity = 0;  // changes when a process starts, ends or uses the CPU
     for (const auto& process : table) activity += process.pid + process.cpu_ticks;
     const bool running = std::ranges::any_of(table, [](const auto& process) { return process.running; });
     return std::exchange(activity_, activity) != activity || running;
