@@ -1,6 +1,7 @@
 # NAME_fuzzer.cpp is a libFuzzer program, whose first inputs are in seeds/NAME. It needs Clang, and is built only
 # when asked for by name, which `tests/fuzz/run NAME` does.
 set(library_of_clone_fuzzer clone)
+set(library_of_scan_fuzzer runner_scan)
 file(GLOB fuzzers CONFIGURE_DEPENDS *_fuzzer.cpp)
 foreach(source IN LISTS fuzzers)
   cmake_path(GET source STEM name)
