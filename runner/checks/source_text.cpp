@@ -52,7 +52,7 @@ std::string unquoted_path(std::string_view text) {
   for (std::size_t at = 1; at + 1 < text.size(); ++at) {
     if (text[at] != '\\') {
       path += text[at];
-    } else if (std::isdigit(static_cast<unsigned char>(text[++at])) != 0) {
+    } else if (++at; text[at] >= '0' && text[at] <= '3') {
       path += static_cast<char>(std::stoi(std::string(text.substr(at, 3)), nullptr, 8));
       at += 2;
     } else {
@@ -120,7 +120,7 @@ LineSets added_lines(std::string_view patch) {
     if (line.starts_with("diff --git ")) {
       in_hunk = false;
     } else if (!in_hunk && line.starts_with("+++ ")) {
-      path = unquoted_path(line.substr(4)).substr(2);
+      path = unquoted_path(line.substr(4)).erase(0, 2);  // without git's "b/"
     } else if (line.starts_with("@@ -")) {
       const std::string_view range = line.substr(line.find('+') + 1);
       number = base::parse_number<std::size_t>(range.substr(0, range.find_first_of(", "))).value_or(0);

@@ -43,6 +43,10 @@ TEST(SourceText, AddedLinesAreNumberedAsInTheNewFile) {
       (LineSets{{"café.c", {4, 5}}}));
 }
 
+TEST(SourceText, AMalformedFileHeaderAddsNoLines) {
+  EXPECT_TRUE(added_lines("+++ \n+++ \"b/\\9\"\n").empty());
+}
+
 TEST(SourceText, AssertionsInCommentsAndStringsDoNotCount) {
   EXPECT_EQ(
       count_assertions("a.py", "assert x\n# assert y\n'''\nassert z\n'''\nself.assertEqual('assert', 1)\n"),
