@@ -4,7 +4,6 @@
 
 #include "credentials/provider.h"
 #include "runner/agents/harness.h"
-#include "runner/cli/run_flags.h"
 #include "runner/engine/hermetic.h"
 #include "runner/host/admission.h"
 #include "runner/session/loop_kinds.h"
