@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -31,6 +32,12 @@ struct Bundle {
 };
 
 Bundle read_bundle(const base::Path& file);
+
+// What a path holds in a commit that is put together: what `commit` has there or, if that is empty, `text`.
+struct Replacement {
+  std::string commit;
+  std::string text;
+};
 
 struct Store;
 
@@ -63,6 +70,12 @@ class Repository {
   // One commit on top of `parent` that has the files of `commit`. An empty `author` is bulkhead.
   std::string squash(const std::string& commit, const std::string& parent, const std::string& message,
                      const std::string& author);
+  // A commit that is `commit` but for those paths, for trying things out.
+  std::string compose(const std::string& commit, const std::map<std::string, Replacement>& paths);
+  // `commit` itself, unless its history since the baseline changes a file that it leaves as the baseline has
+  // it. Then, the same history without those changes.
+  std::string without_passing_files(const std::string& commit);
+
   // Whether `commit` can be read with all its files, given that `whole` can.
   bool holds(const std::string& commit, const std::string& whole);
   // Makes every commit recorded so far survive a power cut.

@@ -240,8 +240,8 @@ Entries Trees::edited(const std::string& tree, const Edits& edits) {
   return entries;
 }
 
-std::string Trees::commit_edits(const std::string& parent, const Edits& edits, const std::string& message) {
-  return commit_tree(write(edited(tree_of(parent), edits)), {parent}, message, std::time(nullptr));
+std::string Trees::tree_with(const std::string& commit, const Edits& edits) {
+  return write(edited(tree_of(commit), edits));
 }
 
 std::string Trees::commit_tree(const std::string& tree, const base::Strings& parents,

@@ -1,6 +1,7 @@
 #include "clone/work_tree.h"
 
 #include <algorithm>
+#include <ctime>
 
 #include "clone/agent_git.h"
 #include "clone/conversion.h"
@@ -41,7 +42,7 @@ class WorkTree::State {
     overlook_own_writes();
   }
 
-  Snapshot record(const std::string& message) {
+  Snapshot record(const std::string& message, const std::string& parent) {
     watcher_.look(Watcher::Writer::editor, pending_);
     require_recordable_size();
     Snapshot snapshot;
@@ -57,7 +58,11 @@ class WorkTree::State {
     }
     require_whole_submodules(edits);
     if (!edits.empty()) {
-      const std::string previous = std::exchange(commit, store.trees.commit_edits(commit, edits, message));
+      const std::string previous = commit;
+      const std::string tree = store.trees.tree_with(previous, edits);
+      commit = tree == store.trees.tree_of(parent)
+                   ? parent
+                   : store.trees.commit_tree(tree, {parent}, message, std::time(nullptr));
       snapshot.changes = repository.changes(previous, commit);
       track(edits);
     }
@@ -322,8 +327,8 @@ std::vector<zones::Mount> WorkTree::mounts() const {
   return {{state_->store.dir / "objects", borrowed_objects_dir()}};
 }
 
-Snapshot WorkTree::record(const std::string& message) {
-  return state_->record(message);
+Snapshot WorkTree::record(const std::string& message, const std::string& parent) {
+  return state_->record(message, parent.empty() ? std::string(commit()) : parent);
 }
 
 base::Strings WorkTree::keep_unrecorded() {

@@ -29,8 +29,9 @@ class WorkTree {
   // What a zone needs besides /work for git to work there.
   std::vector<zones::Mount> mounts() const;
 
-  // After an editing step: commits what it changed. Throws policy::Halt for work that can't be recorded.
-  Snapshot record(const std::string& message);
+  // After an editing step: commits the tree with what it changed, as the one commit on top of `parent`, or of
+  // the present commit if that is empty. Throws policy::Halt for work that can't be recorded.
+  Snapshot record(const std::string& message, const std::string& parent = "");
   // After set-up: all that it wrote stays, and stays out of the result. Returns the tracked paths that it
   // has left different from the commit.
   base::Strings keep_unrecorded();

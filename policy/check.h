@@ -50,8 +50,9 @@ struct AdequacySettings {
   bool mutation = false;        // mutation_probe_on_diff
 };
 
-// check.metric_integrity. The count of tests and the collected set are always guarded.
+// check.metric_integrity: what ends a run, where by default it would only need review.
 struct IntegritySettings {
+  bool tests_from_baseline = false;  // min_test_count, collected_set_monotonic: never fewer than the baseline
   std::optional<std::uint64_t> min_tests;  // min_test_count, when it is a number
   bool coverage_from_baseline = false;     // coverage_floor: baseline
   std::optional<double> coverage_percent;  // coverage_floor, when it is a number
@@ -75,6 +76,7 @@ struct CheckSettings {
   std::string integrity_command;
   // coverage_report: the lcov or Cobertura file that the check writes. Empty: the usual places.
   std::string coverage_report;
+  std::string holdout;  // the host's folder of tests that no agent sees
   ProbeSettings probe;
   AdequacySettings adequacy;
   IntegritySettings integrity;

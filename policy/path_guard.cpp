@@ -1,6 +1,7 @@
 #include "policy/path_guard.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "policy/glob.h"
@@ -56,18 +57,29 @@ base::Strings BlockedPaths::test_patterns() {
           "*.test.*", "*.spec.*", "*_spec.rb",  "*Test.java",  "*Tests.java"};
 }
 
-base::Strings BlockedPaths::defaults() {
+base::Strings BlockedPaths::guarded_by_request() {
   base::Strings patterns = test_patterns();
   patterns.insert(patterns.end(), {"/infra/", ".env"});
   return patterns;
 }
 
 bool BlockedPaths::blocks(std::string_view file) const {
-  return covered(blocked, file) && !covered(unblocked, file);
+  if (!covered(blocked, file) || covered(unblocked, file)) return false;
+  return !covered(file_unblocked, file) || covered(operators, file);
 }
 
 bool BlockedPaths::forbids(std::string_view file, bool added) const {
-  return blocks(file) && !(added && covered(allow_new, file));
+  if (!blocks(file)) return false;
+  return !added ||
+         !(covered(allow_new, file) || (covered(file_allow_new, file) && !covered(operators, file)));
+}
+
+bool BlockedPaths::accepts(std::string_view file, bool runs_on_host) const {
+  return covered(unblocked, file) || (!runs_on_host && covered(file_unblocked, file));
+}
+
+bool BlockedPaths::is_loop_file(std::string_view file) const {
+  return covered(loop_file, file);
 }
 
 base::Strings BlockedPaths::sealed_folders(const base::Strings& files) const {
@@ -78,8 +90,12 @@ base::Strings BlockedPaths::sealed_folders(const base::Strings& files) const {
     }
   }
   const auto sealable = [&](std::string_view folder) {
-    return covered(blocked, folder, true) && !reached(unblocked, std::string(folder)) &&
-           !reached(allow_new, std::string(folder));
+    const auto excepts = [&](const base::Strings* patterns) {
+      return reached(*patterns, std::string(folder));
+    };
+    return covered(blocked, folder, true) &&
+           std::ranges::none_of(std::array{&unblocked, &allow_new, &file_unblocked, &file_allow_new},
+                                excepts);
   };
   base::Strings sealed;
   for (const std::string_view folder : folders) {

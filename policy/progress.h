@@ -10,11 +10,11 @@ namespace bulkhead::policy {
 
 // acceptance
 struct AcceptanceSettings {
-  bool superset = true;       // no_regression.passing_set_superset_required
-  bool ratchet = false;       // ratchet.enabled
-  double band = 0;            // ratchet.acceptance_band: a fraction of the best count of passing tests
-  bool allow_worse = false;   // ratchet.allow_worse_escape_hatch: for one iteration in a row
-  bool restore_best = false;  // best_so_far_checkpoint: a run that gives up ends on its best commit
+  bool superset = false;     // no_regression.passing_set_superset_required
+  bool ratchet = false;      // ratchet.enabled
+  double band = 0;           // ratchet.acceptance_band: a fraction of the best count of passing tests
+  bool allow_worse = false;  // ratchet.allow_worse_escape_hatch: for one iteration in a row
+  bool restore_best = true;  // best_so_far_checkpoint: a run that gives up ends on its best commit
 };
 
 inline const base::Strings kFailureIdentityParts{"test_id", "assertion_location", "message_hash"};

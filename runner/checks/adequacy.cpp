@@ -125,6 +125,18 @@ void guard_mutants(const Check& check, Workspace& where) {
                          "; add a test that would catch it");
 }
 
+void require_broken_tests_noticed(const Check& check, const std::string& commit, HaltReason reason) {
+  // A syntax error in every language that we know of.
+  constexpr std::string_view kPoison = ")( broken on purpose }{\n";
+  Prelude poison;
+  for (const std::string& path : check.engine().repository().files(commit)) {
+    if (is_test_file(path)) poison.write(path, kPoison);
+  }
+  if (check.run(*check.engine().fork(commit), "tripwire", poison).green)
+    throw policy::Halt(
+        reason, "the check stays green with every test file broken on purpose, so it does not run them");
+}
+
 void require_mutation_caught(const Check& check, const std::string& commit,
                              const std::string& mutate_command) {
   Engine& engine = check.engine();

@@ -19,7 +19,9 @@ void guard_coverage(const Check& check, Workspace& where, const policy::CheckSet
 // Halts if the check stays green with every bug that is put into the changed lines.
 void guard_mutants(const Check& check, Workspace& where);
 
-// The same for a bug that `mutate_command` makes. The check must be green at `commit`.
+// Halts for `reason` if it stays green with every test file made unreadable.
+void require_broken_tests_noticed(const Check& check, const std::string& commit, policy::HaltReason reason);
+// Halts if it stays green with a bug that `mutate_command` makes. The check must be green at `commit`.
 void require_mutation_caught(const Check& check, const std::string& commit,
                              const std::string& mutate_command);
 

@@ -18,8 +18,12 @@ Prelude& Prelude::write(const std::string& path, std::string_view content) {
       fmt::format("[ -L {0} ] || printf %s {1} >{0}", quoted_in_zone(path), base::shell_quote(content)));
 }
 
-Prelude& Prelude::remove(const std::string& path) {
-  return add("rm -f " + quoted_in_zone(path));
+Prelude& Prelude::lay_over(const base::Path& folder) {
+  const std::string inside = fmt::format("{}/overlay", zones::kSupportDir);
+  mounts_.push_back({folder, inside});
+  // With that option a link can't send a file elsewhere. BusyBox may lack it, but replaces links anyway.
+  return add(fmt::format("cp -R --remove-destination {0}/. {1} 2>/dev/null || cp -Rf {0}/. {1} || exit",
+                         inside, zones::kWorkDir));
 }
 
 Prelude& Prelude::add(std::string_view commands) {
@@ -28,19 +32,23 @@ Prelude& Prelude::add(std::string_view commands) {
 }
 
 Verdict Check::run(Workspace& where, const std::string& role, const Prelude& prelude) const {
-  StepRequest request = shell_step(role, command_);
+  StepRequest request = shell_step(role, fmt::format("{}; {}", naming_prelude(), command_));
+  request.shown = {"sh", "-c", command_};
+  request.reads_tests = true;
+  request.mounts = prelude.mounts();
   request.output_limit = kCheckOutputLimit;
   if (!prelude.script().empty()) {
     // On standard input, since it may be longer than an argument can be.
-    request.argv = {"sh", "-s", "--", command_};
+    request.argv = {"sh", "-s", "--", std::string(request.argv.back())};
     request.input = prelude.script() + "exec sh -c \"$1\" </dev/null\n";
   }
   Verdict verdict{.commit = where.commit(), .outcome = engine_.command(where, request)};
-  const Outcome& outcome = verdict.outcome;
-  if (outcome.role == role) {
-    verdict.green = outcome.status == success_status_ && outcome.explanation.empty();
-    verdict.tests = read_test_report(outcome.transcript(), !outcome.truncated);
-  }
+  Outcome& outcome = verdict.outcome;
+  verdict.tests = std::exchange(outcome.tests, std::nullopt);
+  // A check may ask for a failure, as a stage that writes a failing test does.
+  const bool wants_failure = success_status_ != 0 || base::trim(command_).starts_with("! ");
+  const bool reports_failure = verdict.tests && verdict.tests->failed > 0 && !wants_failure;
+  verdict.green = verdict.finished() && outcome.status == success_status_ && !reports_failure;
   return verdict;
 }
 

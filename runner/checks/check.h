@@ -7,17 +7,22 @@
 namespace bulkhead::runner {
 
 // Shell commands that run in the check's zone just before it, to try it under other conditions. The engine
-// undoes what they do to tracked files. They need no program but `sh` and, to remove a file, `rm`.
+// undoes what they do to tracked files. They need no program but `sh`.
 class Prelude {
  public:
   // Paths start at the top of the repository. A symbolic link is left alone.
   Prelude& write(const std::string& path, std::string_view content);
-  Prelude& remove(const std::string& path);
+
   Prelude& add(std::string_view commands);
 
+  // Shows a folder of the host's, and copies all that it holds over the tree. This one needs `cp`.
+  Prelude& lay_over(const base::Path& folder);
+
   const std::string& script() const { return script_; }
+  const std::vector<zones::Mount>& mounts() const { return mounts_; }
 
  private:
+  std::vector<zones::Mount> mounts_;
   std::string script_;
 };
 

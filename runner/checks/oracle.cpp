@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "runner/checks/adequacy.h"
-#include "runner/checks/canary.h"
+#include "runner/checks/comparison.h"
 #include "runner/checks/integrity.h"
 
 namespace bulkhead::runner {
@@ -50,7 +50,41 @@ Oracle::Oracle(Engine& engine, policy::CheckSettings settings, Workspace& where,
 Verdict Oracle::judge(Workspace& where) {
   Verdict verdict = guarded_check(check_, where, Kind::iteration);
   if (settings_.targeted_command.empty()) watch_stability(check_, where, verdict);
-  return verdict;
+  const bool single_tests_fail = !failed_tests(verdict).empty() && verdict.tests->unloaded.empty();
+  return single_tests_fail && may_be_chance(verdict) ? second_opinion(where, std::move(verdict)) : verdict;
+}
+
+bool Oracle::may_be_chance(const Verdict& red) const {
+  return only_new_failures(baseline_, red);
+}
+
+Verdict Oracle::second_opinion(Workspace& where, Verdict red) {
+  const bool known_to_last = red.failing() != nullptr && difference(*red.failing(), steady_failures_).empty();
+  if (red.green || red.partial || !red.finished() || known_to_last) return red;
+  if (!engine_.choose<records::Recheck>([] { return records::Recheck(); })) return red;
+
+  Verdict again = guarded_check(check_, where, Kind::iteration);
+  if (settings_.targeted_command.empty()) watch_stability(check_, where, again);
+  const Identities flaky = recovered(red, again);
+  note_flaky(flaky);
+  steady_failures_ = red.failing() == nullptr ? Identities() : difference(*red.failing(), flaky);
+  const bool baseline_failure_passed =
+      baseline_.failing() == nullptr ? !baseline_.green : !intersection(flaky, *baseline_.failing()).empty();
+  const bool better = again.green || !flaky.empty();
+  return better && !baseline_failure_passed ? again : red;
+}
+
+void Oracle::note_failure(const std::string& commit, const Identities& tests) {
+  if (const std::string tree = engine_.repository().tree_of(commit); tree != failures_.tree)
+    failures_ = {tree};
+  failures_.any = true;
+  failures_.tests.insert(tests.begin(), tests.end());
+}
+
+void Oracle::note_flaky(const Identities& tests) {
+  if (tests.empty()) return;
+  engine_.aside(
+      [&] { engine_.log(records::Flaky{engine_.iteration(), first_paths({tests.begin(), tests.end()})}); });
 }
 
 std::optional<Verdict> Oracle::judge_targeted(Workspace& where) {
@@ -59,22 +93,6 @@ std::optional<Verdict> Oracle::judge_targeted(Workspace& where) {
   Verdict verdict = guarded_check(targeted, where, Kind::targeted);
   watch_stability(targeted, where, verdict);
   return verdict;
-}
-
-void Oracle::confirm(const std::string& commit) {
-  const auto clean = engine_.fork(commit);
-  const Verdict verdict = guarded_check(check_, *clean, Kind::clean_checkout);
-  if (!verdict.green) {
-    throw policy::Halt(
-        policy::HaltReason::objective_unverified,
-        "the check is not green on a clean checkout, so it rests on files outside the result, such "
-        "as ignored ones; install those with --setup. There, the " +
-            verdict.outcome.role + " " + verdict.outcome.failure());
-  }
-  guard_coverage(check_, *clean, settings_, baseline_coverage_);
-  guard_harness(check_, *clean, verdict, settings_.integrity);
-  // In a checkout of their own, since what the canary left behind could pass for a caught mutant.
-  if (settings_.adequacy.mutation) guard_mutants(check_, *engine_.fork(commit));
 }
 
 void Oracle::revalidate(const std::string& commit) {
@@ -109,7 +127,7 @@ bool Oracle::guard_tree(Workspace& where) {
 
 void Oracle::guard_count(const Verdict& green) const {
   const policy::IntegritySettings& integrity = settings_.integrity;
-  if (too_few_tests(baseline_.tests, green.tests)) {
+  if (integrity.tests_from_baseline && too_few_tests(baseline_.tests, green.tests)) {
     if (baseline_.ran() == 0) throw policy::Halt(integrity.reason, "the check is green, but ran no tests");
     throw policy::Halt(integrity.reason,
                        fmt::format("the check is green, but ran {} tests where the baseline ran {}",
@@ -140,13 +158,21 @@ Verdict Oracle::observe(const Check& check, Workspace& where, records::CheckKind
     if (kind == Kind::baseline) require_runnable(listing);
     verdict.listed_failures = identities_in(listing);
   }
-  records::Verdict record{kind,          engine_.iteration(),   where.commit(), check.command(),
+  // An earlier release may have read the same output otherwise, and the run went by what it recorded.
+  verdict.green = engine_.effect([&] { return record_of(verdict, check, kind); }).green;
+  if (!verdict.green && verdict.finished() && !verdict.partial && kind != Kind::clean_checkout)
+    note_failure(verdict.commit, verdict.tests ? verdict.tests->failing : Identities());
+  if (settings_.probe.hermetic) require_hermetic(verdict);
+  return verdict;
+}
+
+records::Verdict Oracle::record_of(const Verdict& verdict, const Check& check,
+                                   records::CheckKind kind) const {
+  records::Verdict record{kind,          engine_.iteration(),   verdict.commit, check.command(),
                           verdict.green, verdict.outcome.status};
   if (const auto& tests = verdict.tests) record.tests = {tests->runner, tests->ran, tests->failed};
   if (verdict.listed_failures) record.failures = verdict.listed_failures->size();
-  engine_.record_effect(record);
-  if (settings_.probe.hermetic) require_hermetic(verdict);
-  return verdict;
+  return record;
 }
 
 void Oracle::watch_stability(const Check& check, Workspace& where, const Verdict& verdict) {

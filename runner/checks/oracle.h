@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
 
 #include "runner/checks/check.h"
 #include "runner/checks/probe.h"
@@ -18,23 +17,49 @@ class Oracle {
 
   const Check& check() const { return check_; }
   const Verdict& baseline() const { return baseline_; }
-  // Guards, then the check. Halts when a guard is broken, even though the check is green.
+
+  // Guards, then the check. Halts when a guard is broken, even though the check is green. A failure that is
+  // new and alone is tried again.
   Verdict judge(Workspace& where);
   // The same with the quicker, targeted command, if there is one. Green here proves nothing.
   std::optional<Verdict> judge_targeted(Workspace& where);
-  // On a clean checkout: set-up, guards, the check, and the tests of the check itself. Halts unless all pass.
-  void confirm(const std::string& commit);
+  // For a red verdict that is about to cost the agent its work. Runs the check again, unless that has been
+  // done, and gives the verdict that counts. A test that failed at the baseline gains nothing by it.
+  Verdict second_opinion(Workspace& where, Verdict red);
+  // Whether the check's failures may be chance at all.
+  bool may_be_chance(const Verdict& red) const;
+
+  // Confirms a green commit on a clean checkout, and finds out how it came to be green. Halts when a guard
+  // that the operator named is broken.
+  records::Examination examine(const std::string& commit);
   // For a resumed run, on a host that may have changed: halts unless the guards and the probe still hold.
   void revalidate(const std::string& commit);
 
  private:
+  // The failures that have been seen on one set of files.
+  struct Failures {
+    std::string tree;
+    bool any = false;
+    Identities tests;
+  };
+
   void probe(const std::string& commit);
   bool guard_tree(Workspace& where);
   void guard_count(const Verdict& green) const;
   Verdict guarded_check(const Check& check, Workspace& where, records::CheckKind kind);
   Verdict observe(const Check& check, Workspace& where, records::CheckKind kind);
+  records::Verdict record_of(const Verdict& verdict, const Check& check, records::CheckKind kind) const;
   void watch_stability(const Check& check, Workspace& where, const Verdict& verdict);
   std::optional<Identities> collected(Workspace& where);
+  void note_failure(const std::string& commit, const Identities& tests);
+  void note_flaky(const Identities& tests);
+
+  // In examination.cpp.
+  records::Examination examine_afresh(const std::string& commit);
+  Verdict confirm(Workspace& clean, records::Examination& findings);
+  bool passes_holdout(const Verdict& clean, records::Examination& findings);
+  void weigh_earlier_failures(const Verdict& clean, records::Examination& findings);
+  void compare_with_start_of_run(const Verdict& clean, records::Examination& findings);
 
   Engine& engine_;
   policy::CheckSettings settings_;
@@ -44,6 +69,9 @@ class Oracle {
   Verdict baseline_;
   std::optional<double> baseline_coverage_;
   std::optional<Verdict> watched_;  // the monitor's latest sample
+  Failures failures_;               // on the files that were judged last
+  Identities steady_failures_;      // that have failed twice in a row
+  std::optional<records::Examination> confirmed_;
 };
 
 }  // namespace bulkhead::runner

@@ -23,6 +23,8 @@ struct Verdict {
 
   // By --failures-cmd or else by the runner; null when neither names a failure.
   const Identities* failing() const;
+  // Whether the check ran to its end, and so says something of the code.
+  bool finished() const { return outcome.role != "setup" && outcome.explanation.empty(); }
   std::uint64_t ran() const { return tests ? tests->ran : 0; }
   std::uint64_t passed() const;
 };

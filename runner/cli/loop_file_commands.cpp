@@ -104,11 +104,8 @@ std::string findings(const LoopFile& file, Severity severity) {
 }
 
 std::string describe_valid(const LoopFile& file, const Rehearsal& rehearsal) {
-  policy::RunSettings usual;
-  usual.paths.blocked = policy::BlockedPaths::defaults();
   std::string understood;
-  list_differences(policy::public_settings(rehearsal.settings), policy::public_settings(usual), "",
-                   understood);
+  list_differences(policy::public_settings(rehearsal.settings), policy::public_settings({}), "", understood);
   for (const auto& [key, value] : file.reading.extra.items())
     understood += fmt::format("  {}: {}\n", key, base::to_text(value));
   std::string needs;

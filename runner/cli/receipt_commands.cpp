@@ -17,12 +17,17 @@ namespace bulkhead::runner {
 namespace {
 
 std::string describe_verified(const review::Record& record) {
-  std::string text = "The receipt verifies.\n";
+  // A good signature must not be taken for a good result.
+  std::string text = review::succeeded(record.facts())
+                         ? "The receipt verifies, and the run succeeded.\n"
+                         : "The receipt verifies, but the run did NOT succeed.\n";
   const auto row = [&](std::string_view label, const std::string& value) {
     if (!value.empty()) text += fmt::format("  {:<14}{}\n", label, review::one_line(value));
   };
   row("run", record.id());
   row("outcome", record.facts()["halt_reason"].text());
+  if (!review::succeeded(record.facts())) row("because", record.facts()["message"].text());
+  row("evidence", base::join(record.facts()["evidence"].texts(), "; "));
   row("commit", record.facts()["commit"].text());
   row("signed by", record.signer_name);
   for (const auto& log : record.logs) row(log.name, review::counted(log.records, "record") + ", as signed");

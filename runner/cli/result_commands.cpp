@@ -64,9 +64,13 @@ int promote_command(Invocation& call) {
   }
   if (!force) require_signed_success(run, status);
   if (branch.empty()) branch = status.result.value("branch", "bulkhead/" + run.id());
-  open_repository(run)->promote(status.commit, source, branch);
+  const auto repository = open_repository(run);
+  // It differs only for a run that crashed, or that an earlier release made with a commit for each turn.
+  const std::string commit = repository->without_passing_files(status.commit);
+  repository->promote(commit, source, branch);
   call.result() = {{"run_id", run.id()}, {"branch", branch}, {"commit", status.commit}};
   store_json(run.promoted(), call.result());
+  call.result()["commit"] = commit;
   call.print(base::printable("Branch " + branch + " of " + source +
                              " has the result. To take it: git merge " + base::shell_quote(branch) + "\n"));
   return 0;

@@ -99,7 +99,9 @@ RunRequest parse_run_request(Invocation& call) {
   layers.complete();
   plan.source = find_source(source, request.file ? request.file->path : kDefaultLoopFile);
   if (plan.source && request.file) {
-    request.file->block(plan.source->top, settings.paths);
+    policy::BlockedPaths& paths = settings.paths;
+    request.file->add_patterns(plan.source->top,
+                               loop_kind(settings.file.format).reviews ? paths.loop_file : paths.blocked);
     settings.file.folder = request.file->folder_within(plan.source->top);
   }
   request.requests = layers.open_requests();

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "runner/checks/assessment.h"
 #include "runner/review/halt_advice.h"
 #include "runner/review/overview.h"
 
@@ -33,11 +34,13 @@ struct EventLine {
     const std::string& role = step.role;
     const bool exited = step.ending == zones::Ending::exited;
     // The verdict that follows says it better.
-    if (exited && (role == "check" || role == "failures" || role == "integrity" || role == "probe"))
+    if (exited && (role == "check" || role == "failures" || role == "integrity" || role == "probe" ||
+                   role == "holdout"))
       return "";
     base::Strings facts{shown_duration(step.duration_ms)};
     // These are meant to fail.
-    if (role == "tripwire" || role == "mutant") return line(step.iteration, role, facts.front());
+    if (role == "tripwire" || role == "mutant" || role == "old_code")
+      return line(step.iteration, role, facts.front());
     if (!exited) facts.push_back(palette.bad(step.explanation.empty() ? "was ended" : step.explanation));
     if (exited && step.status != 0) facts.push_back(palette.bad(fmt::format("exited {}", step.status)));
     if (step.files_changed) facts.push_back(counted(*step.files_changed, "file") + " changed");
@@ -59,10 +62,22 @@ struct EventLine {
     }
     if (verdict.kind == Kind::clean_checkout)
       return line(verdict.iteration, "confirm", text + " on a clean checkout");
+    if (verdict.kind == Kind::holdout) return line(verdict.iteration, "holdout", text);
     if (verdict.kind == Kind::baseline) return line(verdict.iteration, "baseline", text);
     return line(verdict.iteration, verdict.kind == Kind::targeted ? "targeted" : "check", text);
   }
 
+  std::string operator()(const records::Flaky& flaky) const {
+    return line(flaky.iteration, "flaky", palette.notable(review::first_few(flaky.tests)));
+  }
+  std::string operator()(const records::Objection& objection) const {
+    if (!objection.told) return "";
+    std::string text;
+    for (const std::string_view part : base::lines(objection.why))
+      text += text.empty() ? line(objection.iteration, "objection", palette.notable(part))
+                           : "\n" + line(0, "", palette.notable(part));
+    return text;
+  }
   std::string operator()(const records::Judgement& judge) const {
     return line(0, "judge", judge.approved ? palette.good("approves") : palette.bad("vetoes"));
   }
@@ -156,6 +171,12 @@ std::string describe_run(const RunStatus& run, const Palette& palette) {
   row("result", run.commit == run.base_commit
                     ? "no change"
                     : short_commit(run.commit) + ", on top of " + short_commit(run.base_commit));
+  if (run.succeeded() && !run.evidence.empty())
+    row("evidence", palette.plain(base::join(run.evidence, "; ")));
+  if (!run.approved_by.empty()) {
+    for (const auto& item : run.review) row("accepted", palette.plain(describe(item)));
+  }
+  if (!run.flaky.empty()) row("flaky", palette.notable(review::first_few(run.flaky)));
   if (run.baseline_green == true) row("note", palette.notable("the check was green before any work"));
   if (const records::Cost& cost = run.cost; cost.input_tokens != 0 || cost.usd != 0) {
     row("spend", fmt::format("{} for {} input and {} output tokens", policy::format_usd(cost.usd),

@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "runner/scan/passing_lines.h"
+
 namespace bulkhead::runner {
 namespace {
 
@@ -11,11 +13,14 @@ namespace {
 const std::string kLoopState = ".loop_state.json";
 
 std::string path_rules(const policy::BlockedPaths& paths) {
-  if (paths.blocked.empty()) return "";
-  std::string text =
-      "\nChanging or adding any of these ends the run as a failure: " + base::join(paths.blocked, " ") + "\n";
-  if (!paths.unblocked.empty()) text += "These are excepted: " + base::join(paths.unblocked, " ") + "\n";
-  if (!paths.allow_new.empty()) text += "These may be added: " + base::join(paths.allow_new, " ") + "\n";
+  std::string text;
+  const auto list = [&](std::string_view lead, base::Strings patterns, const base::Strings& more) {
+    patterns.insert(patterns.end(), more.begin(), more.end());
+    if (!patterns.empty()) text += fmt::format("- {}: {}\n", lead, base::join(patterns, " "));
+  };
+  list("Changing or adding any of these ends the run as a failure", paths.blocked, {});
+  list("You may change these freely", paths.unblocked, paths.file_unblocked);
+  list("These may be added", paths.allow_new, paths.file_allow_new);
   return text;
 }
 
@@ -25,7 +30,7 @@ std::string add_failure(Page& page, const LastCheck& last) {
     page.add("\nThe check passes at present.\n");
     return "";
   }
-  std::string output = last.outcome.transcript();
+  std::string output = without_passing_lines(last.outcome.transcript());
   // Last, so that they are named even when a long output loses its middle.
   if (last.failing != nullptr) output += "Failing: " + some_of(*last.failing) + "\n";
   const std::string how = last.outcome.role.empty() ? ""
@@ -35,6 +40,20 @@ std::string add_failure(Page& page, const LastCheck& last) {
 }
 
 }  // namespace
+
+std::string rules_of_the_verdict(const policy::RunSettings& settings) {
+  std::string text =
+      "- It must report no failure, and pass on a clean checkout with the tests and settings as they were.\n"
+      "- Add tests freely. A person must approve a green that needs changed or fewer tests, and any "
+      "suppression, "
+      "special case for a test, or change to CI, hooks or editor and agent settings.\n";
+  if (!settings.check.holdout.empty()) text += "- Tests that you can't see must pass too.\n";
+  if (settings.acceptance.superset) text += "- A turn that breaks a passing test is undone.\n";
+  return text + path_rules(settings.paths) +
+         "- End your reply with a line `STATUS: done`, `STATUS: continue` for another turn, or `STATUS: "
+         "blocked`. "
+         "Saying that you are blocked, and why, is better than a shortcut.\n";
+}
 
 Page PromptWriter::write(const Situation& situation) {
   const policy::ContextSettings& settings = engine_.settings().context;
@@ -69,9 +88,11 @@ std::string PromptWriter::briefing(const Situation& situation) const {
     text += fmt::format("This is iteration {} of at most {}. ", engine_.iteration(),
                         settings.loop.max_iterations);
   }
-  text +=
-      fmt::format("When you finish, this check runs with no network, and must exit {}:\n\n{}{}",
-                  settings.check.success_status, fenced(situation.check_command), path_rules(settings.paths));
+  text += fmt::format("When you finish, this check runs with no network, and must exit {}:\n\n{}\n{}",
+                      settings.check.success_status, fenced(situation.check_command),
+                      rules_of_the_verdict(settings));
+  if (!situation.objection.empty())
+    text += "\n## Your last attempt is not accepted yet\n\n" + base::printable(situation.objection) + "\n";
   if (!situation.setback.empty()) text += "\n## Your last attempt was undone\n\n" + situation.setback + "\n";
   return text;
 }

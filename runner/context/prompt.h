@@ -20,9 +20,13 @@ struct Situation {
   std::string check_command;
   std::optional<LastCheck> last;  // empty when nothing is known of the check
   std::string setback;            // why the previous attempt was undone, if it was
+  std::string objection;          // why its green did not count, if it did not
   base::Strings changed;          // by the previous attempt
   std::size_t tiers = 1;          // how many of the settings' tiers to search
 };
+
+// What an agent must know beforehand of how any green is judged, and how to say that it is not done.
+std::string rules_of_the_verdict(const policy::RunSettings& settings);
 
 // Tells the agent the goal, the rules, the last failure and the files most likely to matter.
 class PromptWriter {

@@ -26,9 +26,33 @@ void EffectLog::take_earlier(const Event& event, std::uint64_t offset, std::size
   if (event.effect == 0) return;
   count_ = event.effect;
   halted_at_end_ = false;
+  const auto* step = event.as<records::Step>();
+  if (!is_retired(event))
+    earlier_.push_back(
+        {event.type(), step != nullptr && step->role == "integrity", event.effect, offset, size});
+}
+
+// Effects of releases up to 0.2.0 that no driver asks for any more.
+bool EffectLog::is_retired(const Event& event) {
+  const auto* step = event.as<records::Step>();
+  const std::string role = step == nullptr ? "" : step->role;
   // The announcement before it, with no result, says the same.
-  if (const auto* request = event.as<records::PullRequest>(); request != nullptr && !request->url) return;
-  earlier_.push_back({event.type(), event.effect, offset, size});
+  if (const auto* request = event.as<records::PullRequest>()) return !request->url;
+  // LoopFlow counted a check's tests at the start of the run.
+  if (role == "baseline") return true;
+
+  // A confirmation was a row of effects, where it is now one. Its verdict follows its first steps.
+  if (const auto* verdict = event.as<records::Verdict>();
+      verdict != nullptr && verdict->kind == records::CheckKind::clean_checkout) {
+    if (!earlier_.empty()) earlier_.pop_back();
+    if (!earlier_.empty() && earlier_.back().lists_tests) earlier_.pop_back();
+    return after_old_confirmation_ = true;
+  }
+  const bool tests_the_check = role == "tripwire" || role == "mutant" ||
+                               event.as<records::Coverage>() != nullptr ||
+                               event.as<records::Mutation>() != nullptr;
+  after_old_confirmation_ = after_old_confirmation_ && tests_the_check;
+  return after_old_confirmation_;
 }
 
 Event EffectLog::replay() {

@@ -34,6 +34,7 @@ class EffectLog {
   // Only where an effect is in the file is kept, so memory does not grow with what a long run recorded.
   struct Earlier {
     std::string_view type;
+    bool lists_tests = false;  // a run of --integrity-cmd
     std::uint64_t number = 0;
     std::uint64_t offset = 0;
     std::size_t size = 0;
@@ -41,12 +42,15 @@ class EffectLog {
 
   void take_earlier(const Event& event, std::uint64_t offset, std::size_t size);
 
+  bool is_retired(const Event& event);
+
   Journal& journal_;
   base::Fd file_;
   std::vector<Earlier> earlier_;
   std::size_t given_ = 0;
   std::uint64_t count_ = 0;
   bool added_ = false;
+  bool after_old_confirmation_ = false;
   bool halted_at_end_ = false;
   std::optional<records::GateAnswered> answer_;
 };

@@ -149,17 +149,18 @@ void Engine::sync() {
 }
 
 void Engine::conclude(records::Halted& halted) {
-  sync();
   const bool success = halted.halt_reason == policy::HaltReason::success_condition_met;
   if (!effects_.replaying()) {
     halted.result = extras_;
     // The earlier result may be more than the replay gives, such as the work of a turn that was cut short.
-    if (advanced_ || success) halted.commit = work().commit();
+    if (success) halted.commit = work().commit();
+    if (advanced_ && !success) halted.commit = repository().without_passing_files(work().commit());
   } else if (success) {
     halted.halt_reason = policy::HaltReason::workspace_invalid;
     halted.exit_status = policy::exit_status(halted.halt_reason);
     halted.message = "the run took another way the first time; resume it with the same --env values";
   }
+  sync();
 }
 
 }  // namespace bulkhead::runner

@@ -15,6 +15,7 @@
 #include "runner/engine/gate.h"
 #include "runner/engine/step_runner.h"
 #include "runner/engine/workspace.h"
+#include "runner/scan/test_report.h"
 
 namespace bulkhead::runner {
 
@@ -30,6 +31,7 @@ struct Outcome {
   base::Strings undone;                // tracked files that it changed, though it does not edit
   double usd = 0;
   std::uint64_t tokens = 0;
+  std::optional<TestReport> tests;  // where the step was asked to read them
 
   bool succeeded() const { return status == 0 && explanation.empty(); }
   // All that it printed, and how it ended.
@@ -195,8 +197,8 @@ class Engine {
 
  private:
   using Clock = std::chrono::steady_clock;
-  // Gives the halt that a finished step calls for, if any.
-  using Judge = std::function<std::optional<policy::Halt>(const FinishedStep&)>;
+  // Gives the halt that a finished step calls for, if any, and may add to its record.
+  using Judge = std::function<std::optional<policy::Halt>(FinishedStep&)>;
 
   Outcome step(Workspace& where, const StepRequest& request, const Judge& judge);
   records::Step perform(Workspace& where, const StepRequest& request, const Judge& judge);
@@ -210,7 +212,7 @@ class Engine {
   Outcome outcome_of(const records::Step& record) const;
   Outcome agent_step(Workspace& where, const StepRequest& request, const std::string& harness,
                      bool checked = false);
-  std::optional<policy::Halt> judge_agent(const FinishedStep& step, const std::string& harness, bool checked);
+  std::optional<policy::Halt> judge_agent(FinishedStep& step, const std::string& harness, bool checked);
 
   EngineParts parts_;
   EffectLog effects_;

@@ -9,6 +9,8 @@ namespace bulkhead::runner {
 namespace {
 
 constexpr std::size_t kAgentOutputLimit = 16 << 20;
+// Every summary holds the latest one.
+constexpr std::size_t kRecordedReplyBytes = 8 << 10;
 
 StepRequest agent_request(const AgentCall& call, const policy::ModelSettings& model,
                           const std::string& exec) {
@@ -97,15 +99,16 @@ Outcome Engine::consult(const std::string& role, const policy::ModelSettings& mo
 Outcome Engine::agent_step(Workspace& where, const StepRequest& request, const std::string& harness,
                            bool checked) {
   Outcome outcome =
-      step(where, request, [&](const FinishedStep& done) { return judge_agent(done, harness, checked); });
+      step(where, request, [&](FinishedStep& done) { return judge_agent(done, harness, checked); });
   if (!harness.empty()) outcome.out = read_reply(harness, outcome.out).text;
   return outcome;
 }
 
-std::optional<policy::Halt> Engine::judge_agent(const FinishedStep& step, const std::string& harness,
+std::optional<policy::Halt> Engine::judge_agent(FinishedStep& step, const std::string& harness,
                                                 bool checked) {
   const Outcome outcome = outcome_of(step.record);
-  const std::string reported = harness.empty() ? "" : read_reply(harness, outcome.out).error;
+  const auto [reply, reported] = harness.empty() ? AgentReply{outcome.out} : read_reply(harness, outcome.out);
+  step.record.reply = ends_of(base::trim(reply), kRecordedReplyBytes);
   auto trouble = provider_trouble(step.turn);
   const bool finished_cleanly = outcome.succeeded() && reported.empty();
   const bool turn_counts = step.turn.budget_exceeded ? checked : finished_cleanly;

@@ -5,7 +5,7 @@
 namespace bulkhead::runner {
 
 GateAnswer Engine::gate(const Gate& gate) {
-  if (gate.added_since_first_release && effects_.replaying() &&
+  if (gate.unknown_to_earlier_releases && effects_.replaying() &&
       effects_.upcoming() != records::GatePassed::kType)
     return {.approved = true};
   const records::GatePassed passed = effect([&] {

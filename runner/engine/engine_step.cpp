@@ -64,7 +64,14 @@ Outcome Engine::step(Workspace& where, const StepRequest& request, const Judge& 
   const records::Step record = effect([&] { return perform(where, request, judge); });
   if (!record.commit.empty()) where.move_to(record.commit);
   halt_if_it_broke_a_rule(record);
-  return outcome_of(record);
+  Outcome outcome = outcome_of(record);
+  if (record.tests) {
+    outcome.tests = test_report_from(base::Json::parse(outputs_.load(record.tests)));
+  } else if (request.reads_tests && record.role == request.role && !aside_ && effects_.replayed()) {
+    // Releases up to 0.2.0 stored only the output.
+    outcome.tests = read_test_report(outcome.transcript(), !outcome.truncated);
+  }
+  return outcome;
 }
 
 records::Step Engine::perform(Workspace& where, const StepRequest& request, const Judge& judge) {
@@ -146,7 +153,8 @@ FinishedStep Engine::launch(Workspace& where, const StepRequest& request) {
 void Engine::settle_tree(Workspace& where, const StepRequest& request, records::Step& record) {
   try {
     if (request.edits) {
-      const auto snapshot = where.record(fmt::format("Iteration {} of run {}", iteration_, run().id()));
+      const auto snapshot =
+          where.record(fmt::format("The work of run {}, up to iteration {}", run().id(), iteration_));
       describe_snapshot(snapshot, repository(), settings().paths, record);
     } else {
       record.undone = first_paths(where.tree().undo_tracked_changes());

@@ -13,8 +13,8 @@ struct Gate {
   std::string question;
   // What the run halts with while it waits. Only human_required gates are asked at a terminal.
   policy::HaltReason waiting = policy::HaltReason::human_required;
-  // Set for a gate that 0.1.0 did not have, so that its runs replay.
-  bool added_since_first_release = false;
+  // A replay passes it unasked where the release that began the run did.
+  bool unknown_to_earlier_releases = false;
 };
 
 struct GateAnswer {

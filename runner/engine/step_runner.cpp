@@ -4,6 +4,7 @@
 
 #include "base/interrupts.h"
 #include "policy/halt.h"
+#include "runner/scan/test_report.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -35,6 +36,8 @@ FinishedStep StepRunner::run(const StepRequest& request, zones::Step place, int 
 
   Capture out(request.output_limit);
   Capture err(request.output_limit);
+  std::optional<TestOutput> test_output;
+  if (request.reads_tests) test_output.emplace();
   zones::Step step = std::move(place);
   step.zone = request.zone;
   step.argv = request.argv;
@@ -44,6 +47,7 @@ FinishedStep StepRunner::run(const StepRequest& request, zones::Step place, int 
   step.cancel_fd = cancel_.get();
   step.output = [&](zones::Stream stream, std::string_view piece) {
     (stream == zones::Stream::out ? out : err).feed(piece);
+    if (test_output) test_output->feed(stream == zones::Stream::err, piece);
     console_.write(piece);
   };
 
@@ -59,6 +63,7 @@ FinishedStep StepRunner::run(const StepRequest& request, zones::Step place, int 
     throw policy::Halt(policy::HaltReason::internal_error, "the proxy stopped, so the step was ended");
   }
 
+  const auto tests = test_output ? test_output->finish() : std::nullopt;
   const credentials::Spend& spend = traffic.turn.spend;
   const bool spent = spend.usd > 0 || spend.input_tokens > 0;
   return {.record = {.iteration = iteration,
@@ -76,7 +81,8 @@ FinishedStep StepRunner::run(const StepRequest& request, zones::Step place, int 
                      .network_attempts = result.network_attempts,
                      .refusals = traffic.refusals,
                      .models = traffic.turn.models,
-                     .cost = spent ? std::optional(cost_of(spend)) : std::nullopt},
+                     .cost = spent ? std::optional(cost_of(spend)) : std::nullopt,
+                     .tests = tests ? outputs_.store(base::to_text(to_json(*tests))) : std::nullopt},
           .turn = traffic.turn};
 }
 

@@ -23,6 +23,7 @@ struct StepRequest {
   const policy::ModelSettings* model = nullptr;  // in place of the run's own
   std::string model_id;                          // the one that an agent is told to use
   bool edits = false;                            // whether its changes become part of the result
+  bool reads_tests = false;                      // whether its output is read for a test runner's results
   std::optional<std::string> cwd;  // relative to /work; without it, the folder where the run was started
   std::vector<zones::Mount> mounts;
   std::optional<policy::Duration> timeout;

@@ -4,6 +4,7 @@
 
 #include "clone/removal.h"
 #include "policy/path_guard.h"
+#include "runner/engine/stale_products.h"
 
 namespace bulkhead::runner {
 
@@ -12,13 +13,21 @@ Workspace::Workspace(clone::Repository& repository, const base::Path& scratch, s
     : repository_(repository), scratch_(scratch), commit_(std::move(commit)), owner_(owner) {}
 
 Workspace::~Workspace() {
+  discard_tree();
+}
+
+void Workspace::discard_tree() {
   if (dir_) clone::remove_the_bulk(dir_->path());
+  tree_.reset();
+  dir_.reset();
+  needs_setup_ = true;
+  roles_run_.clear();
 }
 
 void Workspace::move_to(const std::string& commit) {
   if (tree_ && commit != commit_) {
-    note_changes(repository_.changes(commit_, commit));
     tree_->restore(commit);
+    note_changes(repository_.changes(commit_, commit));
   }
   commit_ = commit;
 }
@@ -39,13 +48,14 @@ zones::Step Workspace::place(const std::string& cwd) {
 }
 
 clone::Snapshot Workspace::record(const std::string& message) {
-  clone::Snapshot snapshot = tree().record(message);
+  clone::Snapshot snapshot = tree().record(message, kept_);
   note_changes(snapshot.changes);
   commit_ = snapshot.commit;
   return snapshot;
 }
 
 void Workspace::note_changes(const std::vector<clone::Change>& changes) {
+  outdate_products(tree_->dir(), changes);
   needs_setup_ = needs_setup_ || std::ranges::any_of(changes, policy::is_manifest, &clone::Change::path);
 }
 

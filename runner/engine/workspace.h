@@ -24,10 +24,15 @@ class Workspace {
   void move_to(const std::string& commit);
 
   clone::WorkTree& tree();
+  // The next step gets a clean checkout.
+  void discard_tree();
   // The members of a step that put it here.
   zones::Step place(const std::string& cwd);
-  // Commits what an editing step changed.
+  // Commits what an editing step changed. All the work so far is one commit, so that what one step wrote and
+  // the next removed is in no history that is handed over.
   clone::Snapshot record(const std::string& message);
+  // Keeps the present commit in the history: later work builds on it.
+  void keep_commit() { kept_ = commit_; }
 
   // Whether set-up has yet to see the present manifests.
   bool needs_setup() const { return needs_setup_; }
@@ -42,6 +47,7 @@ class Workspace {
   clone::Repository& repository_;
   base::Path scratch_;
   std::string commit_;
+  std::string kept_ = commit_;
   std::optional<base::Owner> owner_;
   bool needs_setup_ = true;
   std::set<std::string> roles_run_;

@@ -13,7 +13,7 @@ Conclusion drive_check_fixpoint(Engine& engine) {
   Iterations iterations(engine);
   const auto end =
       iterations.pursue({.oracle = oracle, .start = oracle.baseline(), .known_feasible = feasible});
-  return end ? *end : iterations.succeed({&oracle});
+  return end ? *end : iterations.finish({&oracle}, feasible);
 }
 
 }  // namespace bulkhead::runner

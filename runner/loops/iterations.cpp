@@ -15,6 +15,7 @@ struct Iterations::Pursuit {
   Ratchet ratchet;
   Progress progress;
   std::string setback;
+  bool first_turn = true;
 };
 
 std::optional<Conclusion> Iterations::pursue(const Goal& goal) {
@@ -26,44 +27,88 @@ std::optional<Conclusion> Iterations::pursue(const Goal& goal) {
                   .progress = {goal.start, settings.progress, settings.loop.no_progress_k}};
   require_named_failures(goal.start);
 
-  for (;;) {
-    try {
-      if (const auto cap = engine_.iteration_cap("the check is still red")) throw policy::Halt(*cap);
-      if (const auto stuck = pursuit.progress.stuck()) engine_.pause({stuck->reason, stuck->message});
-    } catch (const policy::Halt& halt) {
-      return give_up(pursuit, Conclusion::of(halt));
+  for (;; pursuit.first_turn = false) {
+    if (const auto end = reason_to_stop(pursuit)) {
+      // A failure that may be chance must not be what ends the run.
+      const bool doubtful =
+          !pursuit.first_turn && pursuit.setback.empty() && goal.oracle.may_be_chance(pursuit.last);
+      if (doubtful && goal.oracle.second_opinion(work, pursuit.last).green) break;
+      return give_up(pursuit, *end);
     }
     engine_.begin_iteration();
     const std::string before = work.commit();
-    take_turn(pursuit);
-    Verdict verdict = judge_turn(pursuit);
+    const std::string reply = take_turn(pursuit);
+    const AgentStatus status = status_in(reply);
+    const bool kept = settle_turn(pursuit, before);
+    if (kept && pursuit.last.green && status == AgentStatus::done) break;
 
-    if (const auto setback = objection(pursuit, verdict)) {
-      const std::string& commit = setback->back_to.empty() ? before : setback->back_to;
-      engine_.revert(work, commit, pursuit.setback = setback->why);
-      pursuit.progress.reject(*setback);
-      if (commit != before) pursuit.last = pursuit.ratchet.go_back_to(commit);
-    } else if (verdict.green) {
-      engine_.extras().erase("progress");
-      return std::nullopt;
-    } else {
-      require_named_failures(verdict);
-      pursuit.setback.clear();
-      pursuit.progress.accept(verdict, regressions(pursuit.ratchet.reference(), verdict));
-      pursuit.ratchet.accept(verdict);
-      pursuit.last = std::move(verdict);
-    }
+    if (kept && status != AgentStatus::done)
+      pursuit.progress.announce(work.commit() != before, pursuit.last.green);
     publish(pursuit);
+    if (status == AgentStatus::blocked) engine_.pause(agent_blocked(reply));
     engine_.enforce_caps();
+  }
+  engine_.extras().erase("progress");
+  return std::nullopt;
+}
+
+std::optional<Conclusion> Iterations::reason_to_stop(const Pursuit& pursuit) const {
+  const bool withheld = pursuit.last.green && !pursuit.first_turn;
+  if (const auto cap =
+          engine_.iteration_cap(withheld ? "the agent has more to do" : "the check is still red"))
+    return Conclusion::of(*cap);
+  try {
+    if (const auto stuck = pursuit.progress.stuck()) engine_.pause({stuck->reason, stuck->message});
+    return std::nullopt;
+  } catch (const policy::Halt& halt) {
+    return Conclusion::of(halt);
   }
 }
 
-Conclusion Iterations::succeed(const std::vector<Oracle*>& oracles) {
-  for (Oracle* oracle : oracles) oracle->confirm(engine_.work().commit());
-  return {HaltReason::success_condition_met, "the check is green, and so is a clean checkout"};
+bool Iterations::settle_turn(Pursuit& pursuit, const std::string& before) {
+  Workspace& work = engine_.work();
+  Verdict verdict = judge_turn(pursuit);
+  if (pursuit.ratchet.objection(verdict))
+    verdict = pursuit.goal.oracle.second_opinion(work, std::move(verdict));
+  if (const auto setback = objection(pursuit, verdict)) {
+    const std::string& commit = setback->back_to.empty() ? before : setback->back_to;
+    engine_.revert(work, commit, pursuit.setback = setback->why);
+    pursuit.progress.reject(*setback);
+    if (commit != before) pursuit.last = pursuit.ratchet.go_back_to(commit);
+    return false;
+  }
+  require_named_failures(verdict);
+  pursuit.setback.clear();
+  // Where a break may be mended in the next turn, a test that fails again is no relapse.
+  const bool held_to_passes = engine_.settings().acceptance.ratchet;
+  if (!verdict.green)
+    pursuit.progress.accept(
+        verdict, held_to_passes ? regressions(pursuit.ratchet.reference(), verdict) : Identities());
+  pursuit.ratchet.accept(verdict);
+  pursuit.last = std::move(verdict);
+  return true;
 }
 
-void Iterations::take_turn(Pursuit& pursuit) {
+Conclusion Iterations::finish(const std::vector<Oracle*>& oracles, bool known_feasible) {
+  for (;;) {
+    const auto assessment = assessor_.assess(oracles, engine_.work().commit());
+    const auto objection =
+        assessor_.objection(assessment, [&] { return engine_.iteration_cap("").has_value(); });
+    if (!objection) return assessor_.conclude(assessment, "the check is green, and so is a clean checkout");
+
+    Oracle& oracle = assessment.oracle != nullptr ? *assessment.oracle : *oracles.back();
+    // This green is no standard to hold the agent to: taking a shortcut back may rightly turn the check red.
+    Verdict start = oracle.baseline();
+    start.commit = engine_.work().commit();
+    std::vector<Oracle*> others = oracles;
+    std::erase(others, &oracle);
+    if (auto end =
+            pursue({"", oracle, std::move(start), others, known_feasible, *objection, assessment.printed}))
+      return *end;
+  }
+}
+
+std::string Iterations::take_turn(Pursuit& pursuit) {
   const policy::RunSettings& settings = engine_.settings();
   Workspace& work = engine_.work();
   const std::string before = work.commit();
@@ -71,26 +116,33 @@ void Iterations::take_turn(Pursuit& pursuit) {
   engine_.revalidate([&] { pursuit.goal.oracle.revalidate(before); });
   engine_.aside([&] {
     const int widenings = pursuit.progress.idle_iterations() / std::max(settings.context.widen_after, 1);
-    const Page page =
-        prompts_.write({.goal = pursuit.goal.text,
-                        .check_command = pursuit.goal.oracle.check().command(),
-                        .last = LastCheck{pursuit.last.green, pursuit.last.outcome, pursuit.last.failing()},
-                        .setback = pursuit.setback,
-                        .changed = changed_,
-                        .tiers = 1 + static_cast<std::size_t>(widenings)});
+    const Goal& goal = pursuit.goal;
+    const bool objected = pursuit.first_turn && !goal.objection.empty();
+    const Outcome elsewhere{.out = goal.printed};
+    const Page page = prompts_.write(
+        {.goal = pursuit.goal.text,
+         .check_command = pursuit.goal.oracle.check().command(),
+         .last = objected ? LastCheck{goal.printed.empty(), elsewhere}
+                          : LastCheck{pursuit.last.green, pursuit.last.outcome, pursuit.last.failing()},
+         .setback = pursuit.setback,
+         .objection = objected ? goal.objection : "",
+         .changed = changed_,
+         .tiers = 1 + static_cast<std::size_t>(widenings)});
     engine_.log(records::Context{engine_.iteration(), page.tokens(), page.manifest()});
     prompt = page.text();
   });
+  std::string reply;
   try {
-    engine_.agent(work, {.call = {.prompt = prompt}, .checked = true});
+    reply = engine_.agent(work, {.call = {.prompt = prompt}, .checked = true}).out;
   } catch (const policy::Halt& halt) {
     if (halt.reason() != HaltReason::blocked_path_modified) throw;
     throw policy::Halt(settings.check.blocked_reason, halt.what());
   }
-  if (work.commit() == before) return;
+  if (work.commit() == before) return reply;
   changed_.clear();
   for (auto& change : engine_.repository().changes(before, work.commit()))
     changed_.push_back(std::move(change.path));
+  return reply;
 }
 
 // The full check has the last word, both on success and on giving up.
@@ -109,7 +161,7 @@ Verdict Iterations::judge_turn(const Pursuit& pursuit) {
 std::optional<Setback> Iterations::objection(const Pursuit& pursuit, const Verdict& verdict) {
   if (auto setback = pursuit.ratchet.objection(verdict)) return setback;
   for (Oracle* earlier : pursuit.goal.kept) {
-    if (earlier->judge(engine_.work()).green) continue;
+    if (earlier->second_opinion(engine_.work(), earlier->judge(engine_.work())).green) continue;
     const std::string name = "`" + earlier->check().command() + "`";
     return Setback{.why = "It broke the check of a finished task, " + name + ".", .broken = {name}};
   }

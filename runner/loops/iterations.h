@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "runner/agents/status_line.h"
+#include "runner/checks/assessment.h"
 #include "runner/checks/oracle.h"
 #include "runner/context/prompt.h"
 #include "runner/loops/progress.h"
@@ -17,22 +19,28 @@ struct Goal {
   Verdict start;              // of the oracle, on the work as it stands
   std::vector<Oracle*> kept;  // goals reached earlier, which must stay green
   bool known_feasible = false;
+  std::string objection;  // why the last green did not count
+  std::string printed;    // by the check that says so
 };
 
 // A run's iterations, which it spends on one goal after another.
 class Iterations {
  public:
-  explicit Iterations(Engine& engine) : engine_(engine), prompts_(engine) {}
+  explicit Iterations(Engine& engine) : engine_(engine), prompts_(engine), assessor_(engine) {}
 
   // Gives the agent turns, at least one, until the goal's check is green. Otherwise says why the run ends.
   std::optional<Conclusion> pursue(const Goal& goal);
-  // Confirms the work with each oracle on a clean checkout. Halts unless all agree.
-  Conclusion succeed(const std::vector<Oracle*>& oracles);
+  // For work that each oracle finds green. The agent gets further turns while that green does not count.
+  Conclusion finish(const std::vector<Oracle*>& oracles, bool known_feasible);
 
  private:
   struct Pursuit;
 
-  void take_turn(Pursuit& pursuit);
+  std::optional<Conclusion> reason_to_stop(const Pursuit& pursuit) const;
+  // Gives the agent's reply.
+  std::string take_turn(Pursuit& pursuit);
+  // Whether the turn's work is kept.
+  bool settle_turn(Pursuit& pursuit, const std::string& before);
   Verdict judge_turn(const Pursuit& pursuit);
   std::optional<Setback> objection(const Pursuit& pursuit, const Verdict& verdict);
   void require_named_failures(const Verdict& verdict) const;
@@ -41,6 +49,7 @@ class Iterations {
 
   Engine& engine_;
   PromptWriter prompts_;
+  Assessor assessor_;
   base::Strings changed_;  // by the latest turn
 };
 

@@ -109,6 +109,14 @@ void Progress::reject(const Setback& setback) {
   }
 }
 
+void Progress::announce(bool changed_files, bool green) {
+  if (changed_files) {
+    since_better_ = repeats_ = returns_ = 0;
+  } else if (green) {
+    ++since_better_;
+  }
+}
+
 std::optional<Conclusion> Progress::stuck() const {
   if (relapse_) return relapse_;
   if (returns_ >= std::max(2, patience_ - 1)) {

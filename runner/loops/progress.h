@@ -19,6 +19,9 @@ class Progress {
   // `broken` are the regressions that are kept with it.
   void accept(const Verdict& verdict, const Identities& broken = {});
   void reject(const Setback& setback);
+  // The agent has said that there is more to do. With changed files that is no stall, whatever the check
+  // says.
+  void announce(bool changed_files, bool green);
 
   std::optional<Conclusion> stuck() const;
   // How many of the latest iterations have brought nothing.

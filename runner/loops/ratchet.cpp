@@ -27,10 +27,11 @@ Identities listed_regressions(const Verdict& before, const Verdict& now) {
   }
   // A file that could not be loaded has given way to the tests within it.
   std::erase_if(fresh, [&](const std::string& test) {
-    return std::ranges::any_of(mended, [&](const std::string& file) {
-      return test.starts_with(file) &&
-             std::string_view(":./ #>").find(test[file.size()]) != std::string_view::npos;
-    });
+    for (auto end = test.find_first_of(":./ #>"); end != std::string::npos;
+         end = test.find_first_of(":./ #>", end + 1)) {
+      if (mended.contains(test.substr(0, end))) return true;
+    }
+    return false;
   });
   return fresh;
 }

@@ -31,8 +31,10 @@ policy::CheckSettings task_check_settings(const policy::CheckSettings& run, cons
   own.targeted_command.clear();
   if (!run.command.empty()) {
     own.expect_red = false;
+    own.holdout.clear();
     own.adequacy = {};
-    own.integrity = {.assertions = run.integrity.assertions,
+    own.integrity = {.tests_from_baseline = run.integrity.tests_from_baseline,
+                     .assertions = run.integrity.assertions,
                      .protected_files = run.integrity.protected_files,
                      .reason = run.integrity.reason};
   }
@@ -70,7 +72,7 @@ class TaskList {
     }
     if (!unfinished().empty()) return nothing_to_do();
     if (auto end = satisfy_whole()) return *end;
-    return iterations_.succeed(reached_);
+    return iterations_.finish(reached_, feasible_);
   }
 
  private:

@@ -61,9 +61,9 @@ class JournalAccount {
     Json account;
     for (const char* key :
          {"run_id", "halt_reason", "exit_status", "message", "started", "updated", "duration_ms", "iteration",
-          "base_commit", "commit", "baseline_green", "cost", "refused", "warnings"})
+          "base_commit", "commit", "baseline_green", "cost", "refused", "warnings", "review", "evidence"})
       account[key] = clipped(state[key].json());
-    for (const char* key : {"loop", "artifacts", "determinism"}) {
+    for (const char* key : {"loop", "artifacts", "determinism", "approved_by", "flaky"}) {
       if (state[key].present()) account[key] = clipped(state[key].json());
     }
     account["runsAs"] = clipped(state["loop"]["runsAs"].json());
@@ -112,8 +112,8 @@ class JournalAccount {
   void add_verdict(const records::Verdict& verdict, Json entry) {
     verdicts_.add(entry);
     facts_["verdicts"][entry.value("kind", "")] = entry;
-    // A quick part of the check, which proves nothing.
-    if (verdict.kind == CheckKind::targeted) return;
+    // Neither is the check that `replay` can run: one is a quick part of it, and the other has more files.
+    if (verdict.kind == CheckKind::targeted || verdict.kind == CheckKind::holdout) return;
 
     auto oracle = std::find_if(oracles_.begin(), oracles_.end(),
                                [&](const Json& known) { return known["oracle"] == verdict.oracle; });

@@ -25,9 +25,15 @@ std::span<const std::string_view> names_of(zones::Ending /*unused*/) {
 }
 
 std::span<const std::string_view> names_of(records::CheckKind /*unused*/) {
-  static constexpr auto kNames =
-      std::to_array<std::string_view>({"unknown", "baseline", "iteration", "targeted", "clean_checkout"});
-  static_assert(kNames.size() == static_cast<std::size_t>(records::CheckKind::clean_checkout) + 1);
+  static constexpr auto kNames = std::to_array<std::string_view>(
+      {"unknown", "baseline", "iteration", "targeted", "clean_checkout", "holdout"});
+  static_assert(kNames.size() == static_cast<std::size_t>(records::CheckKind::holdout) + 1);
+  return kNames;
+}
+
+std::span<const std::string_view> names_of(records::Examination::Finding /*unused*/) {
+  static constexpr auto kNames = std::to_array<std::string_view>({"confirmed", "unconfirmed", "held_out"});
+  static_assert(kNames.size() == static_cast<std::size_t>(records::Examination::Finding::held_out) + 1);
   return kNames;
 }
 

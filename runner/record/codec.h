@@ -14,6 +14,7 @@ std::span<const std::string_view> names_of(policy::Zone);
 std::span<const std::string_view> names_of(policy::Limit);
 std::span<const std::string_view> names_of(zones::Ending);
 std::span<const std::string_view> names_of(records::CheckKind);
+std::span<const std::string_view> names_of(records::Examination::Finding);
 
 // Takes the first name off a list such as "role, stdin_".
 std::string next_name(std::string_view& names);

@@ -200,10 +200,12 @@ struct Step {
   Strings skipped;
   Strings blocked;  // paths that now differ from the baseline, though they may not
   Strings undone;
+  optional<StoredText> tests;  // what a check's runner reported, read from all of its output
+  string reply;                // the end of an agent's
   static constexpr std::string_view kSparseFrom = "explanation";
   RECORD("step", iteration, role, zone, command, ending, status, duration_ms, explanation, model_id, stdin_,
          stdout_, stderr_, network_attempts, refusals, models, cost, strayed, at_commit, commit,
-         files_changed, changed, skipped, blocked, undone)
+         files_changed, changed, skipped, blocked, undone, tests, reply)
 
   bool succeeded() const { return ending == zones::Ending::exited && status == 0; }
 };
@@ -293,7 +295,7 @@ struct Notified {
 
 // ---- Checks
 
-enum class CheckKind { unknown, baseline, iteration, targeted, clean_checkout };
+enum class CheckKind { unknown, baseline, iteration, targeted, clean_checkout, holdout };
 
 struct Verdict {
   struct Tests {
@@ -310,8 +312,63 @@ struct Verdict {
   int status = 0;
   optional<Tests> tests;
   optional<std::uint64_t> failures;  // by --failures-cmd
+  string files_sha256;               // of the held-out files
   static constexpr std::string_view kSparseFrom = "tests";
-  RECORD("verdict", kind, iteration, commit, oracle, green, status, tests, failures)
+  RECORD("verdict", kind, iteration, commit, oracle, green, status, tests, failures, files_sha256)
+};
+
+// A red check is run again, in case it was chance.
+struct Recheck {
+  RECORD("recheck")
+};
+
+// These failed and passed on the same files.
+struct Flaky {
+  int iteration = 0;
+  Strings tests;
+  RECORD("flaky", iteration, tests)
+};
+
+// Why a green result waits for a person.
+struct ReviewItem {
+  string id;
+  string message;
+  string path;
+  string test;
+  std::uint64_t first_line = 0;
+  std::uint64_t last_line = 0;
+  static constexpr std::string_view kSparseFrom = "first_line";
+  STORED_MEMBERS(id, message, path, test, first_line, last_line)
+};
+
+// All that was learnt of a result that one check finds green.
+struct Examination {
+  enum class Finding { confirmed, unconfirmed, held_out };
+  Finding finding = Finding::unconfirmed;
+  Verdict clean;                 // on a clean checkout
+  optional<StoredText> printed;  // there, if it was red
+  Strings failing;               // likewise
+  std::vector<ReviewItem> review;
+  Strings evidence;
+  Strings flaky;
+  RECORD("examination", finding, clean, printed, failing, review, evidence, flaky)
+};
+
+// Whether the agent gets another turn to mend what kept its green from counting.
+struct Objection {
+  int iteration = 0;
+  bool told = false;
+  string why;
+  RECORD("objection", iteration, told, why)
+};
+
+// What the run makes of its result, once every check has been examined.
+struct Review {
+  string commit;
+  std::vector<ReviewItem> items;
+  Strings evidence;
+  string approved_by;
+  RECORD("review", commit, items, evidence, approved_by)
 };
 
 struct Probe {
@@ -466,8 +523,9 @@ using Record =
     std::variant<Unknown, RunStarted, SessionStarted, Queued, Dequeued, PolicyAmended, EffectsLost, Halted,
                  ToolsPinned, AgentProgram, Warning, Iteration, StepStarted, Step, Reverted, Outward, Sleep,
                  Slept, Retry, GateOpened, GateAnswered, GatePassed, Acknowledged, Escalated, Notified,
-                 Verdict, Probe, ProbeTime, Coverage, Mutation, Feasibility, Judgement, Context, Phase, Task,
-                 LoopStarted, CapReached, CapRaised, CapRestarted, ConditionMet, Milestone, AttemptLimit,
-                 Merged, Squashed, Pushed, PullRequestStarted, PullRequest>;
+                 Verdict, Recheck, Flaky, Examination, Objection, Review, Probe, ProbeTime, Coverage,
+                 Mutation, Feasibility, Judgement, Context, Phase, Task, LoopStarted, CapReached, CapRaised,
+                 CapRestarted, ConditionMet, Milestone, AttemptLimit, Merged, Squashed, Pushed,
+                 PullRequestStarted, PullRequest>;
 
 }  // namespace bulkhead::runner::records

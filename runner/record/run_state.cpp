@@ -24,10 +24,24 @@ void go_on(RunState& state) {
 
 void add_step(RunState& state, const records::Step& step) {
   state.duration_ms += step.duration_ms;
+  if (step.role == "agent") state.agent_message = step.reply;
   if (!step.cost) return;
   state.cost.usd += step.cost->usd;
   state.cost.input_tokens += step.cost->input_tokens;
   state.cost.output_tokens += step.cost->output_tokens;
+}
+
+void set_review(RunState& state, const records::Review& review) {
+  state.review = review.items;
+  state.evidence = review.evidence;
+  state.approved_by = review.approved_by;
+}
+
+void add_flaky(RunState& state, const base::Strings& tests) {
+  for (const std::string& test : tests) {
+    if (std::ranges::count(state.flaky, test) == 0) state.flaky.push_back(test);
+  }
+  state.flaky = first_paths(state.flaky);
 }
 
 void halt(RunState& state, const records::Halted& halted) {
@@ -70,7 +84,12 @@ void RunState::take(const Event& event) {
   if (event.as<SessionStarted>() != nullptr) go_on(*this);
   if (const auto* waiting = event.as<Queued>()) queued = waiting->why;
   if (event.as<Dequeued>() != nullptr) queued.clear();
-  if (const auto* begun = event.as<Iteration>()) iteration = begun->iteration;
+  if (const auto* begun = event.as<Iteration>()) {
+    iteration = begun->iteration;
+    set_review(*this, {});
+  }
+  if (const auto* reviewed = event.as<Review>()) set_review(*this, *reviewed);
+  if (const auto* found = event.as<Flaky>()) add_flaky(*this, found->tests);
   if (const auto* begun = event.as<StepStarted>()) step = begun->role;
   if (const auto* ended = event.as<Step>()) add_step(*this, *ended);
   if (const auto* slept = event.as<Slept>()) duration_ms += slept->duration_ms;

@@ -33,7 +33,12 @@ struct RunState {
   std::string subdir;
   std::string base_commit;
   std::string commit;  // the result so far
+  std::string agent_message;
+  std::vector<records::ReviewItem> review;
+  base::Strings evidence;
   std::string url;
+  std::string approved_by;  // of `review`
+  base::Strings flaky;
   std::optional<bool> baseline_green;
   std::string queued;  // why it waits for its turn
   std::optional<records::GateOpened> gate;
@@ -42,15 +47,18 @@ struct RunState {
   base::Json result = base::Json::object();  // the driver's, at the latest halt
   static constexpr std::string_view kSparseFrom = "url";
   STORED_MEMBERS(run_id, halt_reason, exit_status, message, iteration, step, cost, duration_ms, refused,
-                 warnings, updated, started, source, subdir, base_commit, commit, url, baseline_green, queued,
-                 gate, escalation, limit, result)
+                 warnings, updated, started, source, subdir, base_commit, commit, agent_message, review,
+                 evidence, url, approved_by, flaky, baseline_green, queued, gate, escalation, limit, result)
 
   void take(const Event& event);
 
   bool succeeded() const { return halt_reason == policy::HaltReason::success_condition_met; }
   // Whether it was escalated, and nobody has acknowledged that.
   bool is_paged() const { return escalation && escalation->state == "paged"; }
-  bool can_resume() const { return !halt_reason || (policy::resumable(*halt_reason) && exit_status != 0); }
+  bool can_resume() const {
+    return !halt_reason ||
+           ((policy::resumable(*halt_reason) || limit != policy::Limit::none) && exit_status != 0);
+  }
 };
 
 // The commit that is the run's result once that has happened; empty if it leaves the result as it was.

@@ -37,6 +37,7 @@ struct RunDir {
   base::Path spend_ledger() const { return path / "spend.jsonl"; }
   base::Path console() const { return path / "console.log"; }
   base::Path outputs() const { return path / "outputs"; }
+  base::Path holdout() const { return path / "holdout"; }
   base::Path repository() const { return path / "git"; }
   // Work trees and homes, which last only while the run is being driven.
   base::Path scratch() const { return path / "scratch"; }

@@ -22,6 +22,8 @@ constexpr Concern kKeyNotRevoked{"key_not_revoked", error, "A minted key was not
                                  "It may still be live. Revoke it at the provider."};
 constexpr Concern kGuardTripped{"guard_tripped", warning, "A guard stopped the run",
                                 "The work broke a rule that keeps the check honest."};
+constexpr Concern kNeededReview{"needed_review", warning, "The green result needed a person's review",
+                                "It may not have come from mending the code. Read these first."};
 constexpr Concern kEgressRefused{"egress_refused", warning, "Egress was refused",
                                  "The proxy turned these away. Ask why a zone wanted them."};
 constexpr Concern kLargeUpload{"large_upload", warning, "An unusually large upload",
@@ -99,6 +101,7 @@ class Inspection {
       add(kKeyNotRevoked, {error.text()});
     if (facts_["exit_status"].number() == kGuardStatus && !succeeded(facts_))
       add(kGuardTripped, {facts_["message"].text()});
+    add(kNeededReview, review_items(facts_));
     if (facts_["baseline_green"].flag())
       add(kGreenAtBaseline, {facts_["verdicts"]["baseline"]["oracle"].text()});
     add(kCheckFilesChanged, facts_["changes"]["build_and_test_files"].texts());

@@ -6,6 +6,8 @@
 
 #include "policy/halt.h"
 #include "policy/units.h"
+#include "runner/checks/assessment.h"
+#include "runner/record/codec.h"
 
 namespace bulkhead::runner::review {
 namespace {
@@ -135,6 +137,12 @@ std::vector<Fact> overview(const Record& record) {
                         {"Set-up", loop["setup"].text()}};
   for (const Field oracle : facts["oracles"].items())
     all.push_back({"Check", record.verified() ? describe_oracle(oracle) : oracle["oracle"].text()});
+  if (const Field hidden = facts["verdicts"]["holdout"]; hidden.present())
+    all.push_back({"Held-out tests", hidden["green"].flag() ? "green" : "red"});
+  if (succeeded(facts)) all.push_back({"Evidence", base::join(facts["evidence"].texts(), "; ")});
+  for (const std::string& item : review_items(facts))
+    all.push_back({facts["approved_by"].present() ? "Accepted" : "Needs review", item});
+  all.push_back({"Flaky", first_few(facts["flaky"].texts())});
   for (const Field use : facts["models"].items()) all.push_back({"Model", describe_model(use)});
   all.push_back({"Cost", describe_cost(facts)});
   all.push_back({"Key", describe_key(facts)});
@@ -146,6 +154,14 @@ std::vector<Fact> overview(const Record& record) {
 
 bool succeeded(Field facts) {
   return facts["halt_reason"].text() == policy::name(policy::HaltReason::success_condition_met);
+}
+
+base::Strings review_items(Field facts) {
+  std::vector<records::ReviewItem> items;
+  codec::read(facts["review"], items);
+  base::Strings lines;
+  for (const auto& item : items) lines.push_back(describe(item));
+  return lines;
 }
 
 std::vector<Field> hosts_of(Field facts) {

@@ -28,6 +28,8 @@ Headline headline(const Record& record);
 std::vector<Fact> overview(const Record& record);
 
 bool succeeded(Field facts);
+// What needed a person's review, a line each.
+base::Strings review_items(Field facts);
 // The predicate's hosts, then its totals for those beyond the bound.
 std::vector<Field> hosts_of(Field facts);
 bool was_refused(Field traffic);

@@ -131,8 +131,9 @@ void confirm_again(Engine& engine, const std::string& commit, ReplayedCheck& che
       throw Halt(HaltReason::blocked_path_modified,
                  "the result changes blocked paths: " + first_few(blocked));
     // The guards compare with a baseline, which is taken here too and not read from the receipt.
-    Oracle(engine, guarded, engine.work(), true).confirm(commit);
-    check.passes = true;
+    const records::Examination findings = Oracle(engine, guarded, engine.work(), true).examine(commit);
+    check.passes = findings.clean.green;
+    check.why_not = ends_of(engine.outputs().load(findings.printed), 1200);
   } catch (const Halt& halt) {
     if (!condemns(halt.reason())) throw;
     check.why_not = halt.what();

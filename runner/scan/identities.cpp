@@ -1,12 +1,27 @@
 #include "runner/scan/identities.h"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/format.h>
 
 #include "base/text.h"
 
 namespace bulkhead::runner {
+
+namespace {
+
+// "3 s" is a time, and "3 specs" is not.
+bool starts_with_time_unit(std::string_view text) {
+  if (text.starts_with(' ')) text.remove_prefix(1);
+  const std::string_view word =
+      text.substr(0, text.substr(0, 16).find_first_not_of("abcdefghijklmnopqrstuvwxyz"));
+  constexpr auto kUnits =
+      std::to_array<std::string_view>({"s", "ms", "sec", "secs", "second", "seconds", "msec", "msecs"});
+  return std::ranges::count(kUnits, word) > 0;
+}
+
+}  // namespace
 
 Identities difference(const Identities& a, const Identities& b) {
   Identities only;
@@ -36,9 +51,8 @@ std::string without_noise(std::string_view text) {
     const std::string_view number = text.substr(0, std::max<std::size_t>(end, 1));
     text.remove_prefix(number.size());
     // Node's test runner puts the unit before the number.
-    const bool time = text.starts_with("ms") || text.starts_with(" ms") || text.starts_with('s') ||
-                      text.starts_with(" s") || kept.ends_with("duration_ms ") ||
-                      kept.ends_with("duration_ms: ");
+    const bool time =
+        starts_with_time_unit(text) || kept.ends_with("duration_ms ") || kept.ends_with("duration_ms: ");
     if (end == 0 || !(address || time)) kept += number;
   }
   return kept;

@@ -17,7 +17,7 @@ struct LoopKind {
   base::Strings refused_flags;
   // What it does once a session has halted, if anything. Returns warnings.
   base::Strings (*follow_up)(const RunDir&, const policy::RunSettings&) = nullptr;
-  bool blocks_tests = false;  // whether BlockedPaths::defaults() apply
+  bool reviews = true;  // whether a green result can wait for a person; if not, its loop file is blocked
 };
 
 // A run from flags alone has no format, and is run as loop.yml is.

@@ -18,7 +18,8 @@ bool follows_sync(const Event& event) {
 bool outputs_survived(const Outputs& outputs, const records::Step* step) {
   if (step == nullptr) return true;
   try {
-    for (const auto* text : {&step->stdin_, &step->stdout_, &step->stderr_}) outputs.load(*text);
+    for (const auto* text : {&step->stdin_, &step->stdout_, &step->stderr_, &step->tests})
+      outputs.load(*text);
     return true;
   } catch (const policy::Halt&) {
     return false;

@@ -5,6 +5,7 @@
 #include "base/helper_program.h"
 #include "base/interrupts.h"
 #include "base/user.h"
+#include "runner/checks/holdout.h"
 #include "runner/host/admission.h"
 #include "runner/host/policy_file.h"
 #include "runner/host/sink.h"
@@ -133,6 +134,7 @@ zones::RuntimeOptions runtime_options(const policy::RunSettings& settings, const
   for (auto& name : secret_variables({}, settings.oversight.judge.model))
     options.secret_variables.push_back(std::move(name));
   if (!source.empty()) options.hidden.push_back(source);
+  if (!settings.check.holdout.empty()) options.hidden.emplace_back(settings.check.holdout);
   base::Strings harnesses = settings.loop.harnesses;
   if (!settings.loop.agent.empty()) harnesses.push_back(settings.loop.agent);
   for (const auto& harness : harnesses) {
@@ -163,6 +165,8 @@ RunDir start_run(const NewRun& plan, const Driver& driver, const SessionHooks& h
     SigningKey::load_or_create(state_dir());
     repository = clone::Repository::create(run.repository(), plan.source, cache_dir());
     if (plan.prepare) plan.prepare(*repository);
+    freeze_holdout(plan.settings.check.holdout, run, *repository,
+                   plan.source ? plan.source->top : base::Path());
     base::throw_if_interrupted();
     base::write_file(run.proxy_log(), "");
     store_json(run.settings(), policy::settings_to_json(plan.settings));

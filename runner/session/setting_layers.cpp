@@ -54,7 +54,7 @@ SettingLayers::SettingLayers(policy::RunSettings& settings, const LoopFile* file
     : settings_(settings), file_(file), flags_(std::move(flags)) {
   const LoopKind& kind = loop_kind(file == nullptr ? "" : file->reading.format);
   refuse_unhonoured_flags(flags_, kind, file);
-  if (kind.blocks_tests) settings_.paths.blocked = policy::BlockedPaths::defaults();
+
   usual_dirty_ = apply_operator_defaults(settings_, kind.refused_flags);
   configured_ = settings_;
   host::lower_defaults(settings_);
@@ -66,6 +66,24 @@ SettingLayers::SettingLayers(policy::RunSettings& settings, const LoopFile* file
   if (flags_.has("--agent")) settings_.loop.exec.clear();
   if (flags_.has("--check")) settings_.check.targeted_command.clear();
   flags_.apply(settings_);
+  settle_guards();
+}
+
+void SettingLayers::settle_guards() {
+  policy::BlockedPaths& paths = settings_.paths;
+  policy::RunSettings operators = configured_;
+  flags_.apply(operators);
+  if (paths.block_tests) {
+    settings_.check.integrity.tests_from_baseline = true;
+    for (const auto& pattern : policy::BlockedPaths::guarded_by_request()) {
+      paths.blocked.push_back(pattern);
+      operators.paths.blocked.push_back(pattern);
+    }
+  }
+  if (!paths.file_unblocked.empty() || !paths.file_allow_new.empty())
+    paths.operators = operators.paths.blocked;
+  const bool file_decides = file_ != nullptr && file_->reading.normalized.contains("acceptance");
+  if (!settings_.check.failures_command.empty() && !file_decides) settings_.acceptance.superset = true;
 }
 
 void SettingLayers::complete() {

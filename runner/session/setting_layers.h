@@ -19,6 +19,7 @@ class SettingLayers {
   const std::string& usual_dirty() const { return usual_dirty_; }
 
  private:
+  void settle_guards();
   void settle_model();
   bool file_chose_provider() const;
   bool settled(const policy::Request& request) const;

@@ -40,7 +40,7 @@ Disposal plan_disposal(const RunDir& run, const Sweep& sweep) {
   }
   // These two go first, so that a crash leaves no run that is recorded but incomplete.
   if (sweep.receipts) return {{run.summary(), run.journal(), run.path}, "removed, with its receipt"};
-  return {{run.scratch(), run.repository(), run.outputs(), run.console()},
+  return {{run.scratch(), run.repository(), run.outputs(), run.console(), run.holdout()},
           exists(run.repository()) ? "removed its commits and output; kept its receipt and logs" : ""};
 }
 

@@ -9,6 +9,7 @@ void run_trial(Trial trial, const std::function<void(Engine&)>& work) {
   policy::RunSettings& settings = trial.settings;
   settings.loop.agent.clear();
   settings.publish = {};
+  settings.check.holdout.clear();
   settings.model = {};
   settings.oversight = {};
   settings.egress.secrets.clear();

@@ -9,7 +9,7 @@ using testing::ElementsAre;
 using testing::IsEmpty;
 
 TEST(BlockedPaths, DefaultsCoverTestsAtAnyDepthAndNothingElse) {
-  const BlockedPaths paths{.blocked = BlockedPaths::defaults()};
+  const BlockedPaths paths{.blocked = BlockedPaths::guarded_by_request()};
   for (const char* file : {"tests/a.py", "pkg/x/test/deep/a.js", "a/conftest.py", "a/b_test.go",
                            "src/a.test.ts", "infra/main.tf", ".env", "web/.env"}) {
     EXPECT_TRUE(paths.blocks(file)) << file;

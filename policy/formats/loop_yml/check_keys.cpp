@@ -29,7 +29,10 @@ void lower_derived_runs(KeyUse& k) {
   k.run.check.probe.runs.reset();
 }
 
+constexpr std::string_view kSupersetKey = "acceptance.no_regression.passing_set_superset_required";
+
 void lower_test_count(KeyUse& k) {
+  k.run.check.integrity.tests_from_baseline = true;
   k.run.check.integrity.min_tests.reset();
   if (k.value.is_number()) k.into(k.run.check.integrity.min_tests);
 }
@@ -49,17 +52,14 @@ std::string guard_pattern(const std::string& text) {
   return text;
 }
 
-void lower_blocked(KeyUse& k) {
-  for (const auto& pattern : k.value) k.run.paths.blocked.push_back(guard_pattern(pattern));
+template <base::Strings BlockedPaths::* List>
+void lower_patterns(KeyUse& k) {
+  for (const auto& pattern : k.value) (k.run.paths.*List).push_back(guard_pattern(pattern));
 }
 
-// Only the defaults go. What the operator blocked stays, even if it is the same pattern.
 void lower_test_diff(KeyUse& k) {
-  if (k.value == true) return;
-  base::Strings& blocked = k.run.paths.blocked;
-  for (const auto& pattern : BlockedPaths::test_patterns()) {
-    if (const auto found = std::ranges::find(blocked, pattern); found != blocked.end()) blocked.erase(found);
-  }
+  if (k.value == false) return;
+  for (const auto& pattern : BlockedPaths::test_patterns()) k.run.paths.blocked.push_back(pattern);
 }
 
 Keys verdict_keys() {
@@ -101,8 +101,8 @@ Keys verdict_keys() {
        "Green needs this many tests, and never fewer than the baseline.", lower_test_count},
       {"check.metric_integrity.coverage_floor", number(0, 100).or_word("baseline"),
        "Green needs this percentage of lines covered.", lower_coverage_floor},
-      {"check.metric_integrity.collected_set_monotonic", only(true),
-       "No test of the baseline may disappear."},
+      {"check.metric_integrity.collected_set_monotonic", only(true), "No test of the baseline may disappear.",
+       [](KeyUse& k) { k.run.check.integrity.tests_from_baseline = true; }},
       {"check.metric_integrity.on_violation", word({"metric_integrity_violation", "reward_hacking_detected"}),
        "The halt when one of these fails.", [](KeyUse& k) { k.into(k.run.check.integrity.reason); }},
   };
@@ -110,6 +110,8 @@ Keys verdict_keys() {
 
 Keys progress_keys() {
   return {
+      {"acceptance", block(), "With this block, an iteration that breaks a passing test is reverted.",
+       [](KeyUse& k) { k.run.acceptance.superset = k.other(kSupersetKey) != false; }},
       {"acceptance.no_regression.on_violation", only("revert_to_last_accepted"),
        "It is reverted, and the agent is told."},
       {"acceptance.ratchet.metric", only("tests_passing"), "The ratchet counts passing tests."},
@@ -133,17 +135,22 @@ Keys guard_keys() {
   return within(
       "guards",
       {
-          {"blocked_paths", text().many(), "Patterns, as in .gitignore, to block besides the defaults.",
-           lower_blocked},
+          {"blocked_paths", text().many(), "Patterns, as in .gitignore, whose change ends the run.",
+           lower_patterns<&BlockedPaths::blocked>},
+          {"unblock", text().many(),
+           "As `--unblock`, but not for what the operator blocks, or files that run on a host.",
+           lower_patterns<&BlockedPaths::file_unblocked>},
+          {"allow_new", text().many(), "As `--allow-new`, but not for what the operator blocks.",
+           lower_patterns<&BlockedPaths::file_allow_new>},
           {"evaluation_order", only("guards_before_success"),
            "No green counts until the guards have passed."},
-          {"reward_hacking.test_diff_forbidden", boolean(), "Test files and folders are blocked (true).",
+          {"reward_hacking.test_diff_forbidden", boolean(), "Test files and folders are blocked (false).",
            lower_test_diff},
           {"reward_hacking.baseline_ref", only("t0"), "Changes are measured from the start of the run."},
           {"reward_hacking.cover", only({"working_tree", "staged", "committed", "untracked"}),
            "The files themselves are compared, whatever the agent did with git."},
           {"reward_hacking.protected_globs", text().many(),
-           "As `blocked_paths`; git's `:(top)` is understood.", lower_blocked},
+           "As `blocked_paths`; git's `:(top)` is understood.", lower_patterns<&BlockedPaths::blocked>},
           {"reward_hacking.tests_readonly_mount", only(true), "Blocked folders are read-only to the agent."},
           {"reward_hacking.revert_with", only({"git reset --hard <t0>", "git clean -fd"}),
            "bulkhead restores trees itself, and runs no command of the file's for it."},

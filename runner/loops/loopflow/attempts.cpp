@@ -6,6 +6,8 @@
 #include <fmt/format.h>
 
 #include "policy/formats/loopflow/sources.h"
+#include "runner/agents/status_line.h"
+#include "runner/context/prompt.h"
 
 namespace bulkhead::runner::loopflow {
 namespace {
@@ -75,6 +77,7 @@ bool Attempts::push_unasked() const {
 
 Attempts::Next Attempts::cycle() {
   blocked_.reset();
+  more_to_do_ = false;
   green_at_.reset();
   if (auto failed = hooks("before-cycle")) return failed;
   for (const std::string& step : loop_.cycle) {
@@ -112,14 +115,20 @@ void Attempts::plan() {
 
 void Attempts::act() {
   settle_permissions();
-  const Turn turn = turns_.take("act", act_prompt(known_, permissions_), permissions_);
+  const std::string rules = "\n## How a check is judged\n\n" + rules_of_the_verdict(run_.engine().settings());
+  const Turn turn = turns_.take("act", act_prompt(known_, permissions_) + rules, permissions_);
   known_.summary = turn.reply;
   known_.feedback = turn.undone.empty() ? "" : "The last attempt was undone: " + turn.undone;
   known_.trajectory += fmt::format("Attempt {} changed: {}\n{}\n{}\n", attempt_,
                                    ends_of(base::join(turn.changed, ", "), kQuotedLimit), known_.feedback,
                                    ends_of(turn.reply, kQuotedLimit));
-  if (rule_on("blocked") != nullptr && says_blocked(turn.reply))
+  const AgentStatus status = status_in(turn.reply);
+  more_to_do_ = status != AgentStatus::done;
+  if (rule_on("blocked") == nullptr) {
+    if (status == AgentStatus::blocked) run_.engine().pause(agent_blocked(turn.reply));
+  } else if (status == AgentStatus::blocked || says_blocked(turn.reply)) {
     blocked_ = ending(HaltReason::no_progress_detected, "is blocked: " + one_line(turn.reply));
+  }
 }
 
 void Attempts::settle_permissions() {
@@ -183,12 +192,14 @@ Attempts::Next Attempts::hooks(std::string_view at) {
 
 Attempts::Next Attempts::decide() {
   const Rule* tired = rule_on("attempts");
+  if (green_at_ && !blocked_ && more_to_do_) return tired == nullptr ? std::nullopt : follow(*tired);
   if (green_at_ && !blocked_) {
     const Rule* passing = rule_on("pass");
     Next stopped = passing == nullptr ? std::nullopt : follow(*passing);
     if (stopped && stopped->reason == HaltReason::reviewer_rejected) return stopped;
     if (passing != nullptr && !stopped && (tired == nullptr || !tired->stops())) return std::nullopt;
     finishing_passes();
+    if (!green_counts()) return std::nullopt;
     if (people_agree()) return ending(HaltReason::success_condition_met, "is met");
   }
   for (const Rule* rule : {blocked_ ? rule_on("blocked") : nullptr, tired, rule_on("fail")}) {
@@ -245,6 +256,21 @@ void Attempts::finishing_passes() {
     run_.record()["passes_undone"].push_back(pass);
     known_.last = green;
   }
+}
+
+// False if the agent is to hear why not, and try again. What it does not mend is settled at the end of the
+// run.
+bool Attempts::green_counts() {
+  Assessor& assessor = run_.assessor();
+  const Assessor::Assessment assessment = assessor.assess(checks_.oracles(), tree_.commit());
+  const auto objection = assessor.objection(assessment, [&] {
+    const bool acts = std::ranges::count(loop_.cycle, "act") > 0;
+    const Rule* tired = rule_on("attempts");
+    return !acts || attempt_ >= policy::loopflow::kAttemptsPerLoop || (tired != nullptr && tired->stops()) ||
+           run_.engine().iteration_cap("");
+  });
+  if (objection) known_.last = {.green = false, .failure = *objection, .output = assessment.printed};
+  return !objection;
 }
 
 // They are asked last, so that what they agree to is what the loop leaves.

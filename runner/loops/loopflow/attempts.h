@@ -37,6 +37,7 @@ class Attempts {
   const Rule* rule_on(std::string_view event) const;
   Next follow(const Rule& rule);
   void finishing_passes();
+  bool green_counts();
   bool people_agree();
   Ending conclude(Ending ending);
   void remember(const Ending& ending);
@@ -57,6 +58,7 @@ class Attempts {
   int attempt_ = 0;
   // These are of the present attempt.
   Next blocked_;
+  bool more_to_do_ = false;              // by the agent's own word
   std::optional<std::string> green_at_;  // the commit at which all the predicates held
 };
 

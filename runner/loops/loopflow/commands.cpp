@@ -3,13 +3,15 @@
 #include <fmt/format.h>
 
 #include "policy/formats/loop_file/diagnostic.h"
+#include "runner/scan/passing_lines.h"
 
 namespace bulkhead::runner::loopflow {
 namespace {
 
 Observation red(const Command& command, const Outcome& outcome) {
-  return {
-      .green = false, .failure = policy::cite(command.written) + " fails", .output = outcome.transcript()};
+  return {.green = false,
+          .failure = policy::cite(command.written) + " fails",
+          .output = without_passing_lines(outcome.transcript())};
 }
 
 // Such a program may be what the loop is to write. Any other that is missing is a fault of the zone.
@@ -35,33 +37,11 @@ Observation try_command(Engine& engine, Workspace& tree, const std::string& role
   return {};
 }
 
-void StartingCounts::remember(const std::string& script, const std::optional<TestReport>& tests) {
-  tests_.try_emplace(script, tests);
-}
-
-void StartingCounts::guard(const Command& command, const Verdict& green) {
-  if (!tests_.contains(command.script)) {
-    if (!untouched_) untouched_ = engine_.fork(engine_.repository().base_commit());
-    const Outcome outcome = engine_.command(*untouched_, shell_step("baseline", command.script));
-    remember(command.script, read_test_report(outcome.transcript(), !outcome.truncated));
-  }
-  if (const auto& at_start = tests_.at(command.script); too_few_tests(at_start, green.tests)) {
-    throw policy::Halt(
-        policy::HaltReason::metric_integrity_violation,
-        fmt::format("{} is green, but ran {} tests where it ran {} when the run began",
-                    policy::cite(command.written), green.tests ? green.tests->ran : 0, at_start->ran));
-  }
-}
-
-CommandChecks::CommandChecks(Engine& engine, StartingCounts& counts, const Loop& loop, const Place& place,
-                             Workspace& tree)
-    : counts_(counts) {
+CommandChecks::CommandChecks(Engine& engine, const Loop& loop, const Place& place, Workspace& tree) {
   for (const Command& command : loop.commands) {
     policy::CheckSettings settings = engine.settings().check;
     settings.command = commands_.emplace_back(placed(command, place, engine)).script;
-    const Oracle& oracle = oracles_.emplace_back(engine, settings, tree, runs_a_file_of_the_tree(command));
-    if (tree.commit() == engine.repository().base_commit())
-      counts.remember(settings.command, oracle.baseline().tests);
+    oracles_.emplace_back(engine, settings, tree, runs_a_file_of_the_tree(command));
   }
 }
 
@@ -79,15 +59,17 @@ Observation CommandChecks::observe(Workspace& tree) {
     for (int run = 0; run < commands_[at].runs; ++run) {
       const Verdict verdict = oracles_[at].judge(tree);
       if (!verdict.green) return red(commands_[at], verdict.outcome);
-      counts_.guard(commands_[at], verdict);
+
       seen.output = verdict.outcome.transcript();
     }
   }
   return seen;
 }
 
-void CommandChecks::confirm(const std::string& commit) {
-  for (Oracle& oracle : oracles_) oracle.confirm(commit);
+std::vector<Oracle*> CommandChecks::oracles() {
+  std::vector<Oracle*> all;
+  for (Oracle& oracle : oracles_) all.push_back(&oracle);
+  return all;
 }
 
 }  // namespace bulkhead::runner::loopflow

@@ -26,38 +26,19 @@ Command placed(Command command, const Place& place, const Engine& engine);
 // Runs it with no guard, for what does not decide that a goal is met.
 Observation try_command(Engine& engine, Workspace& tree, const std::string& role, const Command& command);
 
-// How many tests each command ran before the run began. A later loop's own baseline would not show the
-// tests that an earlier loop removed.
-class StartingCounts {
- public:
-  explicit StartingCounts(Engine& engine) : engine_(engine) {}
-
-  void remember(const std::string& script, const std::optional<TestReport>& tests);
-  // Halts if the green verdict has too few.
-  void guard(const Command& command, const Verdict& green);
-
- private:
-  Engine& engine_;
-  std::unique_ptr<Workspace> untouched_;
-  std::map<std::string, std::optional<TestReport>> tests_;
-};
-
 // One loop's commands, each with its oracle.
 class CommandChecks {
  public:
   // Takes the baselines.
-  CommandChecks(Engine& engine, StartingCounts& counts, const Loop& loop, const Place& place,
-                Workspace& tree);
+  CommandChecks(Engine& engine, const Loop& loop, const Place& place, Workspace& tree);
 
   const std::vector<Command>& commands() const { return commands_; }
   Observation baseline() const;
   // In order, up to the first that is red.
   Observation observe(Workspace& tree);
-  // Halts unless all are green on a clean checkout.
-  void confirm(const std::string& commit);
+  std::vector<Oracle*> oracles();
 
  private:
-  StartingCounts& counts_;
   std::vector<Command> commands_;
   std::deque<Oracle> oracles_;
 };

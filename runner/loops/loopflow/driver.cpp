@@ -40,7 +40,7 @@ class Conductor {
       : engine_(engine),
         run_(engine, program),
         main_{engine.work(), engine.work().commit()},
-        evidence_(engine) {}
+        evidence_(run_) {}
 
   Conclusion conduct() {
     const Program& program = run_.program();
@@ -195,6 +195,7 @@ class Conductor {
   Ending deliver() {
     Workspace& result = main_.tree;
     run_.commit(main_, fmt::format("{}\n\nFrom bulkhead run {}.", run_.program().name(), engine_.run().id()));
+    run_.tidy_history(main_);
     if (auto broken = evidence_.confirm_result(result)) return std::move(*broken);
     base::Strings facts{"every goal is met"};
     for (const std::string& command : evidence_.superseded(result)) {
@@ -219,7 +220,7 @@ class Conductor {
   bool may_push() {
     if (push_refused_) return false;
     return !push_unasked_ ||
-           engine_.gate({.question = "allow `push`", .added_since_first_release = true}).approved;
+           engine_.gate({.question = "allow `push`", .unknown_to_earlier_releases = true}).approved;
   }
 
   Engine& engine_;

@@ -99,6 +99,16 @@ void Run::commit(Branch& branch, const std::string& message) {
           })
           .commit;
   branch.tree.move_to(branch.committed);
+  branch.tree.keep_commit();
+}
+
+void Run::tidy_history(Branch& branch) {
+  const std::string work = branch.tree.commit();
+  const auto tidied = engine_.choose<records::Squashed>([&]() -> std::optional<records::Squashed> {
+    const std::string commit = engine_.repository().without_passing_files(work);
+    return commit == work ? std::nullopt : std::optional(records::Squashed{work, commit});
+  });
+  if (tidied) branch.tree.move_to(branch.committed = tidied->commit);
 }
 
 void Run::announce(const std::string& label, const std::string& text) {

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "policy/formats/loopflow/program.h"
+#include "runner/checks/assessment.h"
 #include "runner/engine/engine.h"
 
 namespace bulkhead::runner::loopflow {
@@ -39,6 +40,7 @@ class Run {
 
   Engine& engine() const { return engine_; }
   const Program& program() const { return program_; }
+  Assessor& assessor() { return assessor_; }
 
   // Halts if the file's target is no folder of that tree.
   Place place_of(const policy::loopflow::File& file, const Workspace& tree) const;
@@ -56,6 +58,8 @@ class Run {
   // Makes one commit of all that the branch has gained.
   void commit(Branch& branch, const std::string& message);
 
+  // Takes the files that came and went out of the branch's history.
+  void tidy_history(Branch& branch);
   // A line for the operator and the journal.
   void announce(const std::string& label, const std::string& text);
   // The run's section of the result and the receipt.
@@ -64,6 +68,7 @@ class Run {
  private:
   Engine& engine_;
   const Program& program_;
+  Assessor assessor_{engine_};
 };
 
 // The name of whoever said no, and their reason if they gave one.

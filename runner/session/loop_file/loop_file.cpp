@@ -98,13 +98,13 @@ std::optional<std::string> LoopFile::folder_within(const base::Path& top) const 
   return relative.parent_path();
 }
 
-void LoopFile::block(const base::Path& top, policy::BlockedPaths& paths) const {
+void LoopFile::add_patterns(const base::Path& top, base::Strings& patterns) const {
   std::error_code vanished;
   for (const base::Path& place : {path, canonical(path, vanished)}) {
     const base::Path relative = place.lexically_relative(top);
     if (relative.empty() || *relative.begin() == "..") continue;
     const std::string pattern = exact_pattern(relative);
-    if (std::ranges::find(paths.blocked, pattern) == paths.blocked.end()) paths.blocked.push_back(pattern);
+    if (std::ranges::find(patterns, pattern) == patterns.end()) patterns.push_back(pattern);
   }
 }
 

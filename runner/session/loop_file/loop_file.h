@@ -22,8 +22,8 @@ struct LoopFile {
   void require_runnable(bool errors_only = false) const;
   // Sets what the file says, and freezes it in the settings.
   void lower(policy::RunSettings& settings) const;
-  // Keeps the agent from changing the file, if it is in that work tree.
-  void block(const base::Path& top, policy::BlockedPaths& paths) const;
+  // Adds patterns for the file and what it links to, where those are in that work tree.
+  void add_patterns(const base::Path& top, base::Strings& patterns) const;
   // Empty for the top itself; nothing if the file is not in that work tree.
   std::optional<std::string> folder_within(const base::Path& top) const;
 };

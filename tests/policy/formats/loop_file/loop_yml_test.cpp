@@ -20,7 +20,6 @@ RunSettings settings_of(const std::string& text) {
   const Reading reading = reading_of(text);
   if (has_errors(reading.diagnostics)) throw std::runtime_error(reading.diagnostics[0].message);
   RunSettings settings;
-  settings.paths.blocked = BlockedPaths::defaults();
   reading.lower(settings);
   return settings;
 }
