@@ -39,6 +39,7 @@ void FakeRun::use_loop_file(const std::string& name, const std::string& text) {
   const LoopFile file = open_loop_file(temp_.path() / name);
   file.require_runnable();
   file.lower(settings);
+  settings.loop.exec = "agent";
 }
 
 RunState FakeRun::session(const Driver& driver, const std::function<void(int)>& at_effect) {
@@ -72,8 +73,15 @@ std::string FakeRun::result_file(const RunState& state, const std::string& name)
 }
 
 zones::StepResult FakeRun::run(const zones::Step& step) {
-  ran.push_back(step.argv.back());
-  return {.status = commands.at(step.argv.back())({step})};
+  // The engine and the formats put commands of their own before the one that they were given.
+  const std::string script =
+      std::string(base::trim(step.argv.back() + " " + (step.argv.size() < 3 ? step.input : "")));
+  const auto named =
+      std::ranges::find_if(commands, [&](const auto& command) { return script.ends_with(command.first); });
+  if (named == commands.end())
+    throw std::logic_error("there is no fake for " + base::shell_command(step.argv));
+  ran.push_back(named->first);
+  return {.status = named->second({step})};
 }
 
 }  // namespace bulkhead::runner

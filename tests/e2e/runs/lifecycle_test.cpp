@@ -95,8 +95,7 @@ TEST_F(Lifecycle, ADetachedRunThatCannotStartSaysSo) {
 TEST_F(Lifecycle, GcSparesUnpromotedWorkAndReceiptsUnlessTold) {
   succeeded(loop(kFix, kCheck, {"--run-id", "kept"}));
   succeeded(loop(kFix, kCheck, {"--run-id", "taken"}));
-  EXPECT_EQ(bulkhead({"promote"}).status, 2);
-  ASSERT_EQ(bulkhead({"promote", "taken"}).status, 0);
+  ASSERT_EQ(bulkhead({"promote", "--json"}).json()["run_id"], "taken");
   bulkhead({"gc"});
   EXPECT_EQ(bulkhead({"diff", "taken"}).status, 0);
 
@@ -108,6 +107,28 @@ TEST_F(Lifecycle, GcSparesUnpromotedWorkAndReceiptsUnlessTold) {
   bulkhead({"gc", "--older-than", "0", "--receipts"});
   EXPECT_EQ(bulkhead({"list", "--json"}).json()["runs"].size(), 1U);
   EXPECT_EQ(bulkhead({"promote", "kept"}).status, 0);
+}
+
+TEST_F(Lifecycle, WithoutAnIdEveryCommandMeansTheLatestRun) {
+  halted(loop("echo 1 >>w", kCheck, {"--run-id", "older", "--once"}), 12, "max_iterations_reached");
+  succeeded(loop(kFix, kCheck, {"--run-id", "done"}));
+  EXPECT_EQ(bulkhead({"resume", "--note", "more", "--max-iterations", "5"}).status, 2);
+  EXPECT_EQ(bulkhead({"stop"}).status, 2);
+  EXPECT_EQ(bulkhead({"status", "--json", "older"}).json()["iteration"], 1);
+
+  halted(loop("echo 2 >>w", kCheck, {"--once"}), 12, "max_iterations_reached");
+  EXPECT_EQ(bulkhead({"promote"}).status, 13);
+  EXPECT_EQ(bulkhead({"promote", "done"}).status, 0);
+}
+
+TEST_F(Lifecycle, SeveralSweepsAtOnceAllSucceed) {
+  for (int run = 0; run < 10; ++run) succeeded(loop("echo 1 >w", "true"));
+  std::vector<Started> sweeps;
+  sweeps.reserve(3);
+  for (int sweep = 0; sweep < 3; ++sweep)
+    sweeps.push_back(start({"gc", "--older-than", "0", "--unpromoted", "--receipts"}));
+  for (Started& sweep : sweeps) EXPECT_EQ(sweep.wait().status, 0);
+  EXPECT_TRUE(bulkhead({"list", "--json"}).json()["runs"].empty());
 }
 
 TEST_F(Lifecycle, AFailedAgentsWorkIsKeptAndTheHookIsTold) {
