@@ -1,10 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
 #include <string_view>
+
+#include "base/json_fwd.h"
 
 namespace bulkhead::runner {
 
@@ -25,12 +28,47 @@ struct TestReport {
   // suite.
   std::uint64_t ran = 0;
   TestCount count = TestCount::exact;
-  std::uint64_t failed = 0;       // those stand-ins included
-  std::set<std::string> failing;  // identities, stable from one run to the next
+  // Those stand-ins included. A test that passed when its runner tried it again is not among them.
+  std::uint64_t failed = 0;
+  // Identities: stable from one run to the next, and the same for a test whether it fails or passes.
+  std::set<std::string> failing;
   std::set<std::string> passing;  // where the output names them
+  // Whether `passing` has every test that passed. Only then does a name's absence from it mean anything.
+  bool names_passes = false;
+  // In which the runner reported tests or load errors, as it wrote them: absolute, or relative to its folder.
+  std::set<std::string> files;
+  // The members of `failing` that are no single test, but a file, module, package, hook or build that broke.
+  // They never appear in `passing`, even once they are mended.
+  std::set<std::string> unloaded;
+
+  bool operator==(const TestReport&) const = default;
 };
 
-// Nothing unless the output is a known runner's. `whole` is false when it has lost its middle.
+base::Json to_json(const TestReport& report);
+// Members that are missing keep their defaults. Throws base::Json::exception for one of the wrong type.
+TestReport test_report_from(const base::Json& stored);
+
+// Reads a check's output while it is printed, in linear time and bounded memory.
+class TestOutput {
+ public:
+  TestOutput();
+  ~TestOutput();
+
+  // A piece may end anywhere, even within a character.
+  void feed(bool standard_error, std::string_view piece);
+  // Call it once. Nothing unless the output is a known runner's.
+  std::optional<TestReport> finish();
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+// One line of POSIX sh, without a line end, to run before the check in the same shell. It exports the
+// variables that ask runners to name the tests that pass, and starts no program.
+std::string_view naming_prelude();
+
+// The same as TestOutput, for output that was stored. `whole` is false when it has lost its middle.
 std::optional<TestReport> read_test_report(std::string_view output, bool whole = true);
 
 // Whether a check that exited 0 ran fewer tests than the baseline did, or none.
