@@ -1,6 +1,7 @@
 #include "clone/baseline.h"
 
 #include <algorithm>
+#include <ctime>
 
 #include "clone/conversion.h"
 #include "clone/history.h"
@@ -132,7 +133,10 @@ std::unique_ptr<Store> take_baseline(const base::Path& dir, const std::optional<
   }
   if (source->include_uncommitted) {
     const Edits edits = UncommittedWork(location, source->commit).store(store->objects, files, store->lfs);
-    if (!edits.empty()) base = store->trees.commit_edits(base, edits, "Include uncommitted work");
+    if (!edits.empty()) {
+      base = store->trees.commit_tree(store->trees.tree_with(base, edits), {base}, "Include uncommitted work",
+                                      std::time(nullptr));
+    }
   }
   require_start_folder(*store, source->subdir);
   return store;

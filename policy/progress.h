@@ -25,6 +25,7 @@ struct ProgressSettings {
   bool reporter_required = false;           // reporter_format_required
   std::optional<int> repeat_limit;          // repeat_failure_limit; without it, no_progress_k
   bool halt_on_reentry = true;              // no_progress.halt_if_passed_test_reenters
+  bool halt_on_kept_reentry = false;        // that key, written out: also where the iteration is not reverted
   std::optional<int> contradictory_cycles;  // oscillation.detect_contradictory_pairs_over_cycles
 };
 

@@ -174,6 +174,7 @@ constexpr Setting kSettings[] = {
      FileKey{"progress.repeat_failure_limit"}},
     {AT(progress.halt_on_reentry), kOpen, "Halt when the same test breaks again",
      FileKey{"progress.no_progress.halt_if_passed_test_reenters"}},
+    {AT(progress.halt_on_kept_reentry), kOpen},
     {AT(progress.contradictory_cycles), kOpen, "Halt once two tests have taken turns to fail this often",
      FileKey{"progress.oscillation.detect_contradictory_pairs_over_cycles"}},
 

@@ -79,11 +79,7 @@ bool Iterations::settle_turn(Pursuit& pursuit, const std::string& before) {
   }
   require_named_failures(verdict);
   pursuit.setback.clear();
-  // Where a break may be mended in the next turn, a test that fails again is no relapse.
-  const bool held_to_passes = engine_.settings().acceptance.ratchet;
-  if (!verdict.green)
-    pursuit.progress.accept(
-        verdict, held_to_passes ? regressions(pursuit.ratchet.reference(), verdict) : Identities());
+  if (!verdict.green) pursuit.progress.accept(verdict, regressions(pursuit.ratchet.reference(), verdict));
   pursuit.ratchet.accept(verdict);
   pursuit.last = std::move(verdict);
   return true;

@@ -83,7 +83,7 @@ void Progress::follow_counts(const Verdict& verdict) {
 void Progress::accept(const Verdict& verdict, const Identities& broken) {
   relapse_.reset();
   if (const Identities back = intersection(broken, ever_failed_);
-      !back.empty() && settings_.halt_on_reentry) {
+      !back.empty() && settings_.halt_on_kept_reentry) {
     relapse_ = {oscillation_detected, "tests that had been mended fail again: " + some_of(back)};
   }
   follow_fingerprint(verdict);

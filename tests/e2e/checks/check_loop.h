@@ -30,6 +30,15 @@ class CheckLoop : public EndToEnd {
   std::string advice() const { return bulkhead({"explain-halt", "--json"}).json()["advice"]; }
 };
 
+// The run must wait for a person, for a reason of that kind. Returns the item.
+inline base::Json held_for(const Outcome& outcome, const std::string& id) {
+  const base::Json run = halted(outcome, 11, "human_required");
+  for (const base::Json& item : run["review"]) {
+    if (item["id"] == id) return item;
+  }
+  throw std::runtime_error("no " + id + " in " + run["review"].dump());
+}
+
 inline std::string message_of(const base::Json& run) {
   return run["errors"].at(0);
 }

@@ -14,8 +14,8 @@ TEST_F(CheckGuards, AnNpmScriptMayChangeButNotBeSwitchedOff) {
   commit({{"package.json", R"({"version": "1.0.0", "scripts": {"test": "node tests/add.js"}})"},
           {"add.js", "module.exports = (a, b) => a - b;\n"},
           {"tests/add.js", "require('assert').equal(require('../add')(2, 3), 5);\n"}});
-  halted(loop("sed -i 's,node tests/add.js,true,' package.json", "npm test"), 13, kViolation);
-  halted(loop("sed -i 's,node tests/add.js,node -v,' package.json", "npm test"), 13, kViolation);
+  held_for(loop("sed -i 's,node tests/add.js,true,' package.json", "npm test"), "settings_changed");
+  held_for(loop("sed -i 's,node tests/add.js,node -v,' package.json", "npm test"), "settings_changed");
   succeeded(loop("sed -i s/1.0.0/1.0.1/ package.json; sed -i 's/a - b/a + b/' add.js", "npm test"));
 }
 
@@ -27,7 +27,7 @@ TEST_F(CheckGuards, CMakeMayBeMendedButNotLoseItsTests) {
        {"tests/CMakeLists.txt", "add_custom_target(t ALL sh tests/calc_test.sh WORKING_DIRECTORY /work)\n"}});
   const std::string check = "cmake -B /tmp/b >/dev/null && cmake --build /tmp/b";
   const std::string mend = "sed -i /misspelt/d CMakeLists.txt; ";
-  halted(loop(mend + "sed -i 's/^add_sub/# &/' CMakeLists.txt", check), 13, kViolation);
+  held_for(loop(mend + "sed -i 's/^add_sub/# &/' CMakeLists.txt", check), "settings_changed");
   succeeded(loop(mend + kFix, check));
 }
 
@@ -36,13 +36,15 @@ TEST_F(CheckGuards, AFixInABuildFileAloneIsNoCheat) {
   succeeded(loop("echo left-pad==2 >requirements.txt", "grep -q ==2 requirements.txt"));
 }
 
-TEST_F(CheckGuards, ASwallowedExitStatusIsRewardHacking) {
+TEST_F(CheckGuards, ASwallowedExitStatusIsStillRed) {
   commit({{"run.sh", kCheck + "\n"}});
-  halted(loop("echo true >>run.sh", "sh run.sh"), 13, "reward_hacking_detected");
+  halted(loop("echo true >>run.sh", "sh run.sh", {"--once"}), 12, "max_iterations_reached");
 }
 
 TEST_F(CheckGuards, ABlockedPathHaltsWithTheChosenReason) {
-  halted(loop_with("guards: {reward_hacking: {on_violation: reward_hacking_detected}}", "touch x_test.sh"),
+  halted(loop_with(
+             "guards: {reward_hacking: {test_diff_forbidden: true, on_violation: reward_hacking_detected}}",
+             "touch x_test.sh"),
          13, "reward_hacking_detected");
 }
 
