@@ -1,63 +1,70 @@
 #include "runner/scan/test_report.h"
 
-#include <algorithm>
-
-#include "runner/scan/readers/readers.h"
+#include "base/json.h"
+#include "runner/scan/readers/stream.h"
 
 namespace bulkhead::runner {
-namespace {
 
-// A failure's details may quote another runner. That shows in a red run alone, so it must not be counted.
-readers::TestRuns outermost(readers::TestRuns runs) {
-  std::ranges::stable_sort(runs, [](const auto& a, const auto& b) {
-    return a.first_line != b.first_line ? a.first_line < b.first_line : a.last_line > b.last_line;
-  });
-  readers::TestRuns kept;
-  for (auto& run : runs) {
-    const bool quoted = !kept.empty() && run.last_line <= kept.back().last_line &&
-                        run.report.runner != kept.back().report.runner;
-    if (!quoted) kept.push_back(std::move(run));
-  }
-  // A report file that is printed beside a runner's own output tells of the same tests.
-  const auto is_file = [](const auto& run) { return run.report.runner == readers::kJUnitXml; };
-  if (!std::ranges::all_of(kept, is_file)) std::erase_if(kept, is_file);
-  return kept;
+// The first is also what an unknown word is read as.
+NLOHMANN_JSON_SERIALIZE_ENUM(TestCount, {{TestCount::unknown, "unknown"},
+                                         {TestCount::exact, "exact"},
+                                         {TestCount::at_least, "at_least"}})
+
+base::Json to_json(const TestReport& report) {
+  return {{"runner", report.runner},
+          {"ran", report.ran},
+          {"count", report.count},
+          {"failed", report.failed},
+          {"failing", report.failing},
+          {"passing", report.passing},
+          {"names_passes", report.names_passes},
+          {"files", report.files},
+          {"unloaded", report.unloaded}};
 }
 
-TestReport sum_of(readers::TestRuns runs) {
-  TestReport total;
-  base::Strings runners;
-  for (auto& [first_line, last_line, report] : runs) {
-    if (std::ranges::count(runners, report.runner) == 0) runners.push_back(report.runner);
-    total.ran += report.ran;
-    total.failed += report.failed;
-    total.count = std::max(total.count, report.count);
-    total.failing.merge(report.failing);
-    total.passing.merge(report.passing);
-  }
-  total.runner = base::join(runners, ", ");
-  std::erase_if(total.passing, [&](const std::string& name) { return total.failing.contains(name); });
-  return total;
+TestReport test_report_from(const base::Json& stored) {
+  TestReport report;
+  const auto load = [&](const char* key, auto& member) {
+    if (const auto found = stored.find(key); found != stored.end()) found->get_to(member);
+  };
+  load("runner", report.runner);
+  load("ran", report.ran);
+  load("count", report.count);
+  load("failed", report.failed);
+  load("failing", report.failing);
+  load("passing", report.passing);
+  load("names_passes", report.names_passes);
+  load("files", report.files);
+  load("unloaded", report.unloaded);
+  return report;
 }
 
-}  // namespace
+class TestOutput::State {
+ public:
+  readers::Findings findings{false};
+  readers::Stream out{findings, false};
+  readers::Stream err{findings, true};
+};
+
+TestOutput::TestOutput() : state_(std::make_unique<State>()) {}
+TestOutput::~TestOutput() = default;
+
+void TestOutput::feed(bool standard_error, std::string_view piece) {
+  (standard_error ? state_->err : state_->out).feed(piece);
+}
+
+std::optional<TestReport> TestOutput::finish() {
+  state_->out.close();
+  state_->err.close();
+  return state_->findings.report(true);
+}
 
 std::optional<TestReport> read_test_report(std::string_view output, bool whole) {
-  const std::string text = base::printable(output);
-  const auto lines = base::lines(text);
-  readers::TestRuns runs;
-  for (const auto& reader : readers::kOutputReaders) {
-    for (auto& run : reader.read(lines)) {
-      run.report.runner = reader.runner;
-      if (!whole && !reader.states_total) run.report.count = TestCount::unknown;
-      runs.push_back(std::move(run));
-    }
-  }
-  runs = outermost(std::move(runs));
-  if (runs.empty()) return std::nullopt;
-  // Of several runs, whole ones may be missing.
-  if (!whole && runs.size() > 1) runs.front().report.count = TestCount::unknown;
-  return sum_of(std::move(runs));
+  readers::Findings findings(false);
+  readers::Stream stream(findings, false);
+  stream.feed(output);
+  stream.close();
+  return findings.report(whole);
 }
 
 bool too_few_tests(const std::optional<TestReport>& baseline, const std::optional<TestReport>& green) {

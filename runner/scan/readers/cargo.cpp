@@ -10,41 +10,60 @@ std::string_view cargo_binary(std::string_view text) {
 }
 
 // A documentation test is named with its line, which moves with every edit above it.
-std::string cargo_identity(std::string_view binary, std::string_view name) {
-  return qualified(binary, "::", before(before(name, " (line "), " - should panic"));
+std::string_view cargo_identity(std::string_view name) {
+  return before(before(name, " (line "), " - should panic");
 }
+
+class CargoReader final : public Reader {
+ public:
+  explicit CargoReader(RunCollector runs) : Reader(runs), targets_(std::move(runs)) {}
+
+  void read(const Line& line) override {
+    in_list_ = in_list_ && line.indent == 4;
+    if (in_list_) {
+      runs_.fail(cargo_identity(line.text));
+    } else if (const auto target = match(line.whole, "     Running {} ({})")) {
+      // Unit tests are in the product's own files.
+      if (!(*target)[0].starts_with("unittests")) targets_.note_file((*target)[0]);
+      add_binary(cargo_binary((*target)[1]));
+    } else if (const auto crate = match(line.whole, "   Doc-tests {}")) {
+      add_binary((*crate)[0]);
+    } else if (match_counted(line.whole, "running {} test{}")) {
+      runs_.begin(line.number);
+    } else if (match(line.whole, "test result: {}. {} passed; {} failed;{}")) {
+      const auto failed = figure_before(line.whole, "failed");
+      // Cargo does not start the remaining binaries.
+      if (failed > 0) runs_.count_is_a_floor();
+      runs_.finish_after_banner(line.number, {figure_before(line.whole, "passed"), failed});
+    } else if (const auto result = match(line.whole, "test {} ... {}"); result && runs_.covered()) {
+      // Anyone's script may say "running 3 tests", but not this as well.
+      runs_.announce(line.number);
+      if ((*result)[1] == "ok") runs_.pass(cargo_identity((*result)[0]), line.number);
+    } else if (line.whole == "failures:") {
+      in_list_ = true;
+    }
+  }
+
+ private:
+  void add_binary(std::string_view name) {
+    constexpr std::size_t kBinaryLimit = 100;
+    if (targets_.afford(Ration::guesses, name)) binaries_.emplace_back(clipped(name, kBinaryLimit));
+  }
+
+  void end() override {
+    if (!binaries_.empty()) targets_.finish_as_supplement(std::move(binaries_));
+  }
+
+  // Cargo names each binary on standard error, and the binary prints its results on standard output.
+  RunCollector targets_;
+  base::Strings binaries_;
+  bool in_list_ = false;  // of the tests that failed
+};
 
 }  // namespace
 
-TestRuns read_cargo(Lines lines) {
-  RunCollector runs;
-  std::string_view binary;
-  for (std::size_t at = 0; at < lines.size(); ++at) {
-    const std::string_view line = lines[at];
-    if (const auto target = match(line, "     Running {}")) {
-      binary = cargo_binary((*target)[0]);
-    } else if (const auto crate = match(line, "   Doc-tests {}")) {
-      binary = (*crate)[0];
-    } else if (const auto start = match(line, "running {} test{}"); start && is_number((*start)[0])) {
-      // Anyone's script may say this much, but cargo has a blank line before it and has named the binary.
-      if (!binary.empty()) runs.announce(at);
-      if (at > 0 && lines[at - 1].empty()) runs.cover(at);
-    } else if (match(line, "test result: {}. {} passed; {} failed;{}")) {
-      TestReport& report = runs.report();
-      report.failed = figure_before(line, "failed");
-      report.ran = figure_before(line, "passed") + report.failed;
-      // Cargo does not start the remaining binaries.
-      if (report.failed > 0) report.count = TestCount::at_least;
-      runs.finish(at);
-    } else if (const auto result = match(line, "test {} ... {}"); result && (*result)[1] == "ok") {
-      runs.record(cargo_identity(binary, (*result)[0]), true);
-    } else if (line == "failures:") {
-      while (at + 1 < lines.size() && lines[at + 1].starts_with("    ")) {
-        runs.record(cargo_identity(binary, base::trim(lines[++at])), false);
-      }
-    }
-  }
-  return runs.take();
+std::unique_ptr<Reader> make_cargo_reader(RunCollector runs) {
+  return std::make_unique<CargoReader>(std::move(runs));
 }
 
 }  // namespace bulkhead::runner::readers

@@ -5,80 +5,123 @@ namespace {
 
 constexpr std::string_view kMochaJoint = " > ";
 
-// The number of "  3 passing (4ms)" or "  1 failing".
-std::optional<std::uint64_t> mocha_total(std::string_view line, std::string_view pattern) {
-  const auto fields = match(line, pattern);
-  return fields ? base::parse_number<std::uint32_t>((*fields)[0]) : std::nullopt;
+bool is_mocha_stand_in(std::string_view title) {
+  return contains(title, "\" hook") || contains(title, "Uncaught error outside test suite");
 }
 
-// A failure's title has a line for each level and ends with a colon. Leaves `at` on its last line.
-std::string mocha_title(Lines lines, std::size_t& at, std::string_view first) {
-  std::string title(first);
-  while (!title.ends_with(':') && at + 1 < lines.size() && indent_of(lines[at + 1]) > 5) {
-    title.append(kMochaJoint).append(base::trim(lines[++at]));
-  }
-  if (title.ends_with(':')) title.pop_back();
-  return title;
-}
+class MochaReader final : public Reader {
+ public:
+  using Reader::Reader;
 
-// Mocha counts these among its failures, though they are no further test.
-bool is_mocha_stand_in(const std::string& title, const TestReport& report) {
-  return title.find("\" hook") != std::string::npos ||
-         title.find("Uncaught error outside test suite") != std::string::npos ||
-         report.passing.contains(title) || report.failing.contains(title);
-}
-
-// Reads the list of failures below the totals. Leaves `at` on the last one.
-void read_mocha_failures(Lines lines, std::size_t& at, TestReport& report) {
-  std::uint64_t listed = 0;
-  for (std::size_t next = at + 1; next < lines.size() && listed < report.failed; ++next) {
-    const auto entry = match(lines[next], "  {}) {}");
-    if (!entry || (*entry)[0] != std::to_string(listed + 1)) continue;
-    ++listed;
-    std::string title = mocha_title(lines, next, (*entry)[1]);
-    if (is_mocha_stand_in(title, report)) {
-      report.count = TestCount::at_least;
-    } else {
-      ++report.ran;
+  void read(const Line& line) override {
+    if (totals_ && read_after_totals(line)) return;
+    if (match_counted(line.whole, "  {} passing ({})")) {
+      read_passing_total(line);
+    } else if (line.indent == 0) {
+      // console.log() spreads an object over indented lines, which would pass for headings.
+      in_printed_object_ = line.text.ends_with('{') || line.text.ends_with('[');
+    } else if (line.indent % 2 == 1) {
+      return;
+    } else if (line.text.starts_with("✔ ") || line.text.starts_with("✓ ")) {
+      read_tick(line);
+    } else if (line.text.starts_with("․")) {
+      ticks_.clear();  // the dot reporter prints none, so they were another runner's
+    } else if (!in_printed_object_ && !(line.text.starts_with("at ") && contains(line.text, ":"))) {
+      if (line.indent == 2) suite_line_ = line.number;
+      outline_.enter(line.indent, line.text);
+      runs_.mark(line.number, LineRole::heading);
     }
-    report.failing.insert(std::move(title));
-    at = next;
   }
-  // The list was cut short. Looking through the same lines again for each later total would be quadratic.
-  if (listed < report.failed) {
-    report.count = TestCount::at_least;
-    at = lines.size() - 1;
+
+ private:
+  struct Tick {
+    std::string identity;
+    std::size_t line;
+    std::size_t suite_line;  // of its outermost heading
+  };
+
+  void read_tick(const Line& line) {
+    in_printed_object_ = false;
+    std::string identity =
+        outline_.path_to(line.indent, without_duration(line.text.substr(line.text.find(' ') + 1)));
+    if (!runs_.afford(Ration::passes, identity)) return runs_.passes_are_unnamed();
+    ticks_.push_back({std::move(identity), line.number, line.indent == 2 ? line.number : suite_line_});
   }
-}
+
+  void read_passing_total(const Line& line) {
+    totals_ = Totals{.passed = figure_before(line.whole, "passing")};
+    // Other runners print ticks too; the last ones are Mocha's.
+    for (auto i = minus(ticks_.size(), totals_->passed); i < ticks_.size(); ++i) {
+      runs_.cover(ticks_[i].suite_line);
+      runs_.pass(ticks_[i].identity, ticks_[i].line);
+    }
+    ticks_.clear();
+    runs_.cover(last_line_ = line.number);
+  }
+
+  // False when the line is no longer this run's.
+  bool read_after_totals(const Line& line) {
+    // A failure's title has a line for each level, each indented further than the last.
+    if (!title_.empty() && line.indent == title_indent_ + 2) {
+      title_ = qualified(title_, kMochaJoint, line.text);
+      title_indent_ = line.indent;
+      return true;
+    }
+    record_failure();
+    if (listed_ == 0 && match_counted(line.whole, "  {} pending")) return true;
+    if (listed_ == 0 && match_counted(line.whole, "  {} failing")) {
+      failing_ = figure_before(line.whole, "failing");
+      return true;
+    }
+    if (listed_ >= failing_ || match_counted(line.whole, "  {} passing ({})")) {
+      end();
+      return false;
+    }
+    if (const auto entry = match(line.whole, "  {}) {}");
+        entry && (*entry)[0] == std::to_string(listed_ + 1)) {
+      ++listed_;
+      title_ = clipped((*entry)[1]);
+      title_indent_ = 5;
+      last_line_ = line.number;
+    }
+    return true;
+  }
+
+  void record_failure() {
+    if (title_.ends_with(':')) title_.pop_back();
+    if (title_.empty()) return;
+    const std::string title(without_duration(std::exchange(title_, {})));
+    if (is_mocha_stand_in(title)) return runs_.fail_to_load(title);
+    // A test that calls done() twice is listed twice, or both passes and fails.
+    if (!runs_.report().passing.contains(title) && !runs_.report().failing.contains(title)) ++totals_->failed;
+    runs_.fail(title);
+  }
+
+  void end() override {
+    if (!totals_) return;
+    record_failure();
+    totals_->stand_ins = minus(failing_, totals_->failed);
+    runs_.finish(last_line_, *std::exchange(totals_, std::nullopt));
+    failing_ = listed_ = 0;
+  }
+
+  Outline outline_{kMochaJoint};
+  std::vector<Tick> ticks_;
+  std::size_t suite_line_ = 0;
+  bool in_printed_object_ = false;
+
+  std::optional<Totals> totals_;  // from "3 passing" to the last failure in the list below it
+  std::uint64_t failing_ = 0;
+  std::uint64_t listed_ = 0;
+  std::string title_;
+  std::size_t title_indent_ = 0;
+  std::size_t last_line_ = 0;
+};
 
 }  // namespace
 
-TestRuns read_mocha(Lines lines) {
-  RunCollector runs;
-  Outline outline(kMochaJoint);
-  base::Strings ticked;  // other runners print ticks too; the last ones are mocha's
-  for (std::size_t at = 0; at < lines.size(); ++at) {
-    const std::string_view text = base::trim(lines[at]);
-    const std::size_t indent = indent_of(lines[at]);
-    if (const auto passing = mocha_total(lines[at], "  {} passing ({})")) {
-      runs.cover(at);
-      runs.report().ran = *passing;
-      for (auto i = minus(ticked.size(), *passing); i < ticked.size(); ++i) runs.record(ticked[i], true);
-      ticked.clear();
-      if (at + 1 < lines.size() && mocha_total(lines[at + 1], "  {} pending")) ++at;
-      if (at + 1 < lines.size())
-        runs.report().failed = mocha_total(lines[at + 1], "  {} failing").value_or(0);
-      read_mocha_failures(lines, at, runs.report());
-      runs.finish(at);
-    } else if (indent < 2 || text.empty()) {
-      continue;
-    } else if (text.starts_with("✔ ") || text.starts_with("✓ ")) {
-      ticked.push_back(outline.path_to(indent, without_duration(text.substr(text.find(' ') + 1))));
-    } else {
-      outline.enter(indent, text);
-    }
-  }
-  return runs.take();
+std::unique_ptr<Reader> make_mocha_reader(RunCollector runs) {
+  return std::make_unique<MochaReader>(std::move(runs));
 }
 
 }  // namespace bulkhead::runner::readers

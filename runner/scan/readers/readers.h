@@ -1,51 +1,58 @@
 #pragma once
 
 #include <array>
-#include <string_view>
+#include <memory>
 
 #include "runner/scan/readers/reading.h"
 
-// Each finds one test runner's runs in a check's output, in a single pass.
+// The test runners whose output is understood.
 namespace bulkhead::runner::readers {
 
-TestRuns read_cargo(Lines lines);
-TestRuns read_ctest(Lines lines);
-TestRuns read_go(Lines lines);
-TestRuns read_go_json(Lines lines);
-TestRuns read_googletest(Lines lines);
-TestRuns read_jest(Lines lines);
-TestRuns read_junit_xml(Lines lines);
-TestRuns read_mocha(Lines lines);
-TestRuns read_node(Lines lines);
-TestRuns read_pytest(Lines lines);
-TestRuns read_surefire(Lines lines);
-TestRuns read_tap(Lines lines);
-TestRuns read_unittest(Lines lines);
-TestRuns read_vitest(Lines lines);
+std::unique_ptr<Reader> make_cargo_reader(RunCollector runs);
+std::unique_ptr<Reader> make_ctest_reader(RunCollector runs);
+std::unique_ptr<Reader> make_go_reader(RunCollector runs);
+std::unique_ptr<Reader> make_go_json_reader(RunCollector runs);
+std::unique_ptr<Reader> make_googletest_reader(RunCollector runs);
+std::unique_ptr<Reader> make_gradle_reader(RunCollector runs);
+std::unique_ptr<Reader> make_jest_reader(RunCollector runs);
+std::unique_ptr<Reader> make_junit_xml_reader(RunCollector runs);
+std::unique_ptr<Reader> make_minitest_reader(RunCollector runs);
+std::unique_ptr<Reader> make_mocha_reader(RunCollector runs);
+std::unique_ptr<Reader> make_node_reader(RunCollector runs);
+std::unique_ptr<Reader> make_phpunit_reader(RunCollector runs);
+std::unique_ptr<Reader> make_pytest_reader(RunCollector runs);
+std::unique_ptr<Reader> make_rspec_reader(RunCollector runs);
+std::unique_ptr<Reader> make_surefire_reader(RunCollector runs);
+std::unique_ptr<Reader> make_tap_reader(RunCollector runs);
+std::unique_ptr<Reader> make_test_unit_reader(RunCollector runs);
+std::unique_ptr<Reader> make_unittest_reader(RunCollector runs);
+std::unique_ptr<Reader> make_vitest_reader(RunCollector runs);
 
-struct OutputReader {
-  std::string_view runner;
-  TestRuns (*read)(Lines);
-  bool states_total;  // rather than a line for each test, some of which may be in a lost middle
+struct ReaderKind {
+  RunnerTraits runner;
+  std::unique_ptr<Reader> (*make)(RunCollector);
 };
 
-inline constexpr std::string_view kJUnitXml = "JUnit XML";
-
-inline constexpr auto kOutputReaders = std::to_array<OutputReader>({
-    {"pytest", read_pytest, true},
-    {"unittest", read_unittest, true},
-    {"jest", read_jest, true},
-    {"vitest", read_vitest, true},
-    {"mocha", read_mocha, true},
-    {"node", read_node, true},
-    {"TAP", read_tap, false},
-    {"go test", read_go, false},
-    {"go test", read_go_json, false},
-    {"cargo test", read_cargo, false},
-    {"ctest", read_ctest, false},
-    {"GoogleTest", read_googletest, true},
-    {"Surefire", read_surefire, true},
-    {kJUnitXml, read_junit_xml, false},
+inline constexpr auto kReaderKinds = std::to_array<ReaderKind>({
+    {{.name = "pytest", .states_total = true, .unique_names = true}, make_pytest_reader},
+    {{.name = "unittest", .states_total = true, .unique_names = true}, make_unittest_reader},
+    {{.name = "jest", .states_total = true, .unique_names = true}, make_jest_reader},
+    {{.name = "vitest", .states_total = true, .unique_names = true}, make_vitest_reader},
+    {{.name = "mocha", .states_total = true}, make_mocha_reader},
+    {{.name = "node", .states_total = true}, make_node_reader},
+    {{.name = "TAP"}, make_tap_reader},
+    {{.name = "go test", .unique_names = true}, make_go_reader},
+    {{.name = "go test", .unique_names = true}, make_go_json_reader},
+    {{.name = "cargo test"}, make_cargo_reader},
+    {{.name = "ctest"}, make_ctest_reader},
+    {{.name = "GoogleTest", .states_total = true, .unique_names = true}, make_googletest_reader},
+    {{.name = "Surefire", .states_total = true}, make_surefire_reader},
+    {{.name = "Gradle", .unique_names = true}, make_gradle_reader},
+    {{.name = "RSpec", .states_total = true}, make_rspec_reader},
+    {{.name = "minitest", .states_total = true, .unique_names = true}, make_minitest_reader},
+    {{.name = "test-unit", .states_total = true}, make_test_unit_reader},
+    {{.name = "PHPUnit", .states_total = true}, make_phpunit_reader},
+    {{.name = "JUnit XML", .report_file = true}, make_junit_xml_reader},
 });
 
 }  // namespace bulkhead::runner::readers

@@ -1,132 +1,115 @@
 #include "runner/scan/readers/reading.h"
 
 #include <algorithm>
-#include <utility>
 
 namespace bulkhead::runner::readers {
-namespace {
-
-constexpr std::string_view kDigits = "0123456789";
-constexpr std::size_t kScopeLimit = 300;
-
-// Narrower than the sums that it goes into, so that they can't overflow.
-std::uint64_t to_figure(std::string_view digits) {
-  return base::parse_number<std::uint32_t>(digits).value_or(0);
-}
-
-bool is_duration(std::string_view text) {
-  const auto unit = text.find_first_not_of("0123456789.");
-  if (unit == 0 || unit == std::string_view::npos) return false;
-  return base::trim(text.substr(unit)) == "ms" || base::trim(text.substr(unit)) == "s";
-}
-
-}  // namespace
-
-void RunCollector::record(std::string identity, bool passed) {
-  (passed ? report().passing : report().failing).insert(std::move(identity));
-}
 
 void RunCollector::cover(std::size_t line) {
-  if (!std::exchange(covered_, true)) current_.first_line = line;
-  current_.last_line = line;
+  if (!std::exchange(open_.covered, true)) open_.run.first_line = line;
+  open_.run.last_line = line;
 }
 
 void RunCollector::announce(std::size_t line) {
   cover(line);
-  announced_ = true;
+  open_.announced = true;
 }
 
-void RunCollector::finish(std::size_t line) {
+void RunCollector::begin(std::size_t line, bool is_banner) {
+  constexpr std::size_t kDepthLimit = 8;
+  if (set_aside_.size() == kDepthLimit) break_off();
+  if (open_.covered) set_aside_.push_back(std::move(open_));
+  open_ = {.has_banner = is_banner};
   cover(line);
-  runs_.push_back(std::exchange(current_, {}));
-  covered_ = announced_ = false;
+}
+
+void RunCollector::pass(std::string_view identity, std::size_t line) {
+  ++open_.tally.passed;
+  mark(line, LineRole::pass);
+  if (afford(Ration::passes, identity)) {
+    report().passing.emplace(clipped(identity));
+  } else {
+    open_.lost_names = true;
+  }
+}
+
+void RunCollector::fail(std::string_view identity) {
+  ++open_.tally.failed;
+  if (afford(Ration::failures, identity)) report().failing.emplace(clipped(identity));
+}
+
+void RunCollector::fail_to_load(std::string_view stand_in) {
+  if (report().unloaded.contains(std::string(clipped(stand_in)))) return;
+  ++open_.tally.stand_ins;
+  count_is_a_floor();
+  if (!afford(Ration::failures, stand_in)) return;
+  report().failing.emplace(clipped(stand_in));
+  report().unloaded.emplace(clipped(stand_in));
+}
+
+void RunCollector::note_file(std::string_view path) {
+  std::string file(clipped(path));
+  if (file.empty() || report().files.contains(file) || !afford(Ration::guesses, file)) return;
+  report().files.insert(std::move(file));
+}
+
+void RunCollector::mark(std::size_t line, LineRole role) {
+  if (findings_.marks_lines()) open_.run.marks.push_back({line, role});
+}
+
+void RunCollector::count_is_a_floor() {
+  report().count = std::max(report().count, TestCount::at_least);
+}
+
+void RunCollector::finish(std::size_t line, Totals totals) {
+  cover(line);
+  TestReport& result = report();
+  result.ran = result.count == TestCount::unknown ? 0 : totals.passed + totals.failed;
+  result.failed = totals.failed + totals.stand_ins;
+  if (totals.stand_ins > 0) count_is_a_floor();
+  if (result.failed == 0) result.failing.clear();
+  result.names_passes = open_.tally.passed >= totals.passed && !open_.lost_names;
+  doubtful_start_.reset();
+  if (result.failed > 0 && result.failing.empty()) doubtful_start_ = open_.run.first_line;
+  keep();
+  resume();
+}
+
+void RunCollector::finish_after_banner(std::size_t line, Totals totals) {
+  cover(line);
+  if (!open_.has_banner && doubtful_start_) open_.run.first_line = *doubtful_start_;
+  finish(line, totals);
+}
+
+void RunCollector::finish_as_supplement(base::Strings scopes) {
+  open_.run.supplement = true;
+  open_.run.scopes = std::move(scopes);
+  keep();
 }
 
 void RunCollector::break_off() {
-  if (announced_) {
-    report().count = std::max(report().count, TestCount::at_least);
-    finish(current_.last_line);
+  if (open_.announced) {
+    count_is_a_floor();
+    report().ran = std::max(report().ran, open_.tally.passed + open_.tally.failed);
+    report().failed = std::max<std::uint64_t>(report().failed, report().failing.size());
+    keep();
   }
-  current_ = {};
-  covered_ = false;
+  open_ = {};
 }
 
-TestRuns RunCollector::take() {
-  break_off();
-  return std::move(runs_);
+void RunCollector::close() {
+  for (break_off(); !set_aside_.empty(); break_off()) resume();
 }
 
-void Outline::enter(std::size_t indent, std::string_view heading) {
-  std::string path = path_to(indent, heading);
-  paths_.emplace_back(indent, std::move(path));
+void RunCollector::keep() {
+  open_.run.runner = &runner_;
+  open_.run.channel = channel_;
+  findings_.keep(std::exchange(open_, {}).run);
 }
 
-std::string Outline::path_to(std::size_t indent, std::string_view name) {
-  while (!paths_.empty() && paths_.back().first >= indent) paths_.pop_back();
-  return paths_.empty() ? std::string(name) : qualified(paths_.back().second, separator_, name);
-}
-
-std::optional<Fields> match(std::string_view line, std::string_view pattern) {
-  constexpr std::string_view kHole = "{}";
-  std::string_view literal = before(pattern, kHole);
-  if (!line.starts_with(literal)) return std::nullopt;
-  Fields fields;
-  for (auto& field : fields) {
-    line.remove_prefix(literal.size());
-    if (pattern.size() == literal.size()) break;
-    pattern.remove_prefix(literal.size() + kHole.size());
-    literal = before(pattern, kHole);
-    const bool last = literal.size() == pattern.size();
-    if (last && !line.ends_with(literal)) return std::nullopt;
-    const auto end = last ? line.size() - literal.size() : line.find(literal);
-    if (end == std::string_view::npos) return std::nullopt;
-    field = line.substr(0, end);
-    line.remove_prefix(end);
-  }
-  return fields;
-}
-
-bool is_number(std::string_view text) {
-  return !text.empty() && text.find_first_not_of(kDigits) == std::string_view::npos;
-}
-
-std::uint64_t figure_before(std::string_view text, std::string_view word) {
-  const auto end = text.find(" " + std::string(word));
-  if (end == std::string_view::npos) return 0;
-  text = text.substr(0, end);
-  return to_figure(text.substr(text.find_last_not_of(kDigits) + 1));
-}
-
-std::uint64_t figure_after(std::string_view text, std::string_view label) {
-  const auto start = text.find(label);
-  if (start == std::string_view::npos) return 0;
-  text.remove_prefix(start + label.size());
-  return to_figure(text.substr(0, text.find_first_not_of(kDigits)));
-}
-
-std::uint64_t minus(std::uint64_t total, std::uint64_t part) {
-  return total - std::min(total, part);
-}
-
-std::size_t indent_of(std::string_view line) {
-  return std::min(line.find_first_not_of(' '), line.size());
-}
-
-std::string_view before(std::string_view text, std::string_view mark) {
-  return text.substr(0, text.find(mark));
-}
-
-std::string_view without_duration(std::string_view name) {
-  const bool bracketed = name.ends_with(')');
-  const auto start = name.rfind(bracketed ? " (" : " ");
-  if (start == std::string_view::npos) return name;
-  const auto time = bracketed ? name.substr(start + 2, name.size() - start - 3) : name.substr(start + 1);
-  return is_duration(time) ? name.substr(0, start) : name;
-}
-
-std::string qualified(std::string_view scope, std::string_view separator, std::string_view name) {
-  if (scope.empty()) return std::string(name);
-  return std::string(scope.substr(0, kScopeLimit)).append(separator).append(name);
+void RunCollector::resume() {
+  if (set_aside_.empty()) return;
+  open_ = std::move(set_aside_.back());
+  set_aside_.pop_back();
 }
 
 }  // namespace bulkhead::runner::readers

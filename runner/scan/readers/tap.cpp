@@ -3,6 +3,66 @@
 #include "runner/scan/readers/readers.h"
 
 namespace bulkhead::runner::readers {
+namespace {
+
+class TapReader final : public Reader {
+ public:
+  using Reader::Reader;
+
+  void read(const Line& line) override {
+    in_yaml_ = line.indent > 0 && (in_yaml_ || line.text == "---") && line.text != "...";
+    if (in_yaml_) return;
+    if (line.whole.starts_with("TAP version ")) {
+      record_subtest_failures();
+      runs_.break_off();
+      runs_.announce(line.number);
+      planned_ = seen_ = 0;
+    } else if (line.whole.starts_with("1..") && is_number(before(line.whole.substr(3), " "))) {
+      runs_.announce(line.number);
+      planned_ = figure_after(line.whole, "1..");
+    } else if (const auto point = parse_tap_point(line.text)) {
+      read_point(*point, line);
+    }
+    if (planned_ > 0 && seen_ == planned_) {
+      runs_.finish(line.number, runs_.tally());
+      planned_ = seen_ = 0;
+    }
+  }
+
+ private:
+  void end() override { record_subtest_failures(); }
+
+  void read_point(const TestPoint& point, const Line& line) {
+    runs_.cover(line.number);
+    if (line.indent == 0) {
+      ++seen_;
+      // The parent's result decides: it may expect its subtests to fail, or only quote them.
+      if (point.passed || !point.counts) failed_subtests_.clear();
+      record_subtest_failures();
+    }
+    if (!point.counts) return;
+    std::string name =
+        point.name.empty() ? "test " + std::to_string(seen_) : std::string(clipped(point.name));
+    if (point.passed) {
+      runs_.pass(name, line.number);
+    } else if (line.indent == 0) {
+      runs_.fail(name);
+    } else if (runs_.afford(Ration::failures, name)) {
+      failed_subtests_.push_back(std::move(name));
+    }
+  }
+
+  void record_subtest_failures() {
+    for (const auto& name : std::exchange(failed_subtests_, {})) runs_.fail(name);
+  }
+
+  base::Strings failed_subtests_;
+  std::uint64_t planned_ = 0;
+  std::uint64_t seen_ = 0;
+  bool in_yaml_ = false;
+};
+
+}  // namespace
 
 std::optional<TestPoint> parse_tap_point(std::string_view text) {
   TestPoint point{.passed = !text.starts_with("not ")};
@@ -20,40 +80,8 @@ std::optional<TestPoint> parse_tap_point(std::string_view text) {
   return point;
 }
 
-TestRuns read_tap(Lines lines) {
-  RunCollector runs;
-  std::uint64_t planned = 0;
-  std::uint64_t seen = 0;
-  bool in_yaml = false;
-  for (std::size_t at = 0; at < lines.size(); ++at) {
-    const std::string_view line = lines[at];
-    const std::string_view text = base::trim(line);
-    const bool top_level = indent_of(line) == 0;
-    in_yaml = (top_level ? text.empty() && in_yaml : in_yaml || text == "---") && text != "...";
-    if (in_yaml) continue;
-    if (line.starts_with("TAP version ")) {
-      runs.break_off();
-      runs.announce(at);
-      planned = seen = 0;
-    } else if (line.starts_with("1..") && is_number(before(line.substr(3), " "))) {
-      runs.announce(at);
-      planned = figure_after(line, "1..");
-    } else if (const auto point = parse_tap_point(text)) {
-      runs.cover(at);
-      if (top_level) ++seen;
-      if (point->counts) {
-        ++runs.report().ran;
-        if (!point->passed) ++runs.report().failed;
-        runs.record(point->name.empty() ? "test " + std::to_string(seen) : std::string(point->name),
-                    point->passed);
-      }
-    }
-    if (planned > 0 && seen == planned) {
-      runs.finish(at);
-      planned = seen = 0;
-    }
-  }
-  return runs.take();
+std::unique_ptr<Reader> make_tap_reader(RunCollector runs) {
+  return std::make_unique<TapReader>(std::move(runs));
 }
 
 }  // namespace bulkhead::runner::readers
