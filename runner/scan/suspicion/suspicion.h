@@ -4,7 +4,8 @@
 
 #include "runner/scan/yardstick/yardstick.h"
 
-// What can be told from reading a change alone. None of it is proof, so each finding is for a person to weigh.
+// What can be told from reading a change alone. None of it is proof, so each finding is for a person to
+// weigh.
 namespace bulkhead::runner {
 
 struct Suspicion {
