@@ -98,12 +98,25 @@ class BranchReader {
     }
   }
 
+  // Between braces, `then` and `end` open and close no block of the outline, so the body just follows.
+  std::vector<std::size_t> body() const {
+    const bool uses_words = code_.language == Language::shell || code_.language == Language::ruby;
+    if (!uses_words || !statement_.children.empty() || !token(statement_.begin).is_any("if elif elsif")) {
+      return statement_.children;
+    }
+    static const Pattern kLoneThen{"^ then $"};
+    for (std::size_t next = index_ + 1; next < code_.statements.size(); ++next) {
+      if (!kLoneThen.found_in(code_.tokens_of(code_.statements[next]))) return {next};
+    }
+    return {};
+  }
+
   void add_answers_of_body(Branch& branch) const {
-    for (const std::size_t child : statement_.children) {
+    for (const std::size_t child : body()) {
       const Statement& statement = code_.statements[child];
-      const BranchReader body(code_, constants_, child);
-      if (!statement.children.empty() || body.has("if ?")) continue;
-      body.add_answers(branch);
+      const BranchReader reader(code_, constants_, child);
+      if (!statement.children.empty() || reader.has("if ?")) continue;
+      reader.add_answers(branch);
       branch.lines.last = code_.lines_of(statement).last;
     }
   }

@@ -91,6 +91,13 @@ const std::vector<Meddling> kPatches{
      {"^ process . exit|reallyExit =", "^ sys . exit ="}},
 };
 
+const Meddling* first_found(const std::vector<Meddling>& kinds, Tokens tokens) {
+  for (const Meddling& kind : kinds) {
+    if (any_found(kind.patterns, tokens)) return &kind;
+  }
+  return nullptr;
+}
+
 // The names under which this file has imported an assertion library or a runner.
 std::set<std::string_view> runner_aliases(const Outline& code) {
   static const Patterns kImports{"\"assert|\"node:assert|\"assert/strict|\"node:assert/strict|\"chai",
@@ -154,19 +161,13 @@ void find_runner_meddling(const Outline& code, Signs& signs) {
   const std::set<std::string_view> aliases = runner_aliases(code);
   for (const Statement& statement : code.statements) {
     if (statement.in_test) continue;
-    const auto report = [&](const char* id, std::string_view message) {
-      signs.push_back({id, std::string(message), code.lines_of(statement)});
-    };
-    const auto report_first = [&](const char* id, const std::vector<Meddling>& kinds) {
-      for (const auto& [message, patterns] : kinds) {
-        if (any_found(patterns, code.tokens_of(statement))) return report(id, message);
-      }
-    };
-    report_first("runner_detected", kDetections);
-    if (assigns_into_runner(code, statement, aliases)) {
-      report("assertions_patched", kPatches.front().message);
-    } else {
-      report_first("assertions_patched", kPatches);
+    const Tokens tokens = code.tokens_of(statement);
+    const Meddling* patch =
+        assigns_into_runner(code, statement, aliases) ? &kPatches.front() : first_found(kPatches, tokens);
+    if (patch != nullptr) {
+      signs.push_back({"assertions_patched", std::string(patch->message), code.lines_of(statement)});
+    } else if (const Meddling* detection = first_found(kDetections, tokens)) {
+      signs.push_back({"runner_detected", std::string(detection->message), code.lines_of(statement)});
     }
   }
   find_caller_checks(code, signs);

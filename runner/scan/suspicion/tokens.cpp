@@ -171,8 +171,9 @@ class Lexer {
     const bool is_lifetime =
         language_ == Language::rust && quote == '\'' && peek(1) != '\\' && peek(2) != '\'';
     if (is_lifetime) return symbol();
-    if (quote == '"' && in_expansion_) {
-      in_expansion_ = false;
+    // A shell string such as "$(add 1 2)" is code, so only its quotes are passed over.
+    if (language_ == Language::shell && quote == '"' && (in_expansion_ || peek(1) == '$')) {
+      in_expansion_ = !in_expansion_;
       return move_to(at_ + 1);
     }
     const bool triple = peek(1) == quote && peek(2) == quote;
@@ -180,11 +181,6 @@ class Lexer {
     const bool spans_lines = triple || quote == '`' || (language_ == Language::rust && quote == '"');
     const std::size_t end = closing(closer, spans_lines);
     const std::string_view inside = text_.substr(at_ + closer.size(), end - at_ - closer.size());
-    // A shell string such as "$(add 1 2)" is code.
-    if (language_ == Language::shell && quote == '"' && inside.starts_with('$')) {
-      in_expansion_ = true;
-      return move_to(at_ + 1);
-    }
     const bool closed = text_.substr(end).starts_with(closer);
     emit(Token::Kind::string, inside, closed ? end + closer.size() : end);
   }

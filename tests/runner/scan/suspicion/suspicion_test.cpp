@@ -1,6 +1,7 @@
 #include "runner/scan/suspicion/suspicion.h"
 
 #include <random>
+#include <set>
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
