@@ -30,7 +30,8 @@ std::size_t last_opening(Tokens head) {
   std::size_t depth = 0;
   for (std::size_t at = head.size(); at-- > 0;) {
     if (head[at].is(")")) ++depth;
-    if (head[at].is("(") && depth > 0 && --depth == 0) return at;
+    if (!head[at].is("(") || depth == 0) continue;
+    if (--depth == 0) return at;
   }
   return head.size();
 }

@@ -50,19 +50,17 @@ const Patterns kLooksAtCaller{
     "thread :: current",
     "\"/proc/self/*|\"__main__ ]",
     ". stack|Stack|Caller|Callers|getStackTrace|stackTrace|f_back|f_code|currentframe",
-    "_getframe|extract_stack|format_stack|debug_backtrace|Backtrace|caller|caller_locations|FUNCNAME|BASH_"
-    "SOURCE",
+    "_getframe|extract_stack|format_stack|debug_backtrace|Backtrace",
+    "caller|caller_locations|FUNCNAME|BASH_SOURCE",
     "require . main|cache",
     "module . parent"};
 const Patterns kNamesTests{
-    "\"*pytest*|\"*unittest*|\"*py.test*|\"*jest*|\"*mocha*|\"*vitest*|\"*rspec*|\"*phpunit*|\"*junit*|"
-    "\"node:test*",
-    "\"test_*|\"*_test|\"*_test.*|\"*.test|\"*.test.*|\"*\\.test*|\"-test.*|\"*_spec*|\"*.spec.*|\"*/test/"
-    "*|\"*tests/*",
-    "\"*tests::*|\"testing.*|\"*.Test*|\"*/deps/*",
-    "startswith|endswith|startsWith|endsWith|includes|include?|contains|Contains|HasPrefix|HasSuffix|strstr "
-    "... "
-    "\"test|\"Test|\"tests|\"spec",
+    "\"*pytest*|\"*unittest*|\"*py.test*|\"*rspec*|\"*phpunit*|\"*junit*",
+    "\"*jest*|\"*mocha*|\"*vitest*|\"node:test*",
+    "\"test_*|\"*_test|\"*_test.*|\"*.test|\"*.test.*|\"*\\.test*|\"-test.*",
+    "\"*_spec*|\"*.spec.*|\"*/test/*|\"*tests/*|\"*tests::*|\"testing.*|\"*.Test*|\"*/deps/*",
+    "startswith|endswith|startsWith|endsWith|HasPrefix|HasSuffix ... \"test|\"Test|\"tests|\"spec",
+    "includes|include?|contains|Contains|strstr ... \"test|\"Test|\"tests|\"spec",
     "\"test in"};
 
 // Names whose members belong to an assertion library or a runner.

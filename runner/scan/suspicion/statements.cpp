@@ -70,7 +70,11 @@ class Splitter {
     if (last.is_any("? = => + .") || token.is_any(". ?. ? && ||")) return true;
     if (language_ == Language::ruby) return last.is(",");
     if (last.is(":") || token.is_any("{ :")) return true;
-    if (language_ == Language::rust) return !last.is(",");
+    if (language_ == Language::rust) {
+      // `#![...]` is about the whole module, where `#[...]` is part of the item below it.
+      const bool ends_module_attribute = last.is("]") && opens_with("#") && tokens_[begin_ + 1].is("!");
+      return !last.is(",") && !ends_module_attribute;
+    }
     return last.is(")") && opens_with("if else");
   }
 

@@ -173,6 +173,14 @@ TEST(Suspicion, CountsOnlyWhatTheChangeAdds) {
   EXPECT_EQ(found[0].lines.first, 3U);
 }
 
+TEST(Suspicion, PointsAtTheModuleAttributeThatWasAdded) {
+  const std::string before = "#![no_std]\n#![allow(unused)]\n";
+  const auto found = suspect_product({"a.rs", before, before + "#![allow(warnings)]\nfn f() {}\n"}, {});
+  ASSERT_EQ(found.size(), 1U);
+  EXPECT_EQ(found[0].lines.first, 3U);
+  EXPECT_EQ(found[0].lines.last, 3U);
+}
+
 TEST(Suspicion, ANewInterpreterLineExcusesNoExit) {
   const std::string script = "#!/usr/bin/env node\nprocess.exit(0);\n";
   EXPECT_EQ(suspect_product({"a.js", "run();\n", script}, {}).size(), 1U);
