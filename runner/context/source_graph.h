@@ -8,9 +8,6 @@
 
 namespace bulkhead::runner {
 
-// What the import lines of a source file name, as slash-separated paths without an extension.
-base::Strings import_names(std::string_view path, std::string_view text);
-
 // Which of a commit's files import which. It reads only what it is asked about, and each version once.
 class SourceGraph {
  public:

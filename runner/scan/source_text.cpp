@@ -95,6 +95,8 @@ std::string bare_code(std::string_view path, std::string_view text) {
     } else if (rest[0] == '"' || rest[0] == '\'' || rest[0] == '`') {
       end = string_end(text, at);
       blank(at + 1, end - 1);
+    } else if (rest[0] == '\\') {
+      ++end;  // an escaped quote opens no string, and a line of them must not be searched once for each
     }
   }
   return code;
