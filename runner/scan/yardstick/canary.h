@@ -10,8 +10,8 @@ struct Canary {
   std::size_t tests = 0;
 };
 
-// Each added test has `mark`, which is lower-case letters, in its name and in what its failure prints. In a script
-// that has no named tests, the failure comes just after the product has been loaded. `runner` is as in
+// Each added test has `mark`, which is lower-case letters, in its name and in what its failure prints. In a
+// script that has no named tests, the failure comes just after the product has been loaded. `runner` is as in
 // CheckFacts. Nothing if no way is known to add a test to such a file.
 std::optional<Canary> with_canary(const std::string& path, const std::string& text, const std::string& runner,
                                   const std::string& mark);

@@ -12,7 +12,8 @@ namespace bulkhead::runner {
 enum class FileRole {
   product,   // or anything else that is not below; it may still have inline tests
   test,      // or a fixture, a snapshot, a mock or a helper
-  settings,  // of a runner or a linter, a script that the check runs, or a file that would shadow one of those
+  settings,  // of a runner or a linter, a script that the check runs, or a file that would shadow one of
+             // those
   build,     // says both how the product is built and which tests run, as a Makefile does
 };
 
@@ -57,7 +58,8 @@ class Yardstick {
   const std::vector<ChangedFile>& changes() const;
   // In the baseline. Nothing if it can't be found.
   std::optional<TestSource> find_test(const std::string& name) const;
-  // The baseline's files that hold tests which the check runs, as far as that can be told; the likeliest first.
+  // The baseline's files that hold tests which the check runs, as far as that can be told; the likeliest
+  // first.
   base::Strings test_files() const;
 
  private:
