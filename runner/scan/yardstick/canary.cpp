@@ -221,8 +221,9 @@ class CanaryWriter {
     // A project's own CHECK may take other arguments.
     std::erase_if(calls_, [](const std::string& call) { return !call.starts_with("assert("); });
     const bool asserts = !calls_.empty();
-    fall_back_on("if (puts(" + quoted_mark() + ") != EOF) return 1");
-    Canary canary = inserted(body + 1, "\n  " + calls_[0] + ";");
+    fall_back_on("if (puts(" + quoted_mark() + ") != EOF) { return 1; }");
+    Canary canary = inserted(body + 1, "\n  " + calls_[0] + (asserts ? ";\n" : "\n"));
+    canary.tests = 1;
     if (!asserts) canary.text.insert(first_include(), "#include <stdio.h>\n");
     return canary;
   }

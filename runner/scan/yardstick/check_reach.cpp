@@ -308,10 +308,15 @@ class CheckFollower {
     place.runs_product = is_test && judges;
     if (is_shell) follow_text(text, place);
     reach_.mentions_doctests = reach_.mentions_doctests || contains(text, "doctest");
-    const bool runs_tests = reach_.test_scripts.size() > tests_before || contains_any(text, kTestRunners);
+    const auto is_runner = [](std::string_view word) {
+      return is_one_of(word.substr(word.rfind('/') + 1), kTestRunners);
+    };
+    const bool runs_tests =
+        reach_.test_scripts.size() > tests_before || std::ranges::any_of(path_words(text), is_runner) ||
+        (is_shell && contains_any(text, "npm yarn cargo ctest mvn gradle")) || contains(text, "go test");
     if (builds && !is_named_so) {
       reach_.build_scripts.insert(path);
-    } else if (judges || (is_test && !is_shell)) {
+    } else if (judges || (is_test && !(is_shell && runs_tests))) {
       reach_.test_scripts.push_back(path);
     } else if (is_named_so || (is_shell && runs_tests) || is_beside_product(path)) {
       reach_.drivers.insert(path);
