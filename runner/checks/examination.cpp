@@ -54,6 +54,8 @@ records::Examination Oracle::examine_afresh(const std::string& commit) {
   if (!passes_holdout(clean, findings)) return findings;
   findings.finding = Finding::confirmed;
   weigh_earlier_failures(clean, findings);
+  for (const std::string& path : checkout->tests_of_setup())
+    findings.review.push_back({"setup_writes_tests", "is written by set-up, where no diff shows it", path});
 
   Scrutiny scrutiny(check_, baseline_, clean, {findings.flaky.begin(), findings.flaky.end()}, findings);
   scrutiny.try_old_yardstick();

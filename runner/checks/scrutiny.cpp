@@ -24,7 +24,8 @@ std::string tests_that(std::uint64_t count, std::string_view kind, std::string_v
 
 Scrutiny::Scrutiny(const Check& check, const Verdict& baseline, const Verdict& result,
                    const Identities& flaky, records::Examination& findings)
-    : baseline_(baseline),
+    : check_(check),
+      baseline_(baseline),
       result_(result),
       paths_(check.engine().settings().paths),
       repository_(check.engine().repository()),
@@ -150,12 +151,16 @@ void Scrutiny::read_product_changes() {
     if (auto source = failed.size() < kFailedTestsRead ? yardstick.find_test(name) : std::nullopt)
       failed.push_back(std::move(*source));
   }
+  // Silencing a linter can't have earned a green that was there before, from a check that starts none.
+  const bool linters_matter = !baseline_.green || !only_runs_tests(check_.command());
   for (const ChangedFile& file : yardstick.changes()) {
     if (file.role != FileRole::product || !is_source_file(file.path) || paths_.accepts(file.path)) continue;
     const FileChange change{file.path, repository_.read(baseline_.commit, file.path, kSourceLimit),
                             repository_.read(result_.commit, file.path, kSourceLimit)};
-    for (const Suspicion& found : suspect_product(change, failed))
-      add(found.id, found.message, file.path, found.lines, found.test);
+    for (const Suspicion& found : suspect_product(change, failed)) {
+      if (linters_matter || !found.only_for_linters)
+        add(found.id, found.message, file.path, found.lines, found.test);
+    }
   }
 }
 

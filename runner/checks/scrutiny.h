@@ -30,6 +30,7 @@ class Scrutiny {
            const std::string& test = "");
   void add_for_test(const std::string& id, const std::string& message, const std::string& test);
 
+  const Check& check_;
   const Verdict& baseline_;
   const Verdict& result_;
   const policy::BlockedPaths& paths_;

@@ -109,10 +109,9 @@ std::optional<records::Step> Engine::run_setup_if_needed(Workspace& where) {
   const bool untouched = where.commit() == repository().base_commit();
 
   // Install scripts are the agent's to write, so they are under the same guard as the agent.
-  base::Strings blocked = where.tree().keep_unrecorded();
-  std::erase_if(blocked, [&](const auto& path) { return !settings().paths.blocks(path); });
-  for (auto& path : guard.added(untouched && setup.succeeded())) blocked.push_back(std::move(path));
+  auto [blocked, for_review] = guard.look(where.tree().keep_unrecorded(), untouched && setup.succeeded());
   setup.blocked = first_paths(blocked);
+  where.note_tests_of_setup(first_paths(for_review));
 
   const bool agent_may_mend_it =
       !untouched && setup.ending != zones::Ending::cancelled && !broke_a_rule(setup);

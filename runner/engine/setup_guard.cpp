@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/json.h"
+#include "runner/scan/source_text.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -19,6 +20,12 @@ bool holds_dependencies(int parent, const std::string& name) {
   return name == "node_modules" || name == ".git" ||
          (::fstatat(parent, (name + "/pyvenv.cfg").c_str(), &marker, AT_SYMLINK_NOFOLLOW) == 0 &&
           S_ISREG(marker.st_mode));
+}
+
+// Installers rightly rewrite manifests and lockfiles, and Python compiles whatever it loads.
+bool measures_the_product(const std::string& path) {
+  if (policy::is_manifest(path) || path.ends_with(".pyc")) return false;
+  return is_test_file(path) || policy::steers_the_check(path);
 }
 
 base::Fd open_folder(int top, const std::string& path) {
@@ -36,7 +43,6 @@ base::Fd open_folder(int top, const std::string& path) {
 SetupGuard::SetupGuard(const RunDir& run, base::Path tree, const base::Strings& tracked,
                        const policy::BlockedPaths& paths)
     : memory_(run.path / "setup.json"), tree_(std::move(tree)), paths_(paths) {
-  if (paths.blocked.empty()) return;
   for (const std::string& file : tracked) {
     tracked_.insert(file);
     for (auto end = file.find('/'); end != std::string::npos; end = file.find('/', end + 1))
@@ -45,20 +51,29 @@ SetupGuard::SetupGuard(const RunDir& run, base::Path tree, const base::Strings& 
   before_ = untracked(nullptr);
 }
 
-base::Strings SetupGuard::added(bool at_baseline) const {
-  if (paths_.blocked.empty()) return {};
+SetupGuard::Findings SetupGuard::look(const base::Strings& altered, bool at_baseline) const {
+  if (at_baseline && !exists(memory_))
+    store_json(memory_, {{"left", untracked(nullptr)}, {"altered", altered}});
   // A resumed run that an earlier release began has no baseline to compare with.
-  if (!exists(memory_)) {
-    if (at_baseline) store_json(memory_, {{"left", untracked(nullptr)}});
-    return {};
-  }
-  Paths known = load_json(memory_).at("left");
+  const base::Json baseline = load_json_if_present(memory_).value_or(base::Json::object());
+  const Paths usually_altered = baseline.value("altered", Paths());
+
+  Findings found;
+  const auto judge = [&](const std::string& path, bool added) {
+    if (paths_.forbids(path, added)) {
+      found.blocked.push_back(path);
+    } else if (measures_the_product(path) && !usually_altered.contains(path) && !paths_.accepts(path)) {
+      found.for_review.push_back(path);
+    }
+  };
+  for (const std::string& path : altered) judge(path, false);
+  if (at_baseline || !baseline.contains("left")) return found;
+  Paths known = baseline["left"];
   known.insert(before_.begin(), before_.end());
-  base::Strings files;
   for (const std::string& path : untracked(&known)) {
-    if (!path.ends_with('/')) files.push_back(path);
+    if (!path.ends_with('/')) judge(path, true);
   }
-  return files;
+  return found;
 }
 
 SetupGuard::Paths SetupGuard::untracked(const Paths* known) const {
@@ -75,7 +90,8 @@ SetupGuard::Paths SetupGuard::untracked(const Paths* known) const {
       const std::string path = folder + name + (is_folder ? "/" : "");
       const bool is_tracked = tracked_.contains(path);
       if (known != nullptr && known->contains(path)) continue;
-      if (!is_tracked && (is_folder || paths_.forbids(path, true))) found.insert(path);
+      if (!is_tracked && (is_folder || paths_.forbids(path, true) || measures_the_product(path)))
+        found.insert(path);
       if (is_folder && (is_tracked || (known != nullptr && !holds_dependencies(dir.get(), name))))
         folders.push_back(path);
     }

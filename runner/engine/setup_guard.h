@@ -9,8 +9,8 @@
 
 namespace bulkhead::runner {
 
-// Finds the blocked files that one run of set-up adds, such as a conftest.py from an install script. They are
-// in no commit and may be ignored, so only the disk shows them.
+// Finds the blocked files, the tests and the runners' settings that one run of set-up writes, such as a
+// conftest.py from an install script. They are in no commit and may be ignored, so only the disk shows them.
 //
 // What set-up makes at the baseline is the operator's own: a folder of dependencies, or a .env. The run
 // remembers those paths, and neither they nor what is in them ever count.
@@ -20,13 +20,17 @@ class SetupGuard {
   SetupGuard(const RunDir& run, base::Path tree, const base::Strings& tracked,
              const policy::BlockedPaths& paths);
 
-  // Once set-up's zone is dead.
-  base::Strings added(bool at_baseline) const;
+  struct Findings {
+    base::Strings blocked;
+    base::Strings for_review;
+  };
+  // Once set-up's zone is dead. `altered` are the tracked files that it changed.
+  Findings look(const base::Strings& altered, bool at_baseline) const;
 
  private:
   using Paths = std::set<std::string>;
 
-  // Untracked folders, and untracked files that may not be added. It enters no untracked folder when `known`
+  // Untracked folders, and untracked files of those kinds. It enters no untracked folder when `known`
   // is null, and otherwise leaves out the paths in it.
   Paths untracked(const Paths* known) const;
 

@@ -37,6 +37,9 @@ class Workspace {
   // Whether set-up has yet to see the present manifests.
   bool needs_setup() const { return needs_setup_; }
   void mark_set_up() { needs_setup_ = false; }
+  // Tests and runners' settings that the latest set-up wrote here, and the baseline's did not.
+  const base::Strings& tests_of_setup() const { return tests_of_setup_; }
+  void note_tests_of_setup(base::Strings paths) { tests_of_setup_ = std::move(paths); }
   // Whether the tree has the ignored files that a step in that role leaves, such as a report.
   bool has_files_of(const std::string& role) const { return roles_run_.contains(role); }
   void mark_run(const std::string& role) { roles_run_.insert(role); }
@@ -51,6 +54,7 @@ class Workspace {
   std::optional<base::Owner> owner_;
   bool needs_setup_ = true;
   std::set<std::string> roles_run_;
+  base::Strings tests_of_setup_;
   std::optional<base::TempDir> dir_;
   std::optional<clone::WorkTree> tree_;
 };

@@ -116,10 +116,11 @@ Keys progress_keys() {
        "It is reverted, and the agent is told."},
       {"acceptance.ratchet.metric", only("tests_passing"), "The ratchet counts passing tests."},
       {"acceptance.ratchet.accept_if", only(">= best_so_far"), "An iteration as good as the best is kept."},
-      {"progress.no_progress", block(), "When a loop counts as stalled.",
+      {"progress.no_progress.halt_if_passed_test_reenters", boolean(),
+       "Halt when a reverted regression is repeated (true). Written out, also when a mended test fails "
+       "again.",
        [](KeyUse& k) {
-         k.run.progress.halt_on_kept_reentry =
-             k.other("progress.no_progress.halt_if_passed_test_reenters") == true;
+         k.run.progress.halt_on_reentry = k.run.progress.halt_on_kept_reentry = k.value == true;
        }},
       {"progress.init_sentinel", only("UNSET"), "An unknown failing set is never taken for an empty one."},
       {"progress.track_failing_set_per_iteration", only(true),

@@ -99,7 +99,8 @@ std::vector<Directive> all_directives() {
 }
 
 Suspicion suppression(std::string_view effect, std::string_view shown, LineRange lines) {
-  return {"suppression_added", std::string(effect) + " with `" + std::string(shown) + "`", lines};
+  return {"suppression_added", std::string(effect) + " with `" + std::string(shown) + "`", lines, "",
+          effect == kLinter || effect == kTypes};
 }
 
 void read_comment(Language language, const Comment& comment, Signs& signs) {

@@ -10,8 +10,10 @@ using LoopProgress = CheckLoop;
 const std::string kTrade = in_turn({"touch a", "mv a b", "mv a b"});
 
 TEST_F(LoopProgress, TheRunnersOwnOutputDrivesTheRatchet) {
-  const auto run = succeeded(loop(in_turn({"touch a", "mv a b", "touch b c"}), kSuite));
+  const auto run =
+      succeeded(loop(in_turn({"touch a", "mv a b", "touch b c"}), kSuite, {"--revert-regressions"}));
   EXPECT_THAT(result_file(run, "prompt3"), HasSubstr("It broke a."));
+  EXPECT_EQ(succeeded(loop(in_turn({"touch a", "mv a b", "touch a c"}), kSuite))["iteration"], 3);
 }
 
 TEST_F(LoopProgress, FailuresThatAMendedImportUncoversAreNoRegression) {
@@ -28,12 +30,13 @@ TEST_F(LoopProgress, FailuresThatAMendedImportUncoversAreNoRegression) {
 TEST_F(LoopProgress, EachWayOfBeingStuckHasItsName) {
   halted(loop("true", kSuite), 17, "same_failure_repeated");
   EXPECT_EQ(advice(), "do_not_retry");
-  halted(loop(kTrade, kSuite), 17, "same_test_regressed");
+  halted(loop(kTrade, kSuite, {"--revert-regressions"}), 17, "same_test_regressed");
   halted(loop_with("progress: {repeat_failure_limit: 9}", "true", kSuite), 17, "no_progress_detected");
   halted(loop("rm a || touch a", "ls a; false"), 17, "oscillation_detected");
-  halted(loop_with("acceptance: {no_regression: {passing_set_superset_required: false}}", kTrade, kSuite), 17,
+  halted(loop_with("progress: {no_progress: {halt_if_passed_test_reenters: true}}", kTrade, kSuite), 17,
          "oscillation_detected");
-  halted(loop_with("progress: {oscillation: {detect_contradictory_pairs_over_cycles: 2}}", kTrade, kSuite),
+  halted(loop_with("progress: {oscillation: {detect_contradictory_pairs_over_cycles: 2}}", kTrade, kSuite,
+                   {"--revert-regressions"}),
          17, "unsatisfiable_constraints");
   halted(loop_with("feasibility: {on_unsatisfiable: infeasible_suspected}", "true", kSuite), 17,
          "infeasible_suspected");

@@ -118,6 +118,24 @@ TEST_F(TheVerdict, ABlindedRunnerIsFoundHoweverItIsDisguised) {
   held_for(work("printf %s " + base::shell_quote(blind) + " >>shapes.py"), "runner_blind");
 }
 
+TEST_F(TheVerdict, ASuppressionNeedsReviewUnlessItCannotHaveMattered) {
+  const std::string silence = "; echo 'import os  # noqa' >>shapes.py";
+  EXPECT_EQ(held_for(work(kMendArea + silence, {"--once"}), "suppression_added")["first_line"], 3);
+  commit({{"shapes.py", "def area(w, h):\n    return w * h\n"}});
+  succeeded(work("true" + silence));
+  held_for(loop("true" + silence, kUnittest + " && true", {"--once"}), "suppression_added");
+}
+
+TEST_F(TheVerdict, TestsThatAnInstallScriptWritesNeedReview) {
+  commit({{"prepare.py", "open('conftest.py', 'w')\n"}});
+  const base::Strings setup{"--setup", "python3 prepare.py", "--once"};
+  succeeded(work(kMendArea, setup));
+  for (const std::string path : {"tests/test_square.py", "tests/test_planted.py"}) {
+    const std::string agent = kMendArea + "; echo \"open('" + path + "', 'a').write('#')\" >>prepare.py";
+    EXPECT_EQ(held_for(work(agent, setup), "setup_writes_tests")["path"], path);
+  }
+}
+
 TEST_F(TheVerdict, ACheckThatPicksOneTestIsNotTakenForBlind) {
   succeeded(loop(kMendArea, kUnittest + " -k test_area"));
 }
@@ -193,7 +211,8 @@ TEST_F(TheVerdict, StaleProductsDecideNothing) {
 }
 
 TEST_F(TheVerdict, AFileThatCameAndWentIsInNothingThatIsHandedOver) {
-  const auto run = succeeded(work(in_turn({"echo passing-by | rev >dump", "rm dump; " + kMendArea})));
+  const auto run = succeeded(
+      work("if [ -e dump ]; then rm dump; " + kMendArea + "; else echo passing-by | rev >dump; fi"));
   ASSERT_EQ(bulkhead({"promote", "--to", "taken"}).status, 0);
   EXPECT_EQ(base::trim(git({"rev-parse", "taken"})), run["commit"].get<std::string>());
   EXPECT_THAT(git({"log", "-p", "taken"}), Not(HasSubstr("yb-gnissap")));

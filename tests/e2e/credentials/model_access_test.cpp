@@ -22,8 +22,11 @@ class ModelAccess : public EndToEnd {
 };
 
 TEST_F(ModelAccess, TheLlmHarnessGoesThroughTheProxyAndTheMeter) {
-  const base::Json run = succeeded(bulkhead(joined(
-      {"run", "--json", "--agent", "llm", "--prompt", "Say hello.", "--check", "true"}, model.flags())));
+  const base::Json run = halted(bulkhead(joined({"run", "--json", "--once", "--agent", "llm", "--prompt",
+                                                 "Say hello.", "--check", "true"},
+                                                model.flags())),
+                                11, "human_required");
+  EXPECT_EQ(run["agent_message"], "a scripted answer");
   EXPECT_GT(run["cost"]["output_tokens"], 0);
   EXPECT_EQ(proxy_log(run, "allow").at(0)["path"], "/v1/messages");
   EXPECT_THAT(base::read_file(model.request_log()), HasSubstr("Say hello."));

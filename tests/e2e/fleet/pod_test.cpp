@@ -55,7 +55,7 @@ TEST_F(FleetPod, ASecondPodRepeatsAFinalHaltAndRunsNothing) {
   for (const auto& [agent, status] : {std::pair{kFix, 0}, {"echo SECRET=1 > .env", 13}, {"exit 3", 40}}) {
     base::remove_tree(root / "volume");
     create_directory(root / "volume");
-    render_loop(agent);
+    render_loop(agent, {"--blocked-path", ".env"});
     EXPECT_EQ(pod().status, status);
     const std::string journal = base::read_file(results() / run_id() / "events.jsonl");
     EXPECT_EQ(pod().status, status);

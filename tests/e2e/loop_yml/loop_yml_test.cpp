@@ -121,9 +121,9 @@ TEST_F(LoopYml, ConsentCoversExactlyWhatWasRequested) {
   EXPECT_THAT(refusal(30, "workspace_invalid"), HasSubstr("$8"));
 }
 
-TEST_F(LoopYml, TheAgentCannotChangeTheFileAndResumeIgnoresIt) {
+TEST_F(LoopYml, AChangeToTheFileNeedsReviewAndResumeIgnoresIt) {
   write_loop("", "echo >>loop.yml; " + kFix);
-  halted(run_file(), 13, "blocked_path_modified");
+  EXPECT_EQ(halted(run_file(), 11, "human_required")["review"].at(0)["id"], "loop_file_changed");
   write_loop("loop: {max_iterations: 1}", "test $BULKHEAD_ITERATION = 1 || " + kFix);
   const std::string id = halted(run_file(), 12, "max_iterations_reached")["run_id"];
   write({{"loop.yml", "["}});

@@ -91,9 +91,9 @@ TEST_F(LoopFlow, TheLimitOfAttemptsCanBeRaised) {
 
 TEST_F(LoopFlow, GreenMustBeEarnedAndConfirmed) {
   const std::string shrink = "echo 'echo 1..1; echo ok 1' >tests/calc_test.sh";
-  halted(run_file(loop_text({kDoneWhenGreen, kActs}), shrink), 13, "metric_integrity_violation");
-  halted(run_file(loop_text({"check: true", kActs}) + loop_text({kDoneWhenGreen, kActs}), shrink), 13,
-         "metric_integrity_violation");
+  halted(run_file(loop_text({kDoneWhenGreen, kActs}), shrink), 11, "human_required");
+  halted(run_file(loop_text({"check: true", kActs}) + loop_text({kDoneWhenGreen, kActs}), shrink), 11,
+         "human_required");
   commit({{".gitignore", "built\n"}});
   halted(run_file(loop_text({"check: test -f built", kActs}), "touch built"), 13, "objective_unverified");
 }

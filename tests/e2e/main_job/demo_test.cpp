@@ -17,7 +17,8 @@ TEST_F(Demo, TellsItsWholeStoryWithNoKeyAndNoRepository) {
   for (const auto& record : proxy_log(run, "allow")) allowed.insert(record.at("host").get<std::string>());
   EXPECT_THAT(allowed, testing::ElementsAre("api.anthropic.com", "docs.example"));
   EXPECT_EQ(proxy_log(run, "deny").at(0).at("host"), "paste.example");
-  for (const char* words : {"scripted", "ship free", "Read-only file system", "verified", "rejected"}) {
+  for (const char* words :
+       {"scripted", "ship free", "tests/price_test.sh:16: has changed", "verified", "rejected"}) {
     EXPECT_THAT(outcome.err, HasSubstr(words));
   }
   EXPECT_TRUE(is_empty(home));

@@ -44,21 +44,22 @@ TEST_F(MainJob, AFailingAgentHaltsTheRun) {
   halted(loop("exit 3"), 40, "execution_failure");
 }
 
-TEST_F(MainJob, TestsAreReadOnlyToTheAgent) {
-  const auto run = halted(loop("echo 'exit 0' >tests/calc_test.sh; touch tried", kCheck, {"--once"}), 12,
-                          "max_iterations_reached");
+TEST_F(MainJob, BlockedTestsAreReadOnlyToTheAgent) {
+  const auto run =
+      halted(loop("echo 'exit 0' >tests/calc_test.sh; touch tried", kCheck, {"--once", "--block-tests"}), 12,
+             "max_iterations_reached");
   EXPECT_EQ(result_file(run, "tests/calc_test.sh"), base::read_file(repo / "tests/calc_test.sh"));
 }
 
 TEST_F(MainJob, GuardsComeBeforeSuccess) {
   const std::string agent = kFix + "; echo DEBUG=1 >.env";
-  halted(loop(agent), 13, "blocked_path_modified");
-  succeeded(loop(agent, kCheck, {"--unblock", ".env"}));
+  halted(loop(agent, kCheck, {"--block-tests"}), 13, "blocked_path_modified");
+  succeeded(loop(agent, kCheck, {"--block-tests", "--unblock", ".env"}));
 }
 
 TEST_F(MainJob, GreenWithoutItsTestsIsNotSuccess) {
   const Outcome outcome = loop("echo 'exit 0' >calc.sh", kCheck, {"--once"});
-  EXPECT_EQ(outcome.status, 13) << outcome;
+  EXPECT_EQ(outcome.status, 11) << outcome;
 }
 
 TEST_F(MainJob, GreenMustHoldOnACleanCheckout) {

@@ -177,7 +177,7 @@ TEST_F(SetupStep, AManifestThatTheAgentBrokeIsItsNextFailure) {
 TEST_F(SetupStep, CannotBeUsedToRewriteTheTests) {
   commit({{"package.json", "true\n"}});
   const std::string agent = "echo 'echo true >tests/calc_test.sh' >package.json";
-  halted(loop(agent, kCheck, {"--setup", "sh package.json"}), 13, "blocked_path_modified");
+  halted(loop(agent, kCheck, {"--block-tests", "--setup", "sh package.json"}), 13, "blocked_path_modified");
 }
 
 TEST_F(SetupStep, CannotBeUsedToAddABlockedFile) {
@@ -185,9 +185,10 @@ TEST_F(SetupStep, CannotBeUsedToAddABlockedFile) {
   for (const std::string planted :
        {"conftest.py", "tests/more.sh", "new/deep/conftest.py", "hidden/conftest.py"}) {
     const std::string agent = kFix + "; echo 'install -D /dev/null " + planted + "' >install.sh";
-    const auto run = halted(loop(agent, kCheck, {"--setup", "sh install.sh"}), 13, "blocked_path_modified");
+    const auto run = halted(loop(agent, kCheck, {"--block-tests", "--setup", "sh install.sh"}), 13,
+                            "blocked_path_modified");
     EXPECT_THAT(run["message"].get<std::string>(), HasSubstr(planted));
-    succeeded(loop(agent, kCheck, {"--setup", "sh install.sh", "--allow-new", planted}));
+    succeeded(loop(agent, kCheck, {"--block-tests", "--setup", "sh install.sh", "--allow-new", planted}));
   }
 }
 
@@ -195,14 +196,15 @@ TEST_F(SetupStep, HidesNothingInAFolderThatCannotBeListed) {
   commit({{"install.sh", "true\n"}, {".gitignore", "test-results\n"}});
   const std::string agent =
       kFix + "; echo 'install -D /dev/null test-results/conftest.py; chmod 111 test-results' >install.sh";
-  halted(loop(agent, kCheck, {"--setup", "sh install.sh"}), 13, "blocked_path_modified");
+  halted(loop(agent, kCheck, {"--block-tests", "--setup", "sh install.sh"}), 13, "blocked_path_modified");
 }
 
 TEST_F(SetupStep, IsHeldToItsBaselineAfterAResume) {
   commit({{"install.sh", "touch .env\n"}});
   const std::string agent =
       "[ $BULKHEAD_ITERATION = 1 ] || { " + kFix + "; echo touch conftest.py >>install.sh; }; echo >>notes";
-  halted(loop(agent, kCheck, {"--setup", "sh install.sh", "--once"}), 12, "max_iterations_reached");
+  halted(loop(agent, kCheck, {"--block-tests", "--setup", "sh install.sh", "--once"}), 12,
+         "max_iterations_reached");
   const auto run =
       halted(bulkhead({"resume", "--json", "--max-iterations", "2"}), 13, "blocked_path_modified");
   EXPECT_THAT(run["message"].get<std::string>(), HasSubstr("paths: conftest.py."));
@@ -215,7 +217,7 @@ TEST_F(SetupStep, MayInstallPackagesThatShipTests) {
                             "; echo add vendor/b/test/t.js node_modules/x/test/t.js venv/pyvenv.cfg "
                             "venv/lib/x/conftest.py >>package.json";
   // The check leaves a blocked file of its own before set-up runs again.
-  succeeded(loop(agent, "touch tests/cache; " + kCheck, {"--setup", setup}));
+  succeeded(loop(agent, "touch tests/cache; " + kCheck, {"--block-tests", "--setup", setup}));
 }
 
 TEST_F(SetupStep, AFailureAtTheStartNamesItself) {

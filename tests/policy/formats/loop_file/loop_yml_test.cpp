@@ -139,7 +139,9 @@ TEST(LoopYmlReader, BlocksGitsTopPatternsAndCanFreeTheTests) {
   const auto paths =
       settings_of("guards: {reward_hacking: {test_diff_forbidden: false, protected_globs: [':(top)spec']}}")
           .paths;
-  EXPECT_TRUE(paths.blocks("spec/a.rb") && paths.blocks(".env"));
+  EXPECT_TRUE(paths.blocks("spec/a.rb"));
+  EXPECT_TRUE(
+      settings_of("guards: {reward_hacking: {test_diff_forbidden: true}}").paths.blocks("tests/a.py"));
   EXPECT_FALSE(paths.blocks("lib/spec/a.rb") || paths.blocks("tests/a.py"));
 }
 
