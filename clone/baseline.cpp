@@ -1,6 +1,7 @@
 #include "clone/baseline.h"
 
 #include <algorithm>
+#include <ctime>
 
 #include "clone/conversion.h"
 #include "clone/history.h"
@@ -49,7 +50,7 @@ class Taker {
       ids.push_back(entry.id);
     }
     const LfsStore theirs(source.common_dir);
-    store_.objects.read_each("blob", ids, [&](std::size_t index, const std::optional<std::string>& blob) {
+    store_.objects.read_each("blob", ids, [&](std::size_t index, const std::optional<Content>& blob) {
       const auto pointer = blob ? LfsPointer::parse(*blob) : std::nullopt;
       if (pointer && pointer->size > 0) store_.lfs.write(theirs.read(*pointer, paths[index]));
     });
@@ -132,7 +133,10 @@ std::unique_ptr<Store> take_baseline(const base::Path& dir, const std::optional<
   }
   if (source->include_uncommitted) {
     const Edits edits = UncommittedWork(location, source->commit).store(store->objects, files, store->lfs);
-    if (!edits.empty()) base = store->trees.commit_edits(base, edits, "Include uncommitted work");
+    if (!edits.empty()) {
+      base = store->trees.commit_tree(store->trees.tree_with(base, edits), {base}, "Include uncommitted work",
+                                      std::time(nullptr));
+    }
   }
   require_start_folder(*store, source->subdir);
   return store;

@@ -6,6 +6,8 @@
 #include <array>
 #include <cstdint>
 
+#include "clone/line_ends.h"
+
 namespace bulkhead::clone {
 namespace {
 
@@ -22,35 +24,6 @@ LineEnds line_ends(const AttributeValues& values, bool autocrlf) {
       text == kAttributeSet || text == "input" || values.eol == "lf" || values.eol == "crlf";
   const bool guessed = text == "auto" || (!declared && autocrlf);
   return {declared || guessed, guessed, values.eol == "crlf"};
-}
-
-// Git's own test: a NUL, a lone CR, or more than one control character in 128.
-bool looks_binary(std::string_view bytes) {
-  std::size_t printable = 0;
-  std::size_t controls = 0;
-  if (bytes.ends_with('\032')) bytes.remove_suffix(1);
-  for (std::size_t at = 0; at < bytes.size(); ++at) {
-    const unsigned char byte = bytes[at];
-    if (byte == 0 || (byte == '\r' && bytes.substr(at + 1, 1) != "\n")) return true;
-    if (byte == '\r' || byte == '\n') continue;
-    const bool control =
-        byte == 127 || (byte < 32 && byte != '\b' && byte != '\t' && byte != '\033' && byte != '\f');
-    ++(control ? controls : printable);
-  }
-  return printable / 128 < controls;
-}
-
-bool has_crlf(std::string_view bytes) {
-  return bytes.find("\r\n") != std::string_view::npos;
-}
-
-std::string with_line_ends(std::string_view bytes, std::string_view line_end) {
-  std::string result;
-  for (std::size_t end = 0; (end = bytes.find('\n')) != std::string_view::npos;
-       bytes.remove_prefix(end + 1)) {
-    result.append(bytes.substr(0, end > 0 && bytes[end - 1] == '\r' ? end - 1 : end)).append(line_end);
-  }
-  return result.append(bytes);
 }
 
 // Replaces each `$Id$` and `$Id: ... $`. With `spare_foreign`, not those that another system expanded.
@@ -90,7 +63,7 @@ std::string transcoded(std::string bytes, const std::string& from, const std::st
 constexpr std::string_view kMarkedUtf16 = "utf-16le-bom";
 
 std::string encoded(std::string text, const std::string& encoding) {
-  if (encoding.empty() || text.empty()) return text;
+  if (text.empty()) return text;
   if (base::to_lower(encoding) == kMarkedUtf16) return transcoded("\uFEFF" + text, "UTF-8", "UTF-16LE");
   return transcoded(std::move(text), "UTF-8", encoding);
 }
@@ -99,7 +72,7 @@ std::string decoded(std::string bytes, const std::string& encoding) {
   const std::string name = base::to_lower(encoding) == kMarkedUtf16 ? "utf-16" : base::to_lower(encoding);
   // Almost any bytes are valid UTF-16, so without its mark the file was saved in something else.
   const bool unmarked = name == "utf-16" && !bytes.starts_with("\xFF\xFE") && !bytes.starts_with("\xFE\xFF");
-  return name.empty() || unmarked ? bytes : transcoded(std::move(bytes), name, "UTF-8");
+  return unmarked ? bytes : transcoded(std::move(bytes), name, "UTF-8");
 }
 
 }  // namespace
@@ -116,27 +89,30 @@ std::string Conversion::filter(const std::string& path) const {
   return name == kAttributeSet || name == kAttributeUnset ? "" : name;
 }
 
-std::string Conversion::for_work_tree(const std::string& path, const Entry& entry, std::string blob) const {
+Content Conversion::for_work_tree(const std::string& path, const Entry& entry, Content blob) const {
   if (!entry.regular()) return blob;
   const AttributeValues values = attributes_.of(path);
   if (values.filter == "lfs") {
     const auto pointer = LfsPointer::parse(blob);
     return pointer ? lfs_.read(*pointer, path) : blob;
   }
-  if (values.ident == kAttributeSet) blob = with_ident(blob, "$Id: " + entry.id + " $", true);
+  if (values.ident == kAttributeSet)
+    blob = with_ident(std::move(blob).whole(), "$Id: " + entry.id + " $", true);
   const LineEnds ends = line_ends(values, false);
   const auto guessed_wrong = [&] { return ends.guessed && (has_crlf(blob) || looks_binary(blob)); };
-  if (ends.crlf && !guessed_wrong()) blob = with_line_ends(blob, "\r\n");
-  return encoded(std::move(blob), values.encoding);
+  if (ends.crlf && !guessed_wrong()) blob = with_line_ends(std::move(blob), "\r\n");
+  if (values.encoding.empty()) return blob;
+  return encoded(std::move(blob).whole(), values.encoding);
 }
 
-std::string Conversion::blob_of(const std::string& path, FileContent file,
-                                const std::optional<Entry>& previous, bool keep) const {
-  std::string bytes = std::move(file.bytes);
+Content Conversion::blob_of(const std::string& path, FileContent file, const std::optional<Entry>& previous,
+                            bool keep) const {
+  Content bytes = std::move(file.bytes);
   if (file.mode == Mode::link) return bytes;
   const AttributeValues values = attributes_.of(path);
   const LineEnds ends = line_ends(values, autocrlf_);
-  if (values.filter != "lfs") bytes = decoded(std::move(bytes), values.encoding);
+  if (values.filter != "lfs" && !values.encoding.empty())
+    bytes = decoded(std::move(bytes).whole(), values.encoding);
   if (values.filter != "lfs" && values.ident != kAttributeSet && !(ends.text && has_crlf(bytes)))
     return bytes;
 
@@ -144,16 +120,17 @@ std::string Conversion::blob_of(const std::string& path, FileContent file,
   const bool had_blob = previous && previous->regular();
   if (had_blob && objects_.id_of("blob", bytes) == previous->id) return bytes;
   if (values.filter == "lfs") {
-    if (bytes.empty() || LfsPointer::parse(bytes)) return bytes;
+    if (bytes.size() == 0 || LfsPointer::parse(bytes)) return bytes;
     return (keep ? lfs_.write(bytes) : LfsPointer::of(bytes)).text();
   }
   const auto was_stored_with_crlf = [&] {
-    const std::string before = had_blob ? objects_.read("blob", previous->id) : "";
+    const Content before = had_blob ? objects_.open("blob", previous->id) : Content();
     return has_crlf(before) && !looks_binary(before);
   };
   const auto guessed_wrong = [&] { return ends.guessed && (looks_binary(bytes) || was_stored_with_crlf()); };
-  if (ends.text && has_crlf(bytes) && !guessed_wrong()) bytes = with_line_ends(bytes, "\n");
-  return values.ident == kAttributeSet ? with_ident(bytes, "$Id$", false) : bytes;
+  if (ends.text && has_crlf(bytes) && !guessed_wrong()) bytes = with_line_ends(std::move(bytes), "\n");
+  if (values.ident != kAttributeSet) return bytes;
+  return with_ident(std::move(bytes).whole(), "$Id$", false);
 }
 
 Entry Conversion::identify(const std::string& path, FileContent file,
@@ -165,7 +142,7 @@ Entry Conversion::identify(const std::string& path, FileContent file,
 Entry Conversion::store(const std::string& path, FileContent file,
                         const std::optional<Entry>& previous) const {
   const Mode mode = file.mode;
-  const std::string blob = blob_of(path, std::move(file), previous, true);
+  const Content blob = blob_of(path, std::move(file), previous, true);
   if (previous && previous->id == objects_.id_of("blob", blob)) return {mode, previous->id};
   return {mode, objects_.write("blob", blob)};
 }

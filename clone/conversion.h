@@ -10,7 +10,8 @@
 namespace bulkhead::clone {
 
 // Between a file as git stores it and as a work tree shows it: line ends, $Id$, encoding and LFS, by the
-// attributes of one commit. No program is ever run as a filter.
+// attributes of one commit. No program is ever run as a filter. Only $Id$ and an encoding need a large file
+// in memory.
 class Conversion {
  public:
   // `files` are that commit's. With `autocrlf`, files without a `text` attribute count as `text=auto`.
@@ -19,7 +20,7 @@ class Conversion {
 
   // The name in the path's `filter` attribute, or nothing.
   std::string filter(const std::string& path) const;
-  std::string for_work_tree(const std::string& path, const Entry& entry, std::string blob) const;
+  Content for_work_tree(const std::string& path, const Entry& entry, Content blob) const;
 
   // The entry that a file would get. `previous` is the one that it had.
   Entry identify(const std::string& path, FileContent file, const std::optional<Entry>& previous) const;
@@ -27,8 +28,8 @@ class Conversion {
   Entry store(const std::string& path, FileContent file, const std::optional<Entry>& previous) const;
 
  private:
-  std::string blob_of(const std::string& path, FileContent file, const std::optional<Entry>& previous,
-                      bool keep) const;
+  Content blob_of(const std::string& path, FileContent file, const std::optional<Entry>& previous,
+                  bool keep) const;
 
   ObjectStore& objects_;
   Attributes attributes_;

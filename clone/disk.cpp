@@ -23,7 +23,27 @@ struct Place {
   std::string name;
 };
 
+// A large file may have been sparse, and could fill the disk if its zeros were written out.
+void write_with_holes(int file, const Content& content) {
+  content.pour([&](std::string_view piece) {
+    if (piece.find_first_not_of('\0') != std::string_view::npos) {
+      base::write_all(file, piece);
+    } else {
+      base::checked("seek", [&] { return ::lseek(file, static_cast<off_t>(piece.size()), SEEK_CUR); });
+    }
+  });
+  base::checked("set a file's size", [&] { return ::ftruncate(file, static_cast<off_t>(content.size())); });
+}
+
 }  // namespace
+
+std::int64_t nanoseconds(const timespec& time) {
+  return static_cast<std::int64_t>(static_cast<std::uint64_t>(time.tv_sec) * 1'000'000'000 + time.tv_nsec);
+}
+
+bool is_too_large(const struct stat& info) {
+  return std::cmp_greater(info.st_size, kMaxFileBytes);
+}
 
 base::Strings list_names(int dir) {
   base::Strings names;
@@ -65,28 +85,31 @@ std::optional<FileContent> Disk::read(const std::string& path) const {
     return FileContent{Mode::link, std::move(target)};
   }
   if (!info || !S_ISREG(info->st_mode)) return std::nullopt;
-  if (std::cmp_greater(info->st_size, kMaxFileBytes)) {
+  if (is_too_large(*info)) {
     refuse(shown(path) + " is larger than the " + std::to_string(kMaxFileBytes >> 30) +
            " GiB that can be recorded; list it in .gitignore");
   }
-  auto bytes = base::read_beneath(root(), path, kMaxFileBytes);
-  if (!bytes) refuse("could not read " + shown(path) + ": " + std::strerror(errno));
-  return FileContent{(info->st_mode & S_IXUSR) != 0 ? Mode::executable : Mode::file, std::move(*bytes)};
+  base::Fd file = base::open_beneath(root(), path, O_RDONLY);
+  if (!file) refuse("could not read " + shown(path) + ": " + std::strerror(errno));
+  return FileContent{(info->st_mode & S_IXUSR) != 0 ? Mode::executable : Mode::file,
+                     Content::of_file(std::move(file), info->st_size, path)};
 }
 
 // Never writes into an existing file, which a zone may have hard-linked to another.
-void Disk::Writer::write(const std::string& path, Mode mode, std::string_view bytes) {
+void Disk::Writer::write(const std::string& path, Mode mode, const Content& content) {
   const Place place(path);
   if (place.folder != folder_) {
     dir_ = disk_.writable_folder(place.folder);
     folder_ = place.folder;
   }
   const auto create = [&] {
+    const auto bytes = content.held();
     if (mode == Mode::link)
-      return ::symlinkat(std::string(bytes).c_str(), dir_.get(), place.name.c_str()) == 0;
+      return ::symlinkat(std::string(bytes.value_or("")).c_str(), dir_.get(), place.name.c_str()) == 0;
     const base::Fd file = base::open_beneath(dir_.get(), place.name, O_WRONLY | O_CREAT | O_EXCL,
                                              mode == Mode::executable ? 0755 : 0644);
-    if (file) base::write_all(file.get(), bytes);
+    if (file && bytes) base::write_all(file.get(), *bytes);
+    if (file && !bytes) write_with_holes(file.get(), content);
     return static_cast<bool>(file);
   };
   bool created = create();

@@ -12,8 +12,12 @@ namespace bulkhead::clone {
 
 struct FileContent {
   Mode mode = Mode::file;
-  std::string bytes;  // for a link, its target
+  Content bytes;  // for a link, its target
 };
+
+std::int64_t nanoseconds(const timespec& time);
+// Whether a file is beyond the size that can be recorded.
+bool is_too_large(const struct stat& info);
 
 // The names in an open folder, in no order. It stops once there are more than a work tree may hold.
 base::Strings list_names(int dir);
@@ -26,7 +30,7 @@ class Disk {
    public:
     explicit Writer(Disk& disk) : disk_(disk) {}
 
-    void write(const std::string& path, Mode mode, std::string_view bytes);
+    void write(const std::string& path, Mode mode, const Content& content);
 
    private:
     Disk& disk_;
@@ -44,8 +48,8 @@ class Disk {
   std::optional<FileContent> read(const std::string& path) const;
 
   // These replace whatever is in the way.
-  void write(const std::string& path, Mode mode, std::string_view bytes) {
-    Writer(*this).write(path, mode, bytes);
+  void write(const std::string& path, Mode mode, const Content& content) {
+    Writer(*this).write(path, mode, content);
   }
   void make_folder(const std::string& path);
   // Also removes the folders that this leaves empty.

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "clone/limits.h"
 #include "policy/halt.h"
 
 namespace bulkhead::clone {
@@ -18,6 +19,9 @@ std::string shown(std::string_view name) {
 Git::Git(const base::Path& cwd) {
   if (!base::find_program("git")) refuse("git is not on PATH; install it");
   base_.argv = {"git", "-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"};
+  // Git then streams a large blob where it can, and bounds what it holds while it searches for deltas.
+  base_.argv.insert(base_.argv.end(), {"-c", "core.bigFileThreshold=" + std::to_string(kMaxComparedBytes),
+                                       "-c", "pack.windowMemory=32m"});
   base_.cwd = cwd;
   base_.env = {{"LC_ALL", "C"},
                {"PATH", "/usr/bin:/bin"},

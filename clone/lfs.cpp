@@ -1,5 +1,8 @@
 #include "clone/lfs.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+
 #include "clone/git.h"
 #include "clone/limits.h"
 
@@ -12,11 +15,12 @@ constexpr std::string_view kLfsSize = "size ";
 
 }  // namespace
 
-std::optional<LfsPointer> LfsPointer::parse(std::string_view blob) {
-  if (blob.size() > kMaxBytes || !blob.starts_with(kLfsVersion)) return std::nullopt;
+std::optional<LfsPointer> LfsPointer::parse(const Content& blob) {
+  const std::string_view text = blob.held().value_or("");
+  if (text.size() > kMaxBytes || !text.starts_with(kLfsVersion)) return std::nullopt;
   std::string_view sha256;
   std::optional<std::size_t> size;
-  for (const std::string_view line : base::lines(blob)) {
+  for (const std::string_view line : base::lines(text)) {
     if (line.starts_with(kLfsOid)) sha256 = line.substr(kLfsOid.size());
     if (line.starts_with(kLfsSize)) size = base::parse_number<std::size_t>(line.substr(kLfsSize.size()));
   }
@@ -27,8 +31,8 @@ std::optional<LfsPointer> LfsPointer::parse(std::string_view blob) {
   return LfsPointer{std::string(sha256), *size};
 }
 
-LfsPointer LfsPointer::of(std::string_view content) {
-  return {base::sha256_hex(content), content.size()};
+LfsPointer LfsPointer::of(const Content& content) {
+  return {content.sha256(), content.size()};
 }
 
 std::string LfsPointer::text() const {
@@ -47,23 +51,30 @@ bool LfsStore::holds(const LfsPointer& pointer) const {
   return std::filesystem::file_size(place(pointer), absent) == pointer.size && !absent;
 }
 
-std::string LfsStore::read(const LfsPointer& pointer, const std::string& path) const {
+Content LfsStore::read(const LfsPointer& pointer, const std::string& path) const {
   if (pointer.size > kMaxFileBytes) {
     refuse("the LFS file " + shown(path) + " is larger than " + std::to_string(kMaxFileBytes >> 30) + " GiB");
   }
   if (holds(pointer)) {
-    std::string content = base::read_file(place(pointer), pointer.size);
-    if (base::sha256_hex(content) == pointer.sha256) return content;
+    Content content = Content::of_file(base::open_file(place(pointer), O_RDONLY), pointer.size, path);
+    if (content.sha256() == pointer.sha256) return content;
   }
   refuse("the content of the LFS file " + shown(path) +
          " is missing or damaged; run `git lfs pull` in the repository");
 }
 
-LfsPointer LfsStore::write(std::string_view content) const {
+LfsPointer LfsStore::write(const Content& content) const {
   LfsPointer pointer = LfsPointer::of(content);
   if (!holds(pointer)) {
     std::filesystem::create_directories(place(pointer).parent_path());
-    base::write_file_atomically(place(pointer), content, 0644);
+    // Through a draft, so that a crash can't leave part of the content under its name.
+    const base::TempDir drafts(place(pointer).parent_path());
+    const base::Fd file = base::open_file(drafts.path() / "draft", O_WRONLY | O_CREAT | O_EXCL);
+    content.pour([&](std::string_view piece) { base::write_all(file.get(), piece); });
+    const std::string what = "write " + place(pointer).string();
+    base::checked(what, [&] { return ::fchmod(file.get(), 0644); });
+    base::checked(what, [&] { return ::fsync(file.get()); });
+    std::filesystem::rename(drafts.path() / "draft", place(pointer));
   }
   return pointer;
 }

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/files.h"
+#include "clone/content.h"
 
 namespace bulkhead::clone {
 
@@ -14,8 +15,8 @@ namespace bulkhead::clone {
 struct LfsPointer {
   static constexpr std::size_t kMaxBytes = 1024;
 
-  static std::optional<LfsPointer> parse(std::string_view blob);
-  static LfsPointer of(std::string_view content);
+  static std::optional<LfsPointer> parse(const Content& blob);
+  static LfsPointer of(const Content& content);
   std::string text() const;
 
   std::string sha256;
@@ -29,8 +30,8 @@ class LfsStore {
 
   bool holds(const LfsPointer& pointer) const;
   // Refuses, naming the file at `path`, content that is missing, too large or not what the pointer says.
-  std::string read(const LfsPointer& pointer, const std::string& path) const;
-  LfsPointer write(std::string_view content) const;
+  Content read(const LfsPointer& pointer, const std::string& path) const;
+  LfsPointer write(const Content& content) const;
 
  private:
   base::Path place(const LfsPointer& pointer) const;

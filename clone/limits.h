@@ -6,10 +6,17 @@
 namespace bulkhead::clone {
 
 inline constexpr std::size_t kMaxFileBytes = std::size_t{1} << 30;
+// A larger file or blob is never in memory whole, but is read in pieces of the second size.
+inline constexpr std::size_t kMaxHeldBytes = 8 << 20;
+inline constexpr std::size_t kPieceBytes = 64 << 10;
+// A larger file counts as binary. Comparing by lines takes several times a file's size in memory.
+inline constexpr std::size_t kMaxComparedBytes = 16 << 20;
 // The apparent size of all that one step changed. Sparse files cost a zone nothing, and us their full size.
 inline constexpr std::uint64_t kMaxSnapshotBytes = std::uint64_t{16} << 30;
 // Files and folders in one commit. A few nested trees can name billions.
 inline constexpr std::size_t kMaxEntries = 2'000'000;
+// The files that one step adds.
+inline constexpr std::size_t kMaxNewFiles = kMaxEntries / 2;
 inline constexpr std::size_t kMaxDepth = 512;
 inline constexpr std::size_t kMaxPathBytes = 4000;
 // One .gitignore or .gitattributes.

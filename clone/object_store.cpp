@@ -3,14 +3,13 @@
 #include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#define ZLIB_CONST
-#include <zlib.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdio>
 #include <cstdlib>
 
+#include "clone/deflater.h"
 #include "clone/durability.h"
 #include "clone/limits.h"
 
@@ -24,29 +23,17 @@ std::string object_prefix(std::string_view type, std::size_t size) {
   return std::string(type) + " " + std::to_string(size) + '\0';
 }
 
-void write_deflated(int fd, std::string_view prefix, std::string_view content) {
-  z_stream stream{};
-  // Setting the compressor up costs more than it saves on what fits one disk block anyway.
-  const int level = content.size() < 4000 ? Z_NO_COMPRESSION : Z_BEST_SPEED;
-  if (deflateInit(&stream, level) != Z_OK) throw std::bad_alloc();
-  const std::unique_ptr<z_stream, int (*)(z_stream*)> ending(&stream, ::deflateEnd);
-  std::array<char, 65536> buffer;
-  for (const auto& [part, flush] : {std::pair(prefix, Z_NO_FLUSH), std::pair(content, Z_FINISH)}) {
-    stream.next_in = reinterpret_cast<const Bytef*>(part.data());
-    stream.avail_in = static_cast<uInt>(part.size());
-    do {
-      stream.next_out = reinterpret_cast<Bytef*>(buffer.data());
-      stream.avail_out = buffer.size();
-      ::deflate(&stream, flush);
-      base::write_all(fd, {buffer.data(), buffer.size() - stream.avail_out});
-    } while (stream.avail_out == 0);
-  }
+void require_named_rightly(const base::Hasher& hasher, const std::string& id) {
+  if (hasher.hex() != id) refuse("object " + id + " is corrupt; check the repository with `git fsck`");
 }
 
 bool same_content(const base::Path& draft, const base::Path& other) {
   std::error_code missing;
   const std::uintmax_t size = file_size(other, missing);
-  return !missing && size == file_size(draft) && base::read_file(draft, size) == base::read_file(other, size);
+  const auto digest = [&](const base::Path& path) {
+    return Content::of_file(base::open_file(path, O_RDONLY), size, path).sha256();
+  };
+  return !missing && size == file_size(draft) && digest(draft) == digest(other);
 }
 
 }  // namespace
@@ -90,6 +77,15 @@ class ObjectStore::Reader {
     take(content.data(), content.size());
     content.pop_back();
     return content;
+  }
+
+  void pour_content(std::size_t size, const Content::Sink& sink) {
+    std::string piece;
+    for (std::size_t left = size; left > 0; left -= piece.size()) {
+      piece.resize(std::min(left, kPieceBytes));
+      take(piece.data(), piece.size());
+      sink(piece);
+    }
   }
 
  private:
@@ -138,8 +134,12 @@ std::optional<ObjectStore::Header> ObjectStore::header(const std::string& id) {
 }
 
 std::string ObjectStore::read(std::string_view type, const std::string& id) {
-  std::optional<std::string> found;
-  read_each(type, {id}, [&](std::size_t, std::optional<std::string> content) { found = std::move(content); });
+  return open(type, id).whole();
+}
+
+Content ObjectStore::open(std::string_view type, const std::string& id) {
+  std::optional<Content> found;
+  read_each(type, {id}, [&](std::size_t, std::optional<Content> content) { found = std::move(content); });
   if (!found) refuse("the repository has no readable " + std::string(type) + " " + id);
   return std::move(*found);
 }
@@ -156,17 +156,16 @@ void ObjectStore::read_each(std::string_view type, const base::Strings& ids, con
         reader().ask(requests);
       }
       const auto header = reader().next_header();
-      if (!header || header->type != type || header->size > kMaxFileBytes) {
+      const bool usable = header && header->type == type && header->size <= kMaxFileBytes;
+      if (!usable || header->size > kMaxHeldBytes) {
         // The replies that are still on their way go with the reader.
         reader_.reset();
         asked = index + 1;
-        visit(index, std::nullopt);
+        visit(index, usable ? std::optional(streamed(*header, ids[index])) : std::nullopt);
         continue;
       }
       std::string content = reader().next_content(header->size);
-      if (id_of(type, content) != ids[index]) {
-        refuse("object " + ids[index] + " is corrupt; check the repository with `git fsck`");
-      }
+      require_named_rightly(hasher_for(type, content.size()).update(content), ids[index]);
       visit(index, std::move(content));
     }
   } catch (...) {
@@ -175,11 +174,52 @@ void ObjectStore::read_each(std::string_view type, const base::Strings& ids, con
   }
 }
 
-std::string ObjectStore::id_of(std::string_view type, std::string_view content) const {
-  return base::Hasher(format_).update(object_prefix(type, content.size())).update(content).hex();
+// Each reading has a git of its own, so that the content can be used at any time and more than once.
+Content ObjectStore::streamed(const Header& header, const std::string& id) const {
+  return {header.size, [this, header, id](const Content::Sink& sink) {
+            Reader own(git_dir_);
+            own.ask("contents " + id + "\n");
+            if (!own.next_header()) refuse("the repository has no readable " + header.type + " " + id);
+            base::Hasher hasher = hasher_for(header.type, header.size);
+            own.pour_content(header.size, [&](std::string_view piece) {
+              hasher.update(piece);
+              sink(piece);
+            });
+            require_named_rightly(hasher, id);
+          }};
 }
 
-std::string ObjectStore::write(std::string_view type, std::string_view content) {
+base::Hasher ObjectStore::hasher_for(std::string_view type, std::uint64_t size) const {
+  base::Hasher hasher(format_);
+  hasher.update(object_prefix(type, size));
+  return hasher;
+}
+
+std::string ObjectStore::id_of(std::string_view type, const Content& content) const {
+  base::Hasher hasher = hasher_for(type, content.size());
+  content.pour([&](std::string_view piece) { hasher.update(piece); });
+  return hasher.hex();
+}
+
+void ObjectStore::write_deflated(int fd, std::string_view type, const Content& content,
+                                 const std::string& id) const {
+  Deflater deflater(content.size(), [&](std::string_view piece) { base::write_all(fd, piece); });
+  deflater.feed(object_prefix(type, content.size()));
+  if (const auto bytes = content.held()) {
+    deflater.feed(*bytes);
+  } else {
+    // This is a second reading, which need not give the bytes that `id` was made from.
+    base::Hasher hasher = hasher_for(type, content.size());
+    content.pour([&](std::string_view piece) {
+      hasher.update(piece);
+      deflater.feed(piece);
+    });
+    if (hasher.hex() != id) refuse("a file changed while it was being stored; try again");
+  }
+  deflater.finish();
+}
+
+std::string ObjectStore::write(std::string_view type, const Content& content) {
   std::string id = id_of(type, content);
   const base::Path folder = git_dir_ / "objects" / id.substr(0, 2);
   const base::Path path = folder / id.substr(2);
@@ -190,7 +230,7 @@ std::string ObjectStore::write(std::string_view type, std::string_view content) 
   std::string draft = folder / "tmp_obj_XXXXXX";
   const base::Fd file(base::checked(what, [&] { return ::mkostemp(draft.data(), O_CLOEXEC); }));
   try {
-    write_deflated(file.get(), object_prefix(type, content.size()), content);
+    write_deflated(file.get(), type, content, id);
     base::checked(what, [&] { return ::fchmod(file.get(), 0444); });
     // A power cut may have emptied an existing file, so it is compared. A good one is kept: it may already be
     // safe on disk, which its replacement would not yet be.

@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include "clone/content.h"
 #include "clone/git.h"
 
 namespace bulkhead::clone {
@@ -22,7 +23,7 @@ class ObjectStore {
     std::size_t size = 0;
   };
   // `content` is empty for an object that is missing, of another type or beyond kMaxFileBytes.
-  using Visitor = std::function<void(std::size_t index, std::optional<std::string> content)>;
+  using Visitor = std::function<void(std::size_t index, std::optional<Content> content)>;
 
   ObjectStore(const base::Path& git_dir, ObjectFormat format);
   ~ObjectStore();
@@ -35,14 +36,16 @@ class ObjectStore {
   std::optional<Header> header(const std::string& id);
   // Refuses an object that can't be had.
   std::string read(std::string_view type, const std::string& id);
+  // The same for one that may be large. The content must not outlive this store.
+  Content open(std::string_view type, const std::string& id);
   // Far faster than one read after another. `visit` must not read from this store.
   void read_each(std::string_view type, const base::Strings& ids, const Visitor& visit);
   // Ends the reading program, and frees its memory, until it is needed again.
   void rest();
 
-  std::string id_of(std::string_view type, std::string_view content) const;
+  std::string id_of(std::string_view type, const Content& content) const;
   // The object appears whole or not at all.
-  std::string write(std::string_view type, std::string_view content);
+  std::string write(std::string_view type, const Content& content);
   // Makes what was written survive a power cut.
   void sync();
 
@@ -50,6 +53,9 @@ class ObjectStore {
   class Reader;
 
   Reader& reader();
+  base::Hasher hasher_for(std::string_view type, std::uint64_t size) const;
+  Content streamed(const Header& header, const std::string& id) const;
+  void write_deflated(int fd, std::string_view type, const Content& content, const std::string& id) const;
 
   base::Path git_dir_;
   ObjectFormat format_;

@@ -62,12 +62,6 @@ std::vector<Change> Repository::changes(const std::string& from, const std::stri
   return changes;
 }
 
-std::string Repository::diff(const std::string& from, const std::string& to, bool stat) {
-  base::Strings arguments{"diff-tree", "-r", "--no-renames", "--no-ext-diff", "--no-textconv"};
-  arguments.insert(arguments.end(), {stat ? "--stat" : "--binary", tree_of(from), tree_of(to)});
-  return store_->git.output(arguments);
-}
-
 Merge Repository::merge(const std::string& ours, const std::string& theirs, const std::string& message) {
   const ObjectStore& objects = store_->objects;
   // Guessing that a new file should follow its renamed folder would be reported as a conflict.
@@ -95,7 +89,7 @@ bool Repository::holds(const std::string& commit, const std::string& whole) {
   try {
     for (const auto& [path, difference] : store_->trees.compare(whole, commit)) {
       if (difference.after && difference.after->mode != Mode::submodule)
-        store_->objects.read("blob", difference.after->id);
+        store_->objects.open("blob", difference.after->id).pour([](std::string_view) {});
     }
     return true;
   } catch (const policy::Halt&) {

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/files.h"
@@ -17,6 +19,14 @@ struct Change {
   Kind kind;
   std::string path;
 };
+
+enum class DiffForm {
+  patch,     // what `git apply` takes, binary files included
+  readable,  // names a binary or very large file, and leaves its content out
+  stat,      // the changed files, and by how much
+};
+// Gets each line with its line end, and returns whether it wants more.
+using LineTaker = std::function<bool(std::string_view line)>;
 
 struct Merge {
   std::string commit;       // empty when there are conflicts
@@ -56,8 +66,10 @@ class Repository {
   // A regular file's content; nothing for a missing file, another kind or a larger one.
   std::optional<std::string> read(const std::string& commit, const std::string& path, std::size_t limit);
   std::vector<Change> changes(const std::string& from, const std::string& to);
-  // A patch that `git apply` takes, binary files included; or, with `stat`, its summary.
-  std::string diff(const std::string& from, const std::string& to, bool stat = false);
+  // Holds one line in memory at a time. A very large file counts as binary.
+  void diff(const std::string& from, const std::string& to, DiffForm form, const LineTaker& take);
+  // The whole patch; nothing if it is longer than `limit`, or changes a file too large to compare by lines.
+  std::optional<std::string> patch_within(const std::string& from, const std::string& to, std::size_t limit);
   // Joins two of the run's commits from their common ancestor, line by line, under no attribute or driver.
   Merge merge(const std::string& ours, const std::string& theirs, const std::string& message);
   // One commit on top of `parent` that has the files of `commit`. An empty `author` is bulkhead.
@@ -71,15 +83,19 @@ class Repository {
   // out, compared, exported and promoted. No other process may be using the repository.
   void keep_only(const base::Strings& commits);
 
-  // Fetches `commit` into the source as a new branch. Throws policy::Halt if the branch exists.
-  void promote(const std::string& commit, const base::Path& source_top, const std::string& branch);
+  // Whether the repository at `top` has the source's commit, or one of its ancestors.
+  bool shares_history_with(const base::Path& top);
+  // Fetches `commit` into the source as a new branch, and returns the branch's tip. That is another commit
+  // with the same files if neither side has the earlier history any more. Throws policy::Halt if the branch
+  // exists.
+  std::string promote(const std::string& commit, const base::Path& source_top, const std::string& branch);
   // Writes all that `commit` adds to the source's, LFS content included, as a git bundle.
   void export_bundle(const std::string& commit, const base::Path& file);
   // Takes an untrusted bundle into a repository created from its source commit. Its base becomes this one's.
   Bundle import_bundle(const base::Path& file);
 
  private:
-  friend class WorkTree;
+  friend struct WatchedTree;
 
   std::unique_ptr<Store> store_;
 };

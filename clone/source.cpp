@@ -64,6 +64,11 @@ base::Path find_top(const base::Path& start) {
   return {};
 }
 
+bool is_top(const base::Path& path) {
+  std::error_code missing;
+  return std::filesystem::equivalent(find_top(path), path, missing);
+}
+
 Source inspect_source(const SourceRequest& request) {
   if (!request.dirty.empty() && request.dirty != "include" && request.dirty != "ignore") {
     throw policy::UsageError("--dirty takes include or ignore, not " + shown(request.dirty));

@@ -25,6 +25,9 @@ struct Source {
 // The top of the work tree around `start`, or an empty path. Starts no program.
 base::Path find_top(const base::Path& start);
 
+// Whether `path` is still the top of a repository.
+bool is_top(const base::Path& path);
+
 // Writes nothing. Throws policy::Halt (workspace_invalid) with the cause and the remedy.
 Source inspect_source(const SourceRequest& request);
 

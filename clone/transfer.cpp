@@ -2,6 +2,9 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
+#include <ctime>
+
 #include "clone/repository.h"
 #include "clone/source_repository.h"
 #include "clone/store.h"
@@ -62,7 +65,7 @@ std::vector<LfsPointer> lfs_content_in(Store& store, const std::string& range) {
                        range);
   const auto ids = base::lines(listing);
   store.objects.read_each("blob", {ids.begin(), ids.end()},
-                          [&](std::size_t, const std::optional<std::string>& blob) {
+                          [&](std::size_t, const std::optional<Content>& blob) {
                             const auto pointer = blob ? LfsPointer::parse(*blob) : std::nullopt;
                             if (pointer && store.lfs.holds(*pointer)) pointers.push_back(*pointer);
                           });
@@ -95,27 +98,74 @@ void require_new_branch(const Store& store, const Location& source, const std::s
   }
 }
 
+// `ids` has one on each line.
+std::size_t count_commits_in(const Borrower& source, const std::string& ids) {
+  const std::string types = source.git().output({"cat-file", "--batch-check=%(objecttype)"}, ids);
+  return std::ranges::count(base::lines(types), "commit");
+}
+
+// The parents, one on each line, that the oldest ancestors of `commit` name and the store lacks. There are
+// some after `keep_only`, and when the source was a shallow or partial clone.
+std::string parents_cut_off(Store& store, const std::string& commit) {
+  constexpr std::string_view kParent = "parent ";
+  std::string parents;
+  const std::string oldest = store.git.output({"rev-list", "--max-parents=0", commit});
+  for (const std::string_view id : base::lines(oldest)) {
+    const std::string text = store.objects.read("commit", std::string(id));
+    for (const std::string_view line : base::lines(std::string_view(text).substr(0, text.find("\n\n")))) {
+      if (line.starts_with(kParent))
+        parents += store.objects.checked_id(std::string(line.substr(kParent.size()))) + "\n";
+    }
+  }
+  return parents;
+}
+
+// The files of `commit` in one commit, on top of a first one that has the files which the run started from.
+std::string without_history(Store& store, const std::string& commit) {
+  Trees& trees = store.trees;
+  const std::time_t now = std::time(nullptr);
+  const std::string& started_from = store.origin.source_commit;
+  const std::string first =
+      trees.commit_tree(trees.tree_of(started_from), {}, "Start from the files of " + started_from, now);
+  return trees.commit_tree(trees.tree_of(commit), {first}, "Apply the changes of " + commit, now);
+}
+
 }  // namespace
 
 Bundle read_bundle(const base::Path& file) {
   return read_bundle_header(base::open_file(file, O_RDONLY).get(), file).bundle;
 }
 
+bool Repository::shares_history_with(const base::Path& top) {
+  const std::string& commit = store_->origin.source_commit;
+  if (commit.empty()) return false;
+  const Borrower other(Location::of(top));
+  if (count_commits_in(other, commit + "\n") > 0) return true;
+  return count_commits_in(other,
+                          store_->git.output({"rev-list", commit}) + parents_cut_off(*store_, commit)) > 0;
+}
+
 // `git fetch` would obey the source's config: its hooks, its URL rewrites, its automatic maintenance.
-void Repository::promote(const std::string& commit, const base::Path& source_top, const std::string& branch) {
+std::string Repository::promote(const std::string& commit, const base::Path& source_top,
+                                const std::string& branch) {
   if (!std::filesystem::is_directory(source_top))
     refuse("the source repository " + shown(source_top.native()) + " is gone");
   const Location source = Location::of(std::filesystem::canonical(source_top));
   if (source.format != store_->objects.format())
     refuse(shown(source_top.native()) + " names its objects with another hash than the run");
   require_new_branch(*store_, source, branch);
-  store_->objects.checked_id(commit);
+  std::string tip = store_->objects.checked_id(commit);
   std::string known = store_->origin.source_commit;
-  if (!known.empty() && Borrower(source).git().attempt({"cat-file", "-e", known}).status != 0) known.clear();
+  if (const Borrower borrower(source); !known.empty() && count_commits_in(borrower, known + "\n") == 0) {
+    // The source was rewritten, so the run's own copy of the history goes along, if it is complete enough.
+    const std::string needed = parents_cut_off(*store_, std::exchange(known, ""));
+    if (count_commits_in(borrower, needed) < base::lines(needed).size())
+      tip = without_history(*store_, commit);
+  }
 
   const Git theirs = Git::in_source(source.top);
-  if (commit != known) {
-    const std::string range = revision_range(commit, known);
+  if (tip != known) {
+    const std::string range = revision_range(tip, known);
     const base::TempDir scratch(store_->dir);
     const base::Fd pack = base::open_file(scratch.path() / "pack", O_RDWR | O_CREAT);
     write_pack(*store_, range, pack.get());
@@ -124,9 +174,10 @@ void Repository::promote(const std::string& commit, const base::Path& source_top
       LfsStore(source.common_dir).write(store_->lfs.read(pointer, pointer.sha256));
     }
   }
-  require_success(theirs.attempt({"update-ref", "--no-deref", "-m", "bulkhead promote",
-                                  "refs/heads/" + branch, commit, ""}),
-                  "could not create the branch " + shown(branch));
+  require_success(
+      theirs.attempt({"update-ref", "--no-deref", "-m", "bulkhead promote", "refs/heads/" + branch, tip, ""}),
+      "could not create the branch " + shown(branch));
+  return tip;
 }
 
 // As gitformat-bundle(5) has it, so `git fetch FILE result` takes it too. LFS content travels as blobs.
@@ -160,7 +211,7 @@ Bundle Repository::import_bundle(const base::Path& file) {
         ", and this repository was not");
   }
   receive_pack(store_->git, in.get(), header.size, shown(file.native()) + " is damaged");
-  for (const std::string& blob : header.lfs_blobs) store_->lfs.write(store_->objects.read("blob", blob));
+  for (const std::string& blob : header.lfs_blobs) store_->lfs.write(store_->objects.open("blob", blob));
   tree_of(header.bundle.base_commit);
   tree_of(header.bundle.commit);
   store_->origin.base_commit = header.bundle.base_commit;

@@ -155,9 +155,9 @@ Entries Trees::list(const std::string& commit) {
     const auto level = std::exchange(places, {});
     base::Strings ids;
     for (const auto& [id, prefixes] : level) ids.push_back(id);
-    objects_.read_each("tree", ids, [&](std::size_t index, const std::optional<std::string>& tree) {
+    objects_.read_each("tree", ids, [&](std::size_t index, std::optional<Content> tree) {
       if (!tree) refuse("the repository has no readable tree " + ids[index]);
-      const Entries entries = parse_tree(ids[index], *tree, objects_.raw_id_size());
+      const Entries entries = parse_tree(ids[index], std::move(*tree).whole(), objects_.raw_id_size());
       for (const std::string& prefix : level.at(ids[index])) {
         auto next = files.end();
         for (const auto& [name, entry] : entries) {
@@ -240,8 +240,8 @@ Entries Trees::edited(const std::string& tree, const Edits& edits) {
   return entries;
 }
 
-std::string Trees::commit_edits(const std::string& parent, const Edits& edits, const std::string& message) {
-  return commit_tree(write(edited(tree_of(parent), edits)), {parent}, message, std::time(nullptr));
+std::string Trees::tree_with(const std::string& commit, const Edits& edits) {
+  return write(edited(tree_of(commit), edits));
 }
 
 std::string Trees::commit_tree(const std::string& tree, const base::Strings& parents,

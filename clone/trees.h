@@ -63,8 +63,8 @@ class Trees {
   Entries list_with_submodules(const std::string& commit);
   Differences compare(const std::string& from_commit, const std::string& to_commit);
 
-  // Commits the edits on top of `parent`, writing only the trees that they change.
-  std::string commit_edits(const std::string& parent, const Edits& edits, const std::string& message);
+  // The tree of `commit` with the edits. Only the trees that they change are written.
+  std::string tree_with(const std::string& commit, const Edits& edits);
   std::string commit_tree(const std::string& tree, const base::Strings& parents, const std::string& message,
                           std::time_t time, const std::string& author = "");
   // The same commit on every machine.

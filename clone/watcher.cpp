@@ -25,10 +25,6 @@ std::size_t cores() {
   return count;
 }
 
-std::int64_t nanoseconds(const timespec& time) {
-  return static_cast<std::int64_t>(static_cast<std::uint64_t>(time.tv_sec) * 1'000'000'000 + time.tv_nsec);
-}
-
 struct stat status_at(int dir, const char* name) {
   struct stat info{};
   base::checked("stat", [&] { return ::fstatat(dir, name, &info, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH); });
@@ -56,6 +52,8 @@ bool is_tmpfs(int dir) {
 }
 
 base::Fd nameless_file(int dir) {
+  // Where the file system can do this, the folder's own times stay as they are.
+  if (base::Fd file{::openat(dir, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600)}) return file;
   const std::string name = base::to_hex(base::random_bytes(16));
   base::Fd file = base::open_beneath(dir, name, O_WRONLY | O_CREAT | O_EXCL, 0600);
   if (!file || ::unlinkat(dir, name.c_str(), 0) != 0) base::throw_errno("create a file in the work tree");
@@ -160,6 +158,21 @@ void Watcher::look(Writer writer, Sightings& into) {
   outwait_clock_tick();
 }
 
+base::Strings Watcher::ignored_paths() const {
+  base::Strings paths;
+  std::vector<const Folder*> folders{top_.get()};
+  for (std::size_t at = 0; at < folders.size(); ++at) {
+    for (const Item& item : folders[at]->items) {
+      if (item.folder) {
+        folders.push_back(item.folder.get());
+      } else if (item.state == Item::State::ignored || item.state == Item::State::ignored_tool_output) {
+        paths.push_back(folders[at]->prefix + item.name);
+      }
+    }
+  }
+  return paths;
+}
+
 // Nearly all of a look's time goes here, on one stat for each file.
 bool Watcher::mark_stale_folders() {
   std::vector<Folder*> folders{top_.get()};
@@ -193,7 +206,9 @@ bool Watcher::looks_the_same(const Folder& folder) const {
   };
   if (folder.rules_stamp != Stamp() && !has_stamp(kIgnoreFile, folder.rules_stamp)) return false;
   return std::ranges::all_of(folder.items, [&](const Item& item) {
-    return item.state != Item::State::watched || item.folder || has_stamp(item.name.c_str(), item.stamp);
+    const bool out_of_reach = item.state == Item::State::unrecordable && !names_git_dir(item.name);
+    const bool reported = out_of_reach || (item.state == Item::State::watched && !item.folder);
+    return !reported || has_stamp(item.name.c_str(), item.stamp);
   });
 }
 
@@ -273,12 +288,16 @@ void Watcher::require_bearable(const Folder& folder, std::size_t names) {
 void Watcher::compare_contents() {
   std::uint64_t bytes = 0;
   for (const auto& [path, entry] : tracked_) {
-    const auto content = base::read_beneath(root_, path, kMaxFileBytes);
-    if (!content) continue;
-    bytes += content->size();
-    if (bytes > kMaxSnapshotBytes)
-      refuse("the tracked files are too large for tmpfs; put BULKHEAD_STATE_DIR on a disk");
-    const std::string digest = base::sha256_hex(*content);
+    base::Fd file = base::open_beneath(root_, path, O_RDONLY);
+    struct stat info{};
+    if (!file || ::fstat(file.get(), &info) != 0 || !S_ISREG(info.st_mode) || is_too_large(info)) continue;
+    if (bytes + info.st_size > kMaxSnapshotBytes) {
+      // There is no time to read it here, so it counts as changed.
+      sightings_->try_emplace(path, Sighting::file);
+      continue;
+    }
+    bytes += info.st_size;
+    const std::string digest = Content::of_file(std::move(file), info.st_size, path).sha256();
     if (std::exchange(digests_[path], digest) != digest) sightings_->try_emplace(path, Sighting::file);
   }
 }

@@ -37,6 +37,8 @@ class Watcher {
 
   // Adds to `into`. Gives the owner back the use of whatever a zone made unreadable.
   void look(Writer writer, Sightings& into);
+  // The outermost files and folders that the last look found ignored and untracked.
+  base::Strings ignored_paths() const;
   // Has the next look reconsider what is ignored, because other files are tracked now.
   void reconsider() { reconsider_ = true; }
 

@@ -13,7 +13,9 @@ namespace bulkhead::clone {
 struct Snapshot {
   std::string commit;  // the previous one when nothing changed
   std::vector<Change> changes;
-  base::Strings skipped;  // what git can't hold, such as a FIFO: one sentence each, for the journal
+  // What was left out, such as a FIFO or a huge file, or deleted to make room. One sentence each, which
+  // starts with the path. The last of a long list counts the rest.
+  base::Strings skipped;
 };
 
 // What zones see as /work. Call its members only while no zone is running on it.
@@ -29,8 +31,10 @@ class WorkTree {
   // What a zone needs besides /work for git to work there.
   std::vector<zones::Mount> mounts() const;
 
-  // After an editing step: commits what it changed. Throws policy::Halt for work that can't be recorded.
-  Snapshot record(const std::string& message);
+  // After an editing step: commits the tree with what it changed, as the one commit on top of `parent`, or of
+  // the present commit if that is empty. A path that can't be recorded keeps its earlier version there.
+  // Throws policy::Halt if nothing can be.
+  Snapshot record(const std::string& message, const std::string& parent = "");
   // After set-up: all that it wrote stays, and stays out of the result. Returns the tracked paths that it
   // has left different from the commit.
   base::Strings keep_unrecorded();

@@ -25,11 +25,9 @@ const base::Strings kUsualReports{"lcov.info",
                                   "cobertura.xml",
                                   "coverage/cobertura-coverage.xml"};
 
-// The lines of product code that differ from the baseline, comments and blank ones aside.
-LineSets changed_code(clone::Repository& repository, const std::string& commit) {
-  if (commit == repository.base_commit()) return {};
-  LineSets code;
-  for (const auto& [path, numbers] : added_lines(repository.diff(repository.base_commit(), commit))) {
+void add_changed_code(clone::Repository& repository, const std::string& commit, std::string_view patch,
+                      LineSets& code) {
+  for (const auto& [path, numbers] : added_lines(patch)) {
     if (!is_source_file(path) || is_test_file(path) || policy::steers_the_check(path)) continue;
     const std::string bare = bare_code(path, repository.read(commit, path, kSourceLimit).value_or(""));
     const auto lines = base::lines(bare);
@@ -37,6 +35,22 @@ LineSets changed_code(clone::Repository& repository, const std::string& commit) 
       if (number <= lines.size() && !base::trim(lines[number - 1]).empty()) code[path].insert(number);
     }
   }
+}
+
+// The lines of product code that differ from the baseline, comments and blank ones aside.
+LineSets changed_code(clone::Repository& repository, const std::string& commit) {
+  if (commit == repository.base_commit()) return {};
+  // Without its removed lines, the patch of a file that is small enough to be read is shorter than this.
+  constexpr std::size_t kLongestPatch = 4 * kSourceLimit;
+  LineSets code;
+  std::string one_file;
+  repository.diff(repository.base_commit(), commit, clone::DiffForm::readable, [&](std::string_view line) {
+    if (line.starts_with("diff --git "))
+      add_changed_code(repository, commit, std::exchange(one_file, {}), code);
+    if (!line.starts_with('-') && one_file.size() < kLongestPatch) one_file += line;
+    return true;
+  });
+  add_changed_code(repository, commit, one_file, code);
   return code;
 }
 

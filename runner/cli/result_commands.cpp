@@ -9,6 +9,10 @@
 namespace bulkhead::runner {
 namespace {
 
+constexpr std::size_t kPrintedAtOnce = 64 << 10;
+// The JSON object is built in memory.
+constexpr std::size_t kLongestDiffInJson = 16 << 20;
+
 void require_signed_success(const RunDir& run, const RunStatus& status) {
   if (!status.succeeded()) {
     throw policy::Halt(policy::HaltReason::objective_unverified, "run " + run.id() + " did not succeed (" +
@@ -23,6 +27,22 @@ void require_signed_success(const RunDir& run, const RunStatus& status) {
   }
 }
 
+// Where the run started, unless that repository has gone or been replaced and the one around us is the same
+// project.
+std::string repository_to_promote_into(const RunDir& run, const std::string& recorded) {
+  const auto repository = open_repository(run);
+  const base::Path here = clone::find_top(std::filesystem::current_path());
+  const bool still_there = clone::is_top(recorded);
+  if (still_there && (here == recorded || repository->shares_history_with(recorded))) return recorded;
+  if (!here.empty() && repository->shares_history_with(here)) return here;
+  if (still_there) return recorded;
+  throw policy::Halt(policy::HaltReason::workspace_invalid,
+                     "the repository " + recorded + " is gone, and none here shares the history of run " +
+                         run.id() +
+                         "; name its new place with --workdir, or take the work with `bulkhead diff " +
+                         run.id() + " | git apply`");
+}
+
 }  // namespace
 
 int diff_command(Invocation& call) {
@@ -35,12 +55,29 @@ int diff_command(Invocation& call) {
 
   const RunDir run = choose_run(id);
   const RunStatus status = status_of(run);
-  const std::string patch = open_repository(run)->diff(status.base_commit, status.commit, stat);
-  if (patch.empty() && !call.json()) tell("Run " + run.id() + " changed nothing.");
   // Piped, a patch must stay byte for byte applicable.
-  call.print(stat || ::isatty(STDOUT_FILENO) == 1 ? base::printable(patch) : patch);
-  call.result() = {
-      {"run_id", run.id()}, {"base_commit", status.base_commit}, {"commit", status.commit}, {"diff", patch}};
+  const bool for_reading = stat || ::isatty(STDOUT_FILENO) == 1;
+  std::string unprinted;
+  const auto print = [&] {
+    const std::string text = std::exchange(unprinted, {});
+    return call.print(for_reading ? base::printable(text) : text);
+  };
+  bool changed = false;
+  const auto take = [&](std::string_view line) {
+    changed = true;
+    unprinted += line;
+    if (!call.json()) return unprinted.size() < kPrintedAtOnce || print();
+    if (unprinted.size() <= kLongestDiffInJson) return true;
+    throw policy::UsageError("the diff is too long for --json; leave that flag out, and redirect the output");
+  };
+  open_repository(run)->diff(status.base_commit, status.commit,
+                             stat ? clone::DiffForm::stat : clone::DiffForm::patch, take);
+  if (!changed && !call.json()) tell("Run " + run.id() + " changed nothing.");
+  call.result() = {{"run_id", run.id()},
+                   {"base_commit", status.base_commit},
+                   {"commit", status.commit},
+                   {"diff", unprinted}};
+  print();
   return 0;
 }
 
@@ -56,19 +93,23 @@ int promote_command(Invocation& call) {
 
   const RunDir run = choose_run(id);
   const RunStatus status = status_of(run);
-  const std::string& source = status.source;
-  if (source.empty()) {
+  if (status.source.empty()) {
     throw policy::Halt(policy::HaltReason::workspace_invalid,
                        "run " + run.id() + " has no repository; take its work with `bulkhead diff " +
                            run.id() + " | git apply`");
   }
+  const std::string source = repository_to_promote_into(run, status.source);
   if (!force) require_signed_success(run, status);
   if (branch.empty()) branch = status.result.value("branch", "bulkhead/" + run.id());
-  open_repository(run)->promote(status.commit, source, branch);
+  const std::string tip = open_repository(run)->promote(status.commit, source, branch);
   call.result() = {{"run_id", run.id()}, {"branch", branch}, {"commit", status.commit}};
   store_json(run.promoted(), call.result());
-  call.print(base::printable("Branch " + branch + " of " + source +
-                             " has the result. To take it: git merge " + base::shell_quote(branch) + "\n"));
+  call.result()["commit"] = tip;
+  const std::string how =
+      tip == status.commit
+          ? " has the result. To take it: git merge "
+          : " has the result, without the history that was rewritten since. To take it: git cherry-pick ";
+  call.print(base::printable("Branch " + branch + " of " + source + how + base::shell_quote(branch) + "\n"));
   return 0;
 }
 

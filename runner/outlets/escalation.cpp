@@ -8,6 +8,7 @@
 #include "clone/repository.h"
 #include "runner/host/admission.h"
 #include "runner/outlets/post.h"
+#include "runner/record/diff_excerpt.h"
 #include "runner/record/outputs.h"
 
 namespace bulkhead::runner {
@@ -50,7 +51,8 @@ base::Json build_packet(const RunDir& run, const RunState& state, const base::St
   std::string diff;
   std::string log;
   if (exists(run.repository())) {
-    diff = clone::Repository::open(run.repository())->diff(state.base_commit, state.commit);
+    diff = ends_of_diff(*clone::Repository::open(run.repository()), state.base_commit, state.commit,
+                        kPacketTextLimit);
     log = Outputs(run).printed_by(check);
   }
   base::Json packet{{"run_id", run.id()},
@@ -60,7 +62,7 @@ base::Json build_packet(const RunDir& run, const RunState& state, const base::St
                     {"heartbeat_ts", state.updated},
                     {"cumulative_usd", state.cost.usd},
                     {"check_log", base::printable(ends_of(log, kPacketTextLimit))},
-                    {"working_diff", base::printable(ends_of(diff, kPacketTextLimit))},
+                    {"working_diff", base::printable(diff)},
                     {"last_n_jsonl_events", events}};
   for (const auto& field : policy::kPacketFields) {
     if (!fields.empty() && std::ranges::find(fields, field) == fields.end()) packet.erase(field);

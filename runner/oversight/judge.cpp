@@ -47,6 +47,9 @@ base::Json judge_inputs(Engine& engine, const Evidence& evidence) {
   const auto tests = [](const std::optional<records::Verdict>& verdict) {
     return verdict ? members_of(*verdict).value("tests", base::Json()) : base::Json();
   };
+  clone::Repository& repository = engine.repository();
+  const auto patch =
+      repository.patch_within(repository.base_commit(), engine.work().commit(), kJudgedDiffLimit);
   const base::Json all{
       {"check_log", ends_of(log, kJudgedLogLimit)},
       {"test_result_delta",
@@ -55,7 +58,7 @@ base::Json judge_inputs(Engine& engine, const Evidence& evidence) {
        {{"no_longer_named", only_in(before, after)}, {"newly_named", only_in(after, before)}}},
       {"coverage_delta", evidence.coverage},
       {"mutation_signal", evidence.mutation},
-      {"diff", engine.repository().diff(engine.repository().base_commit(), engine.work().commit())}};
+      {"diff", patch ? base::Json(*patch) : base::Json()}};
 
   const policy::RunSettings& settings = engine.settings();
   const base::Strings& wanted = settings.oversight.judge.inputs;
@@ -105,10 +108,11 @@ void ask_judge(Engine& engine, const Evidence& evidence) {
   require_independent_judge(engine.settings(), evidence.agent_models);
   const base::Json inputs = judge_inputs(engine, evidence);
   // A judge who saw part of the change would be vouching for the rest.
-  if (inputs.value("diff", "").size() > kJudgedDiffLimit) {
-    throw policy::Halt(policy::HaltReason::reviewer_rejected,
-                       "the check is green, but the change is over " + policy::format_size(kJudgedDiffLimit) +
-                           ", too large for the judge; read it yourself, then `promote --force`");
+  if (inputs.contains("diff") && inputs.at("diff").is_null()) {
+    throw policy::Halt(
+        policy::HaltReason::reviewer_rejected,
+        "the check is green, but the change is over " + policy::format_size(kJudgedDiffLimit) +
+            " or edits a huge file, too large for the judge; read it yourself, then `promote --force`");
   }
   const Outcome reply =
       engine.consult(kJudgeRole, model, std::string(kJudgeInstructions) + base::to_text(inputs, 1));

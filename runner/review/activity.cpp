@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "clone/repository.h"
+#include "clone/content.h"
 #include "runner/record/journal.h"
 #include "runner/record/outputs.h"
 #include "runner/record/skim.h"
@@ -68,17 +68,19 @@ std::string read_excerpt(const Record& record, const records::StoredText& refere
   return ends_of(*text, kExcerptBytes);
 }
 
-std::optional<std::string> read_patch(const Record& record) {
-  if (!record.verified()) return std::nullopt;
+bool read_patch(const Record& record, const clone::LineTaker& take) {
+  if (!record.verified()) return false;
   if (record.has_patch) {
-    const base::Path file = record.folder.path / kPatchFile;
-    return file_size(file) > base::kFileLimit ? std::nullopt : std::optional(base::read_file(file));
+    clone::for_each_line(base::open_file(record.folder.path / kPatchFile, O_RDONLY).get(), take);
+    return true;
   }
   // A git directory from elsewhere has a config of its own, so only the store's are opened.
   const RunDir run{record.folder.path};
-  if (record.folder.run_id.empty() || !exists(run.repository())) return std::nullopt;
+  if (record.folder.run_id.empty() || !exists(run.repository())) return false;
   const Field facts = record.facts();
-  return clone::Repository::open(run.repository())->diff(facts["base_commit"].text(), facts["commit"].text());
+  clone::Repository::open(run.repository())
+      ->diff(facts["base_commit"].text(), facts["commit"].text(), clone::DiffForm::readable, take);
+  return true;
 }
 
 }  // namespace bulkhead::runner::review

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "clone/repository.h"
 #include "runner/receipt/ends.h"
 #include "runner/record/event.h"
 #include "runner/review/record.h"
@@ -39,7 +40,7 @@ Activity read_activity(const Record& record);
 // The two ends of a step's stream, or a remark in their place if it is not the one that the journal names.
 std::string read_excerpt(const Record& record, const records::StoredText& reference);
 
-// Nothing when the record does not verify, or the commits are not at hand.
-std::optional<std::string> read_patch(const Record& record);
+// False, with no line given, when the record does not verify or the commits are not at hand.
+bool read_patch(const Record& record, const clone::LineTaker& take);
 
 }  // namespace bulkhead::runner::review

@@ -114,7 +114,7 @@ std::string html_report(const Record& record, const std::vector<Finding>& findin
                                     {"requests", requests_section(activity).markup()},
                                     {"layers", layers_section(facts).markup()},
                                     {"steps", steps_section(record, activity).markup()},
-                                    {"diff", diff_section(read_patch(record)).markup()},
+                                    {"diff", diff_section(record).markup()},
                                     {"policy", indented(facts["policy"])},
                                     {"context", indented(facts["context"])}});
 }

@@ -1,5 +1,7 @@
 #include "runner/review/portable.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
 
 #include "base/system.h"
@@ -25,10 +27,23 @@ void copy_step_output(const RunDir& from, const RunDir& to) {
   });
 }
 
+void write_patch(clone::Repository& repository, const std::string& from, const std::string& to,
+                 const base::Path& path) {
+  constexpr std::size_t kWrittenAtOnce = 64 << 10;
+  const base::Fd file = base::open_file(path, O_WRONLY | O_CREAT | O_TRUNC);
+  std::string unwritten;
+  repository.diff(from, to, clone::DiffForm::patch, [&](std::string_view line) {
+    if (unwritten.append(line).size() >= kWrittenAtOnce)
+      base::write_all(file.get(), std::exchange(unwritten, {}));
+    return true;
+  });
+  base::write_all(file.get(), unwritten);
+}
+
 void write_result(const Record& record, const base::Path& dir) {
   const auto repository = clone::Repository::open(RunDir{record.folder.path}.repository());
   const std::string commit = record.facts()["commit"].text();
-  base::write_file(dir / kPatchFile, repository->diff(record.facts()["base_commit"].text(), commit));
+  write_patch(*repository, record.facts()["base_commit"].text(), commit, dir / kPatchFile);
   repository->export_bundle(commit, dir / kBundleFile);
   base::write_file(dir / kManifestFile,
                    endorse(dir, {std::string(kReceiptFile), kPatchFile, kBundleFile}, kExportType,

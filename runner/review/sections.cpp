@@ -79,25 +79,6 @@ Html step_entry(const Record& record, const StepEntry& step) {
       shown_duration(ran.duration_ms), body);
 }
 
-struct FilePatch {
-  std::string_view heading;
-  std::vector<std::string_view> lines;
-};
-
-// A line of content starts with a sign or a space, so it can't pass for a heading.
-std::vector<FilePatch> split_patch(std::string_view patch) {
-  constexpr std::string_view kStart = "diff --git ";
-  std::vector<FilePatch> files;
-  for (const std::string_view line : base::lines(patch)) {
-    if (line.starts_with(kStart)) {
-      files.push_back({line.substr(kStart.size()), {}});
-    } else if (!files.empty()) {
-      files.back().lines.push_back(line);
-    }
-  }
-  return files;
-}
-
 // "a/NAME b/NAME", unless it was renamed or has to be quoted.
 std::string_view patched_name(std::string_view heading) {
   if (!heading.starts_with("a/") || heading.size() < 7) return heading;
@@ -105,37 +86,49 @@ std::string_view patched_name(std::string_view heading) {
   return heading.substr(2 + name.size()) == " b/" + std::string(name) ? name : heading;
 }
 
-// Spends `room` on the lines that it shows. The name and the counts are always there.
-Html file_entry(const FilePatch& file, std::size_t& room) {
-  Html body;
-  std::size_t added = 0;
-  std::size_t removed = 0;
-  std::size_t shown = 0;
-  std::size_t hidden = 0;
-  bool in_hunks = false;
-  for (const std::string_view line : file.lines) {
-    in_hunks = in_hunks || line.starts_with("@@");
-    if (!in_hunks && (line.starts_with("index ") || line.starts_with("--- ") || line.starts_with("+++ ")))
-      continue;
-    std::string_view kind = in_hunks && !line.starts_with("@@") ? "" : "meta";
-    if (in_hunks && line.starts_with('+')) kind = "add";
-    if (in_hunks && line.starts_with('-')) kind = "del";
-    added += kind == "add" ? 1 : 0;
-    removed += kind == "del" ? 1 : 0;
-    if (hidden > 0 || shown >= kShownFileLines || line.size() >= room) {
-      ++hidden;
-      continue;
+// One file of a patch, put together line by line. The name and the counts are always there.
+class FileEntry {
+ public:
+  explicit FileEntry(std::string_view heading) : name_(patched_name(heading)) {}
+
+  // Spends `room` on the lines that it shows.
+  void take(std::string_view line, std::size_t& room) {
+    if (in_binary_data_) return;
+    in_binary_data_ = line == "GIT binary patch";
+    in_hunks_ = in_hunks_ || line.starts_with("@@");
+    if (!in_hunks_ && (line.starts_with("index ") || line.starts_with("--- ") || line.starts_with("+++ ")))
+      return;
+    std::string_view kind = in_hunks_ && !line.starts_with("@@") ? "" : "meta";
+    if (in_hunks_ && line.starts_with('+')) kind = "add";
+    if (in_hunks_ && line.starts_with('-')) kind = "del";
+    added_ += kind == "add" ? 1 : 0;
+    removed_ += kind == "del" ? 1 : 0;
+    if (hidden_ > 0 || shown_ >= kShownFileLines || line.size() >= room) {
+      ++hidden_;
+      return;
     }
-    ++shown;
+    ++shown_;
     room -= line.size() + 1;
-    body += Html(R"(<span class="{}">{}</span>)", kind, line);
-    if (line == "GIT binary patch") break;
+    body_ += Html(R"(<span class="{}">{}</span>)", kind, line);
   }
-  return Html(
-      R"(<details class="file"{}><summary><code>{}</code><span class="plus">+{}</span><span class="minus">−{}</span></summary><pre class="patch">{}</pre>{}</details>)",
-      shown <= kOpenFileLines ? " open" : "", patched_name(file.heading), added, removed, body,
-      left_out(hidden, "line", "the whole patch"));
-}
+
+  Html html() const {
+    return Html(
+        R"(<details class="file"{}><summary><code>{}</code><span class="plus">+{}</span><span class="minus">−{}</span></summary><pre class="patch">{}</pre>{}</details>)",
+        shown_ <= kOpenFileLines ? " open" : "", name_, added_, removed_, body_,
+        left_out(hidden_, "line", "the whole patch"));
+  }
+
+ private:
+  std::string name_;
+  Html body_;
+  std::size_t added_ = 0;
+  std::size_t removed_ = 0;
+  std::size_t shown_ = 0;
+  std::size_t hidden_ = 0;
+  bool in_hunks_ = false;
+  bool in_binary_data_ = false;
+};
 
 }  // namespace
 
@@ -188,18 +181,27 @@ Html steps_section(const Record& record, const Activity& activity) {
   return entries += left_out(activity.steps.omitted(), "step", "events.jsonl");
 }
 
-Html diff_section(const std::optional<std::string>& patch) {
-  if (!patch)
-    return remark(
-        "No diff is shown: the record does not verify, its commits are not in this folder, or the patch is "
-        "too large.");
-  const std::vector<FilePatch> files = split_patch(*patch);
-  if (files.empty()) return remark("The result is the same as the baseline.");
-  const std::size_t listed = std::min(files.size(), kShownFiles);
+Html diff_section(const Record& record) {
+  // A line of content starts with a sign or a space, so it can't pass for a heading.
+  constexpr std::string_view kHeading = "diff --git ";
+  std::vector<FileEntry> listed;
+  std::size_t files = 0;
   std::size_t room = kShownPatchBytes;
+  const bool at_hand = read_patch(record, [&](std::string_view line) {
+    if (line.ends_with('\n')) line.remove_suffix(line.ends_with("\r\n") ? 2 : 1);
+    if (line.starts_with(kHeading)) {
+      if (++files <= kShownFiles) listed.emplace_back(line.substr(kHeading.size()));
+    } else if (files > 0 && files <= kShownFiles) {
+      listed.back().take(line, room);
+    }
+    return true;
+  });
+  if (!at_hand)
+    return remark("No diff is shown: the record does not verify, or its commits are not in this folder.");
+  if (files == 0) return remark("The result is the same as the baseline.");
   Html entries;
-  for (std::size_t at = 0; at < listed; ++at) entries += file_entry(files[at], room);
-  return entries += left_out(files.size() - listed, "file", "the whole patch");
+  for (const FileEntry& file : listed) entries += file.html();
+  return entries += left_out(files - listed.size(), "file", "the whole patch");
 }
 
 }  // namespace bulkhead::runner::review

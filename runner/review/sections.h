@@ -13,6 +13,6 @@ Html hosts_section(Field facts);
 Html requests_section(const Activity& activity);
 Html layers_section(Field facts);
 Html steps_section(const Record& record, const Activity& activity);
-Html diff_section(const std::optional<std::string>& patch);
+Html diff_section(const Record& record);
 
 }  // namespace bulkhead::runner::review

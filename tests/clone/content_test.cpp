@@ -30,12 +30,17 @@ TEST_F(Submodules, AreFilledAtEveryDepthAndStayOutOfTheResult) {
             "deep\n");
 }
 
-TEST_F(Submodules, AnEditInsideIsRefusedButRemovalIsRecorded) {
+TEST_F(Submodules, AnEditInsideIsLeftOutButRemovalIsRecorded) {
   start();
-  EXPECT_THAT(refusal([&] { edit("echo more >>vendor/lib/inner/data"); }),
-              HasSubstr("submodule 'vendor/lib'"));
+  EXPECT_THAT(edit("echo more >>a; echo more >>vendor/lib/inner/data; echo canary >vendor/lib/new"),
+              ElementsAre("M a"));
+  EXPECT_THAT(skipped_, ElementsAre(HasSubstr("'vendor/lib/inner/data' is inside the submodule 'vendor/lib'"),
+                                    HasSubstr("'vendor/lib/new'")));
+  EXPECT_THAT(all_objects(), Not(HasSubstr("canary")));
+  EXPECT_THAT(edit("echo more >>a"), ElementsAre("M a"));
+  EXPECT_THAT(skipped_, IsEmpty());
   work_->restore(work_->commit());
-  EXPECT_THAT(refusal([&] { edit("echo new >vendor/lib/new"); }), HasSubstr("'vendor/lib/new'"));
+  EXPECT_EQ(in_work("cat vendor/lib/inner/data; ls vendor/lib"), "deep\ndata\ninner\n");
   EXPECT_THAT(edit("rm -r vendor"), ElementsAre("D vendor/lib"));
   work_->restore(repository_->base_commit());
   EXPECT_EQ(in_work("cat vendor/lib/inner/data"), "deep\n");
@@ -132,7 +137,7 @@ TEST_F(Conversions, AStepsAttributesChangeNothing) {
   edit(R"(echo '* text eol=crlf ident -diff filter=lfs' >.gitattributes; printf 'x\r\n$Id: y $\n' >a)");
   edit("echo more >>dir/b");
   EXPECT_EQ(stored("a") + stored("dir/b"), "x\r\n$Id: y $\ntwo\nmore\n");
-  EXPECT_THAT(repository_->diff(repository_->base_commit(), work_->commit()), HasSubstr("\n+more\n"));
+  EXPECT_THAT(diff(), HasSubstr("\n+more\n"));
   const WorkTree clean(*repository_, fresh_path(), work_->commit(), {});
   in_work("diff -r -x .git . " + clean.dir().string());
 }

@@ -38,11 +38,25 @@ void CloneTest::start(const std::string& dirty, const std::string& branch) {
 
 base::Strings CloneTest::edit(const std::string& script) {
   in_work(script);
-  base::Strings changes;
-  for (const Change& change : work_->record("Edit").changes) {
-    changes.push_back(std::string(1, "AMD"[static_cast<int>(change.kind)]) + " " + change.path);
-  }
-  return changes;
+  const Snapshot snapshot = work_->record("Edit");
+  skipped_ = snapshot.skipped;
+  return listed(snapshot.changes);
+}
+
+base::Strings CloneTest::listed(const std::vector<Change>& changes) {
+  base::Strings lines;
+  for (const Change& change : changes)
+    lines.push_back(std::string(1, "AMD"[static_cast<int>(change.kind)]) + " " + change.path);
+  return lines;
+}
+
+std::string CloneTest::diff(DiffForm form) const {
+  std::string text;
+  repository_->diff(repository_->base_commit(), work_->commit(), form, [&](std::string_view line) {
+    text += line;
+    return true;
+  });
+  return text;
 }
 
 base::Strings CloneTest::check(const std::string& script) {

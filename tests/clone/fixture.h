@@ -31,6 +31,9 @@ class CloneTest : public testing::Test {
   void start(const std::string& dirty = "", const std::string& branch = "");
   // Runs an editing step, and returns its changes as "A path", "M path" and "D path".
   base::Strings edit(const std::string& script);
+  static base::Strings listed(const std::vector<Change>& changes);
+  // From the baseline to the work tree's commit.
+  std::string diff(DiffForm form = DiffForm::patch) const;
   base::Strings check(const std::string& script);
   std::string stored(const std::string& path) const;
   // Every object that a zone could read.
@@ -45,6 +48,7 @@ class CloneTest : public testing::Test {
   base::Path repository_dir_;
   std::unique_ptr<Repository> repository_;
   std::unique_ptr<WorkTree> work_;
+  base::Strings skipped_;  // by the latest `edit`
 
  private:
   int paths_ = 0;

@@ -15,12 +15,11 @@ class Results : public CloneTest {
 TEST_F(Results, TheDiffApplies) {
   start();
   edit("printf '\\0\\1' >binary; chmod +x a; printf 'no end' >>a; rm -r dir; ln -s a dir; echo x >'é \"q\"'");
-  base::write_file(temp_.path() / "patch", repository_->diff(repository_->base_commit(), work_->commit()));
+  base::write_file(temp_.path() / "patch", diff());
   EXPECT_EQ(in_source("git apply --index ~/patch; git write-tree"),
             repository_->tree_of(work_->commit()) + "\n");
-  EXPECT_THAT(repository_->diff(repository_->base_commit(), work_->commit(), true),
-              HasSubstr("5 files changed"));
-  EXPECT_THAT(refusal([&] { repository_->diff("--output=x", work_->commit()); }),
+  EXPECT_THAT(diff(DiffForm::stat), HasSubstr("5 files changed"));
+  EXPECT_THAT(refusal([&] { repository_->patch_within("--output=x", work_->commit(), 100); }),
               HasSubstr("not the full name"));
 }
 
@@ -56,6 +55,25 @@ TEST_F(Results, PromoteWorksAfterTheSourceLostItsCommit) {
   in_source("git commit -q --amend -m other; git reflog expire --expire=now --all; git gc -q --prune=now");
   repository_->promote(work_->commit(), source_, "result");
   EXPECT_EQ(in_source("git fsck; git rev-list --count result"), "2\n");
+}
+
+TEST_F(Results, PromoteWorksWhenNeitherSideHasTheHistory) {
+  commit("echo second >c");
+  commit("echo third >c");
+  start();
+  edit("echo more >>a");
+  const std::string result = work_->commit();
+  repository_->keep_only({result});
+  const std::string forget = "; git reflog expire --expire=now --all; git gc -q --prune=now";
+  in_source("git commit -q --amend -m other" + forget);
+  EXPECT_TRUE(repository_->shares_history_with(source_));
+  EXPECT_EQ(repository_->promote(result, source_, "amended"), result);
+
+  in_source("git fsck; git branch -D amended; git reset -q $(git commit-tree -m anew HEAD^{tree})" + forget);
+  EXPECT_FALSE(repository_->shares_history_with(source_));
+  const std::string tip = repository_->promote(result, source_, "result");
+  EXPECT_EQ(repository_->tree_of(tip), repository_->tree_of(result));
+  EXPECT_EQ(in_source("git fsck --strict; git cherry-pick result >/dev/null; cat a"), "one\nmore\n");
 }
 
 TEST_F(Results, PromoteRefusesAHostileSubmoduleList) {
@@ -120,7 +138,7 @@ TEST_F(Results, KeepOnlyDropsHistoryAndOtherAttempts) {
   const std::string result = edited_from_base("echo more >>a");
   for (int round = 0; round < 2; ++round) repository_->keep_only({result});
   EXPECT_THAT(all_objects(), Not(HasSubstr("canary")));
-  EXPECT_THAT(repository_->diff(repository_->base_commit(), result), HasSubstr("+more"));
+  EXPECT_THAT(diff(), HasSubstr("+more"));
   repository_->promote(result, source_, "result");
   EXPECT_EQ(in_source("git fsck; git rev-list --count result"), "4\n");
 }

@@ -99,18 +99,6 @@ TEST_F(Snapshots, ReadWhatAZoneMadeUnreadable) {
   EXPECT_EQ(in_work("ls; cat dir/b"), "a\ndir\ntwo\n");
 }
 
-TEST_F(Snapshots, RefuseWhatIsBeyondTheLimitsUntilItIsGone) {
-  start();
-  const std::string deep = "mkdir -p $(printf 'd/%.0s' $(seq 600))";
-  EXPECT_THAT(refusal([&] { edit("echo x >kept; truncate -s 2G huge"); }), HasSubstr("'huge' is larger"));
-  EXPECT_THAT(refusal([&] { edit("true"); }), HasSubstr("'huge' is larger"));
-  EXPECT_THAT(refusal([&] { edit("rm huge; " + deep); }), HasSubstr("folders deep"));
-  EXPECT_THAT(refusal([&] { edit("rm -r d; truncate -s 1G $(seq 17)"); }), HasSubstr("16 GiB"));
-  EXPECT_THAT(edit("rm $(seq 17); truncate -s 2G huge.local"), ElementsAre("A kept"));
-  EXPECT_THAT(check(deep + "; truncate -s 2G a"), ElementsAre("a"));
-  EXPECT_THAT(edit("p=$(printf 'e/%.0s' $(seq 500)); mkdir -p $p; touch $p/f"), testing::SizeIs(1));
-}
-
 TEST_F(Snapshots, TrackedFilesStayTrackedInIgnoredFolders) {
   commit("mkdir out.local; echo x >out.local/kept; git add -f out.local");
   start();

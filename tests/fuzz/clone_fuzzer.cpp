@@ -47,15 +47,15 @@ void fuzz_conversion(std::string_view input) {
   ObjectStore objects("/nonexistent", ObjectFormat::sha1);
   const Attributes attributes({{".gitattributes", {}}}, [&](const auto&) -> const auto& { return rules; });
   const Conversion conversion(objects, attributes, LfsStore("/nonexistent"), input.size() % 2 == 0);
-  const Entry stored{Mode::file, objects.id_of("blob", input)};
-  const std::string checked_out = conversion.for_work_tree(path, stored, std::string(input));
+  const Entry stored{Mode::file, objects.id_of("blob", std::string(input))};
+  const std::string checked_out = conversion.for_work_tree(path, stored, std::string(input)).whole();
   conversion.identify(path, {Mode::file, checked_out}, std::nullopt);
   const AttributeValues values = attributes.of(path);
   if ((values.eol + values.ident + values.encoding).empty()) require(checked_out == input);
 }
 
 void fuzz_lfs_pointer(std::string_view input) {
-  const auto pointer = LfsPointer::parse(input);
+  const auto pointer = LfsPointer::parse(std::string(input));
   if (!pointer) return;
   // The hash becomes a file name.
   require(pointer->sha256.find_first_of("/.") == std::string::npos);

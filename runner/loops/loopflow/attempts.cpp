@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "policy/formats/loopflow/sources.h"
+#include "runner/record/diff_excerpt.h"
 
 namespace bulkhead::runner::loopflow {
 namespace {
@@ -145,8 +146,9 @@ bool Attempts::observe() {
 
 // A strict majority must approve, and the polling ends once it is decided.
 Observation Attempts::review(const policy::loopflow::SkillReview& review) {
-  const std::string prompt =
-      review_prompt(known_, review, run_.engine().repository().diff(first_commit_, tree_.commit()));
+  constexpr std::size_t kDiffShown = 64 << 10;
+  const std::string prompt = review_prompt(
+      known_, review, ends_of_diff(run_.engine().repository(), first_commit_, tree_.commit(), kDiffShown));
   const int needed = (review.judges / 2) + 1;
   int approvals = 0;
   int asked = 0;

@@ -13,8 +13,6 @@ namespace {
 using policy::loopflow::match;
 using policy::loopflow::SkillReview;
 
-constexpr std::size_t kDiffShown = 64 << 10;
-
 std::string section(std::string_view heading, std::string_view body) {
   return base::trim(body).empty() ? "" : fmt::format("\n## {}\n\n{}\n", heading, base::trim(body));
 }
@@ -126,7 +124,7 @@ std::string review_prompt(const Briefing& known, const SkillReview& review, cons
          (review.of_trajectory
               ? section("The path that it took", block_quote(ends_of(known.trajectory, kQuotedLimit)))
               : section("Its output", block_quote(ends_of(known.summary, kQuotedLimit)))) +
-         section("Its changes", block_quote(ends_of(diff, kDiffShown)));
+         section("Its changes", block_quote(diff));
 }
 
 bool review_passes(std::string_view reply, const SkillReview& review) {
