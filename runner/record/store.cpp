@@ -8,7 +8,7 @@
 #include "base/json.h"
 #include "base/system.h"
 #include "base/text.h"
-#include "clone/source.h"
+#include "clone/repository.h"
 #include "policy/halt.h"
 #include "runner/record/run_index.h"
 
@@ -45,6 +45,23 @@ base::Json parse_stored(const base::Path& path, std::string_view text) {
   }
   object->erase("v");
   return std::move(*object);
+}
+
+// The latest run of a repository that was moved to `top`, or of one of its worktrees that was removed.
+std::optional<RunDir> latest_run_from_elsewhere(const base::Path& top) {
+  const auto runs = list_runs();
+  std::set<std::string> asked;
+  for (auto listed = runs.rbegin(); listed != runs.rend(); ++listed) {
+    if (listed->source.empty() || !asked.insert(listed->source).second || clone::is_top(listed->source))
+      continue;
+    RunDir run = run_dir_for(listed->id);
+    try {
+      if (clone::Repository::open(run.repository())->shares_history_with(top)) return run;
+    } catch (const policy::Halt&) {
+      continue;  // without its commits, nothing shows where a run belongs
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -137,9 +154,10 @@ RunDir choose_run(const std::string& id) {
       throw policy::UsageError("there is no run " + id + "; `bulkhead list --all` shows them");
     return run;
   }
-  const auto runs = list_runs(clone::find_top(std::filesystem::current_path()));
-  if (runs.empty()) throw policy::UsageError("there are no runs here; name one from `bulkhead list --all`");
-  return run_dir_for(runs.back().id);
+  const base::Path top = clone::find_top(std::filesystem::current_path());
+  if (const auto runs = list_runs(top); !runs.empty()) return run_dir_for(runs.back().id);
+  if (auto run = latest_run_from_elsewhere(top)) return std::move(*run);
+  throw policy::UsageError("there are no runs here; name one from `bulkhead list --all`");
 }
 
 policy::RunSettings stored_settings(const RunDir& run) {
