@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 
+#include "clone/disk.h"
 #include "clone/source_repository.h"
 
 // The cache is history-v1/SOURCE/COMMIT/, a folder of packs that hold what COMMIT reaches and nothing else.
@@ -16,6 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kCacheFormat = "history-v1";
+constexpr const char* kInventoryFile = "inventory";
 constexpr const char* kAncestorsSearched = "--max-count=5000";
 // Each run from a newer commit adds a pack and its index. Beyond this many files, history is packed afresh.
 constexpr std::ptrdiff_t kMaxPackFiles = 64;
@@ -30,8 +33,32 @@ bool is_partial(const Location& source) {
                              [](const auto& file) { return file.path().extension() == ".promisor"; });
 }
 
+// The name, size and modification time of each pack and index. Reading them all would cost what the cache
+// saves.
+std::string inventory_of(const base::Path& entry) {
+  base::Strings lines;
+  std::error_code unreadable;
+  for (const auto& file : fs::directory_iterator(entry, unreadable)) {
+    struct stat info{};
+    const std::string name = file.path().filename();
+    if (name == kInventoryFile || ::lstat(file.path().c_str(), &info) != 0) continue;
+    lines.push_back(name + " " + std::to_string(info.st_size) + " " +
+                    std::to_string(nanoseconds(info.st_mtim)) + "\n");
+  }
+  std::ranges::sort(lines);
+  return base::join(lines, "");
+}
+
+bool is_intact(const base::Path& entry) {
+  const base::Fd dir(::open(entry.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+  if (!dir) return false;
+  const std::string found = inventory_of(entry);
+  return !found.empty() && base::read_beneath(dir.get(), kInventoryFile, found.size()) == found;
+}
+
 void link_packs(const base::Path& from, const base::Path& into) {
   for (const auto& file : fs::directory_iterator(from)) {
+    if (file.path().filename() == kInventoryFile) continue;
     const base::Path target = into / file.path().filename();
     std::error_code failure;
     fs::create_hard_link(file.path(), target, failure);
@@ -44,7 +71,7 @@ std::string cached_ancestor(const Borrower& borrower, const std::string& commit,
   if (fs::is_empty(shelf)) return "";
   const std::string ancestors = borrower.git().attempt({"rev-list", kAncestorsSearched, commit}).out;
   for (const std::string_view ancestor : base::lines(ancestors)) {
-    if (!fs::exists(shelf / ancestor)) continue;
+    if (!is_intact(shelf / ancestor)) continue;
     const bool crowded = std::distance(fs::directory_iterator(shelf / ancestor), {}) >= kMaxPackFiles;
     return crowded ? "" : std::string(ancestor);
   }
@@ -67,6 +94,7 @@ void fill_cache(const Location& source, const std::string& commit, const std::st
                 "; fetch them, for example with `git sparse-checkout disable` or by checking the commit out"
           : "could not read the history of " + shown(source.top.native()) + "; check it with `git fsck`");
   if (!ancestor.empty()) link_packs(shelf / ancestor, draft);
+  base::write_file(draft / kInventoryFile, inventory_of(draft));
   // A parallel run may have got there first, with the same objects.
   if (::rename(draft.c_str(), (shelf / commit).c_str()) != 0 && errno != ENOTEMPTY && errno != EEXIST) {
     base::throw_errno("add to " + shelf.string());
@@ -92,8 +120,14 @@ std::string take_history(const Location& source, const std::string& commit, cons
                             : base::read_file_if_present(source.common_dir / "shallow").value_or("");
   const base::Path root = cache / kCacheFormat;
   base::make_private_dirs(root);
-  const base::Fd lock = lock_cache(root, LOCK_SH);
+  base::Fd lock = lock_cache(root, LOCK_SH);
   const base::Path shelf = root / base::sha256_hex(source.common_dir.string() + '\0' + shallow);
+  if (fs::exists(shelf / commit) && !is_intact(shelf / commit)) {
+    // Alone, so that no run removes the entry that another has just rebuilt and is linking to.
+    lock.reset();
+    lock = lock_cache(root, LOCK_EX);
+    if (!is_intact(shelf / commit)) base::remove_tree(shelf / commit);
+  }
   base::make_private_dirs(shelf);
   if (!fs::exists(shelf / commit)) fill_cache(source, commit, shallow, shelf);
   fs::last_write_time(shelf / commit, fs::file_time_type::clock::now());

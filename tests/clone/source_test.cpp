@@ -231,6 +231,27 @@ TEST_F(Sources, TheCacheServesDescendantsButNotAmendedCommits) {
   EXPECT_THAT(all_objects(), Not(HasSubstr("canary")));
 }
 
+TEST_F(Sources, ADamagedCacheIsRebuiltAndAnIntactOneIsNot) {
+  const auto pack_is_shared_with_last_run = [&] {
+    const std::string inodes = "stat -c %i objects/pack/*.pack";
+    const std::string before = sh(repository_dir_, inodes);
+    start();
+    return sh(repository_dir_, inodes) == before;
+  };
+  start();
+  EXPECT_TRUE(pack_is_shared_with_last_run());
+  for (const char* damage : {"rm *.pack", "rm *.idx", "rm *", "chmod u+w *; truncate -s 0 *.pack",
+                             "chmod u+w *; echo x | dd of=$(ls *.pack) bs=1 seek=40 conv=notrunc"}) {
+    sh(cache_, std::string("sleep 0.02; cd */*/*; ") + damage);
+    EXPECT_FALSE(pack_is_shared_with_last_run()) << damage;
+    in_work("git fsck");
+  }
+  sh(cache_, "rm */*/*/*.idx");
+  commit("echo later >a");
+  start();
+  EXPECT_EQ(in_work("git fsck; git show HEAD^:a"), "one\n");
+}
+
 TEST_F(Sources, CollectingTheCacheLeavesRunsWhole) {
   start();
   EXPECT_EQ(collect_cache(cache_), 0U);
