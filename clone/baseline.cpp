@@ -50,7 +50,7 @@ class Taker {
       ids.push_back(entry.id);
     }
     const LfsStore theirs(source.common_dir);
-    store_.objects.read_each("blob", ids, [&](std::size_t index, const std::optional<std::string>& blob) {
+    store_.objects.read_each("blob", ids, [&](std::size_t index, const std::optional<Content>& blob) {
       const auto pointer = blob ? LfsPointer::parse(*blob) : std::nullopt;
       if (pointer && pointer->size > 0) store_.lfs.write(theirs.read(*pointer, paths[index]));
     });

@@ -155,9 +155,9 @@ Entries Trees::list(const std::string& commit) {
     const auto level = std::exchange(places, {});
     base::Strings ids;
     for (const auto& [id, prefixes] : level) ids.push_back(id);
-    objects_.read_each("tree", ids, [&](std::size_t index, const std::optional<std::string>& tree) {
+    objects_.read_each("tree", ids, [&](std::size_t index, std::optional<Content> tree) {
       if (!tree) refuse("the repository has no readable tree " + ids[index]);
-      const Entries entries = parse_tree(ids[index], *tree, objects_.raw_id_size());
+      const Entries entries = parse_tree(ids[index], std::move(*tree).whole(), objects_.raw_id_size());
       for (const std::string& prefix : level.at(ids[index])) {
         auto next = files.end();
         for (const auto& [name, entry] : entries) {
