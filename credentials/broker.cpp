@@ -4,8 +4,8 @@
 #include <chrono>
 
 #include "credentials/allowance.h"
+#include "credentials/call_outcome.h"
 #include "credentials/daily_spend.h"
-#include "credentials/dialects/reading.h"
 #include "credentials/dialects/reply_reader.h"
 #include "credentials/ledger.h"
 #include "credentials/reply_filter.h"
@@ -128,30 +128,42 @@ class Broker::Call final : public Meter {
     }
   }
 
-  void never_sent() override { sent_ = false; }
+  void never_sent() override { outcome_.sent = false; }
+  void cut_off() override { outcome_.cut_off = true; }
 
   void response(int status, Headers& headers) override {
-    status_ = status;
+    broker_.turn.provider_answered = true;
+    outcome_.status = status;
+    outcome_.advice = advice_in_headers(headers, instant_now());
     filter_.emplace(broker_.config.key, status, headers);
   }
 
   std::string body(std::string_view piece, bool last) override {
     std::string text = filter_.value().feed(piece, last);
     reader_.feed(text);
+    body_ended_ = last;
     return text;
   }
 
   base::Json settle() override {
     if (record_) return *record_;
     base::Json record{{"model", {{"asked", model_}}}};
-    if (reservation_) charge(reader_.finish(), record);
+    if (reservation_) {
+      const Reading& reading = reader_.finish();
+      // A gateway whose own connection to the model broke may still end its reply in good order.
+      if (body_ended_ && reader_.lacks_its_end()) cut_off();
+      charge(reading, record);
+    }
     record_ = record;
     return record;
   }
 
  private:
   // A provider bills nothing for an error, but a gateway that timed out may have left it working.
-  bool may_be_billed() const { return sent_ && (status_ < 300 || status_ == 504 || status_ == 524); }
+  bool may_be_billed() const {
+    const int status = outcome_.status;
+    return outcome_.sent && (status < 300 || status == 504 || status == 524);
+  }
 
   Spend cost(const Usage& usage) const {
     const bool use_billed = usage.billed_usd && price_.source != Price::Source::user;
@@ -191,11 +203,7 @@ class Broker::Call final : public Meter {
     if (lowered_ != Lowered::no && reading.final && spend.output_tokens >= reservation_->output_tokens) {
       note_shortfall(turn, lowered_);
     }
-    // A call that the zone abandoned before any reply says nothing about the provider.
-    if (!sent_ || status_ != 0) {
-      turn.provider_unavailable = !sent_ || is_outage(status_) || reading.outage;
-      turn.key_rejected = status_ == 401 || status_ == 402 || status_ == 403;
-    }
+    outcome_.report(reading, turn);
     if (!reading.model.empty() && turn.models.size() < kMostModelsReported &&
         std::ranges::count(turn.models, reading.model) == 0) {
       turn.models.push_back(reading.model);
@@ -211,8 +219,8 @@ class Broker::Call final : public Meter {
   std::uint64_t id_;
   Lowered lowered_;
   std::string day_;
-  bool sent_ = true;
-  int status_ = 0;
+  CallOutcome outcome_;
+  bool body_ended_ = false;
   std::optional<ReplyFilter> filter_;
   std::optional<base::Json> record_;  // once settled
 };

@@ -1,21 +1,18 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <variant>
-#include <vector>
 
 #include "base/files.h"
 #include "base/json_fwd.h"
+#include "credentials/headers.h"
 #include "credentials/spend.h"
 #include "policy/model.h"
 
 namespace bulkhead::credentials {
-
-// Names are in lower case.
-using Headers = std::vector<std::pair<std::string, std::string>>;
 
 // A whole request to the model host, less its framing and hop-by-hop headers.
 struct ModelRequest {
@@ -43,6 +40,8 @@ class Meter {
 
   // The request never reached the provider, so it costs nothing.
   virtual void never_sent() = 0;
+  // The provider could not be reached, or broke off before its reply was whole.
+  virtual void cut_off() = 0;
   // May edit the headers that the zone will see. The body's length may change too.
   virtual void response(int status, Headers& headers) = 0;
   // Takes each piece of the reply's body, and returns what to pass on now. `last` flushes.
@@ -55,10 +54,18 @@ class Meter {
 struct TurnReport {
   Spend spend;
   bool budget_exceeded = false;
-  bool day_spent = false;             // it was the user's daily cap that could not pay
-  bool provider_unavailable = false;  // the last call met an outage or a rate limit
+  bool day_spent = false;          // it was the user's daily cap that could not pay
+  bool provider_answered = false;  // with any HTTP reply, to any call
+  std::uint64_t calls_served = 0;  // those that got a 2xx, unless they failed before the model said anything
+  base::Strings models;            // as the provider's replies named them
+
+  // What the last call met.
+  bool provider_unavailable = false;  // an outage or a rate limit, which waiting may cure
   bool key_rejected = false;
-  base::Strings models;  // as the provider's replies named them
+  bool out_of_credit = false;
+  // With provider_unavailable: the Unix time before which the provider asked not to be called, which may
+  // have passed. 0 if it did not say.
+  std::int64_t retry_at_ms = 0;
 };
 
 struct BrokerConfig {

@@ -121,10 +121,21 @@ void limit_chat(Json& body, std::uint64_t tokens, const char* usual_name) {
     body["reasoning"]["max_tokens"] = tokens / 2;
 }
 
+// A stream opens with a chunk that only names the speaker.
+bool says_something(const Json& delta) {
+  return !text_of(delta, "content").empty() || !text_of(delta, "reasoning").empty() ||
+         !text_of(delta, "reasoning_content").empty() || !member(delta, "tool_calls").empty();
+}
+
 void read_chat(const Json& event, Reading& reading) {
   read_model(event, "model", reading);
   read_error(event, reading);
   const Json& choices = member(event, "choices");
+  if (choices.is_array() && !choices.empty()) {
+    // OpenRouter may put the error of the provider behind it here.
+    read_error(choices[0], reading);
+    if (says_something(member(choices[0], "delta"))) reading.began = true;
+  }
   const bool under_way = choices.is_array() && !choices.empty() && choices[0].contains("delta") &&
                          member(choices[0], "finish_reason").is_null();
   if (!under_way && choices.is_array() && !choices.empty()) reading.stopped = true;

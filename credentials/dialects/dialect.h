@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/json_fwd.h"
+#include "credentials/retry_time.h"
 #include "credentials/usage.h"
 
 namespace bulkhead::credentials {
@@ -33,13 +34,18 @@ struct Demand {
   bool has_document = false;
 };
 
+// The kind of error that a reply's body reports. Only a rate limit and an outage pass by themselves.
+enum class Fault { none, rate_limit, outage, no_credit, other };
+
 // What a reply has said so far.
 struct Reading {
   Usage usage;
   bool counted = false;  // `usage` holds valid figures
   bool final = false;    // and no later event should change them
+  bool began = false;    // the model has produced part of its answer
   bool stopped = false;  // the model has finished its answer
-  bool outage = false;   // the provider gave up in mid-stream
+  Fault fault = Fault::none;
+  RetryAdvice advice;  // of the error
   std::string model;
 };
 

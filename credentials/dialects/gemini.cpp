@@ -103,6 +103,7 @@ void read_gemini(const Json& event, Reading& reading) {
   read_model(event, "modelVersion", reading);
   read_error(event, reading);
   const Json& candidates = member(event, "candidates");
+  if (candidates.is_array() && !candidates.empty()) reading.began = true;
   if ((candidates.is_array() && !candidates.empty() && candidates[0].contains("finishReason")) ||
       member(event, "promptFeedback").contains("blockReason")) {
     reading.stopped = true;

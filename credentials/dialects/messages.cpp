@@ -145,6 +145,8 @@ void read_messages(const Json& event, Reading& reading) {
   const Json& counts = member(message, "usage");
   read_model(message, "model", reading);
   read_error(event, reading);
+  if (text_of(event, "type") == "content_block_delta") reading.began = true;
+  if (text_of(event, "type") == "message_stop") reading.stopped = true;
   overwrite_usage(counts, reading);
   if (!start && reading.counted && count_of(counts, "output_tokens")) reading.final = true;
 }

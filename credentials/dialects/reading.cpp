@@ -6,6 +6,38 @@
 #include "credentials/dialects/vetting.h"
 
 namespace bulkhead::credentials {
+namespace {
+
+// Anthropic and Gemini give an empty account the code of a bad request or of a rate limit.
+bool tells_of_no_credit(std::string_view message) {
+  const Names phrases = {"credit balance is too low", "reached your specified API usage limits",
+                         "prepayment credits are depleted"};
+  return std::ranges::any_of(
+      phrases, [&](std::string_view phrase) { return message.find(phrase) != std::string_view::npos; });
+}
+
+Fault fault_of(const base::Json& error) {
+  const auto is_named = [&](Names names) {
+    return is_one_of(text_of(error, "type"), names) || is_one_of(text_of(error, "code"), names);
+  };
+  // OpenRouter and Gemini use HTTP statuses as codes.
+  const int status = static_cast<int>(std::min<std::uint64_t>(count_of(error, "code").value_or(0), 600));
+  if (status == 402 || tells_of_no_credit(text_of(error, "message")) ||
+      is_named({"insufficient_quota", "billing_error", "billing_hard_limit_reached", "usage_not_included"})) {
+    return Fault::no_credit;
+  }
+  if (status == 429 ||
+      is_named({"rate_limit_error", "rate_limit_exceeded", "usage_limit_reached", "slow_down"}))
+    return Fault::rate_limit;
+  if ((is_outage(status) && status < 600) ||
+      is_named({"overloaded_error", "api_error", "timeout_error", "server_error", "server_is_overloaded",
+                "service_unavailable_error"})) {
+    return Fault::outage;
+  }
+  return Fault::other;
+}
+
+}  // namespace
 
 void read_inclusive_usage(const base::Json& usage, const std::string& input, const std::string& output,
                           Reading& reading) {
@@ -33,13 +65,15 @@ void read_model(const base::Json& object, std::string_view name, Reading& readin
 }
 
 void read_error(const base::Json& object, Reading& reading) {
-  const base::Json& error = member(object, "error");
-  const Names faults = {"overloaded_error", "api_error",           "rate_limit_error",
-                        "server_error",     "rate_limit_exceeded", "server_is_overloaded"};
-  if (is_one_of(text_of(error, "type"), faults) || is_one_of(text_of(error, "code"), faults) ||
-      is_outage(static_cast<int>(count_of(error, "code").value_or(0)))) {
-    reading.outage = true;
-  }
+  const base::Json& nested = member(object, "error");
+  // In a Responses stream, the event may itself be the error.
+  if (nested.is_null() && text_of(object, "type") != "error") return;
+  const base::Json& error = nested.is_null() ? object : nested;
+  const Fault fault = fault_of(error);
+  // One failure may be told in two events, of which only one has the cause.
+  if (fault == Fault::other && reading.fault != Fault::none) return;
+  reading.fault = fault;
+  reading.advice = advice_in_error(error, instant_now());
 }
 
 bool is_outage(int status) {

@@ -14,9 +14,10 @@ namespace bulkhead::credentials {
 void read_inclusive_usage(const base::Json& usage, const std::string& input, const std::string& output,
                           Reading& reading);
 void read_model(const base::Json& object, std::string_view name, Reading& reading);
-// Notes an `error` member that is the provider's own fault.
+// Notes the error that an event or a reply reports, if any.
 void read_error(const base::Json& object, Reading& reading);
 
+// Whether an HTTP status tells of trouble that passes by itself.
 bool is_outage(int status);
 
 }  // namespace bulkhead::credentials

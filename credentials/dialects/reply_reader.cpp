@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/json.h"
+#include "base/text.h"
 #include "credentials/dialects/strict_json.h"
 
 namespace bulkhead::credentials {
@@ -42,8 +43,10 @@ void ReplyReader::end_line() {
 }
 
 void ReplyReader::read_data() {
+  if (base::trim(data_) == "[DONE]") in_mid_stream_ = false;
   const auto value = parse_strictly(std::exchange(data_, {}));
   if (!value) return;
+  in_mid_stream_ = form_ == Form::events;
   if (!value->is_array()) {
     dialect_->read(*value, reading_);
     return;
@@ -56,6 +59,10 @@ const Reading& ReplyReader::finish() {
   end_line();
   read_data();
   return reading_;
+}
+
+bool ReplyReader::lacks_its_end() const {
+  return in_mid_stream_ && !reading_.final && !reading_.stopped && reading_.fault == Fault::none;
 }
 
 }  // namespace bulkhead::credentials

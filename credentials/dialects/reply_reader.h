@@ -18,6 +18,8 @@ class ReplyReader {
   void feed(std::string_view piece);
   // Reads what is still buffered.
   const Reading& finish();
+  // After finish(): whether this was a stream of events, none of which ended it.
+  bool lacks_its_end() const;
 
  private:
   enum class Form { undecided, whole, events, too_large };
@@ -31,6 +33,7 @@ class ReplyReader {
   std::string line_;
   std::string data_;
   bool after_cr_ = false;
+  bool in_mid_stream_ = false;
   Reading reading_;
 };
 

@@ -116,10 +116,12 @@ void read_responses(const Json& event, Reading& reading) {
   const Json& response = streamed ? member(event, "response") : event;
   read_model(response, "model", reading);
   read_error(response, reading);
-  if (streamed &&
-      !is_one_of(text_of(event, "type"), {"response.completed", "response.incomplete", "response.failed"})) {
+  const std::string_view type = text_of(event, "type");
+  if (type.ends_with(".delta") || type == "response.output_item.done") reading.began = true;
+  if (streamed && !is_one_of(type, {"response.completed", "response.incomplete", "response.failed"})) {
     return;
   }
+  if (streamed) reading.stopped = true;
   read_inclusive_usage(member(response, "usage"), "input_tokens", "output_tokens", reading);
   reading.final = reading.counted;
 }

@@ -14,10 +14,10 @@
 namespace bulkhead::proxy {
 namespace {
 
-// Each slot holds the opening of one line, so the file has the version of the log beside it.
-constexpr std::string_view kSlotsName = "proxy.pending";
-// One page, so that a killed writer leaves a slot whole or untouched.
+// Each slot holds the opening of one line, so the side file has the version of the log beside it.
+// A slot is one page, so that a killed writer leaves a slot whole or untouched.
 constexpr std::size_t kSlotBytes = 4096;
+constexpr std::chrono::milliseconds kLifeInterval{200};
 constexpr std::string_view kIdMember = "\"id\":";
 
 // Quotes within text are escaped, so the first match is the member.
@@ -89,14 +89,14 @@ void AuditLog::begin_step(policy::Zone zone, int iteration) {
   write_member(step_members_, "iteration", std::max(iteration, 0));
 }
 
-std::uint64_t AuditLog::end_step() {
+StepCounts AuditLog::end_step() {
   const std::uint64_t denials = std::exchange(step_denials_, 0);
   if (denials > kMaxDenialsLoggedPerStep) {
     const std::string unlisted = std::to_string(denials - kMaxDenialsLoggedPerStep);
     write({.kind = "request", .reason = unlisted + " more refusals in this step are not listed"});
     step_denials_ = 0;
   }
-  return std::exchange(step_refusals_, 0);
+  return std::exchange(step_counts_, {});
 }
 
 AuditLog::Ticket AuditLog::open_line(const Record& record) {
@@ -130,8 +130,9 @@ AuditLog::Ticket AuditLog::announce(const Record& record) {
 }
 
 void AuditLog::write(const Record& record, std::optional<Ticket> ticket) {
+  if (record.allowed && record.passing_fault) ++step_counts_.upstream_failures;
   if (record.remedy) {
-    ++step_refusals_;
+    ++step_counts_.refusals;
     count_refusal(as_logged(record.host), record.port, *record.remedy);
   }
   // Refusals cost a zone nothing, so it could otherwise fill the log with them.
@@ -141,6 +142,15 @@ void AuditLog::write(const Record& record, std::optional<Ticket> ticket) {
   log_.append_text(ticket->opening += '}');
   // The slot keeps its text, which is harmless now that the log has its id.
   if (ticket->slot) free_slots_.push_back(*ticket->slot);
+}
+
+void AuditLog::show_life() {
+  const auto now = std::chrono::steady_clock::now();
+  if (now - life_shown_ < kLifeInterval) return;
+  life_shown_ = now;
+  // The confined proxy may not set a file's time, so it writes the byte that the first slot starts with
+  // anyway.
+  base::checked("write " + std::string(kSlotsName), [&] { return ::pwrite(slots_.get(), "{", 1, 0); });
 }
 
 void AuditLog::sync() {

@@ -24,6 +24,8 @@ struct Record {
   std::uint64_t bytes_down = 0;
   std::string usage;  // a JSON object, whose members join the record's
 
+  bool passing_fault = false;  // of the server or the network; counted, and not a member of the line
+
   // These append members to an open JSON object, each after a comma.
   void write_subject(std::string& line) const;
   void write_outcome(std::string& line) const;

@@ -97,17 +97,20 @@ std::string encode(const Report& report) {
   for (const RefusedHost& host : report.refused)
     refused.push_back(pack(host.host, host.port, host.count, host.remedy));
   const credentials::TurnReport& turn = report.turn;
-  return base::to_text(pack(pack_spend(report.spend), pack_spend(turn.spend), refused, report.refusals,
-                            turn.budget_exceeded, turn.day_spent, turn.provider_unavailable,
-                            turn.key_rejected, turn.models));
+  return base::to_text(pack(pack_spend(report.spend), pack_spend(turn.spend), refused, report.counts.refusals,
+                            report.counts.upstream_failures, turn.budget_exceeded, turn.day_spent,
+                            turn.provider_unavailable, turn.key_rejected, turn.out_of_credit,
+                            turn.provider_answered, turn.calls_served, turn.retry_at_ms, turn.models));
 }
 
 Report decode_report(std::string_view text) {
   Report report;
   credentials::TurnReport& turn = report.turn;
   Json spend, turn_spend, refused;
-  unpack(parse_message(text), spend, turn_spend, refused, report.refusals, turn.budget_exceeded,
-         turn.day_spent, turn.provider_unavailable, turn.key_rejected, turn.models);
+  unpack(parse_message(text), spend, turn_spend, refused, report.counts.refusals,
+         report.counts.upstream_failures, turn.budget_exceeded, turn.day_spent, turn.provider_unavailable,
+         turn.key_rejected, turn.out_of_credit, turn.provider_answered, turn.calls_served, turn.retry_at_ms,
+         turn.models);
   unpack_spend(spend, report.spend);
   unpack_spend(turn_spend, turn.spend);
   for (const Json& packed : refused) {

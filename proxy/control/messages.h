@@ -57,7 +57,7 @@ struct Report {
   std::vector<RefusedHost> refused;
   // Only at the end of a step.
   credentials::TurnReport turn;
-  std::uint64_t refusals = 0;
+  StepCounts counts;
 };
 
 std::string encode(const Config& config);

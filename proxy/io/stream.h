@@ -25,10 +25,16 @@ class PeerError : public std::runtime_error {
   Side side_;
 };
 
-class UntrustedCertificate : public PeerError {
+// The peer did what it would do again: unlike a broken connection, this does not pass with time.
+class LastingFault : public PeerError {
+ public:
+  using PeerError::PeerError;
+};
+
+class UntrustedCertificate : public LastingFault {
  public:
   explicit UntrustedCertificate(const std::string& why)
-      : PeerError(Side::server, "has an untrusted certificate (" + why + ")") {}
+      : LastingFault(Side::server, "has an untrusted certificate (" + why + ")") {}
 };
 
 // A TCP connection, in the clear or under TLS. One task may read while another writes. Failures are
@@ -59,9 +65,11 @@ class Stream {
   bool has_hung_up() const;
   // The longest that one wait for the peer may take.
   void set_timeout(Timeout timeout) { timeout_ = timeout; }
+  Side side() const { return side_; }
   Socket& socket() { return socket_; }
 
   [[noreturn]] void fail(const std::string& what) const { throw PeerError(side_, what); }
+  [[noreturn]] void fail_for_good(const std::string& what) const { throw LastingFault(side_, what); }
   [[noreturn]] void fail_with_errno() const;
 
  private:

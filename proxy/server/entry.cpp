@@ -1,7 +1,7 @@
 #include "proxy/server/entry.h"
 
 #include "base/json.h"
-#include "proxy/server/transfer.h"
+#include "credentials/dialects/reading.h"
 
 namespace bulkhead::proxy {
 namespace {
@@ -48,18 +48,36 @@ Refusal Entry::fail(const PeerError& error) {
     return deny({error.what(), "--upstream-ca FILE"}, 502);
   }
   const int status = error.side() == Side::server ? 502 : 400;
-  // A provider that breaks off is down, and may have billed: to the meter, a gateway's timeout.
-  if (meter && error.side() == Side::server && record.status < 300) {
-    credentials::Headers none;
-    meter->response(504, none);
-  }
+  broke(error);
+  // A refusal's status has said all that matters, whatever becomes of its body.
+  if (meter && error.side() == Side::server && record.status < 300) meter->cut_off();
   record.reason = error.what();
   if (record.status == 0) record.status = status;
   return plain_refusal(status, record.reason);
 }
 
+void Entry::bytes_arrived(Side from) {
+  if (from == Side::server) log_.show_life();
+}
+
+void Entry::broke(const PeerError& error) {
+  // The first failure ends both connections, so later ones only follow from it.
+  if (std::exchange(broken_, true)) return;
+  const bool passes = error.side() == Side::server && dynamic_cast<const LastingFault*>(&error) == nullptr;
+  // A client may hang up as soon as it has read a status such as 503.
+  broken_in_passing_ = passes || credentials::is_outage(record.status);
+}
+
+bool Entry::met_passing_fault() const {
+  if (broken_) return broken_in_passing_;
+  // The client may give up on a silent server, and end its step, before the proxy does.
+  const bool never_answered = record.status == 0 && !tunnel_open;
+  return never_answered || credentials::is_outage(record.status);
+}
+
 void Entry::commit() noexcept {
   if (std::exchange(committed_, true)) return;
+  record.passing_fault = met_passing_fault();
   try {
     if (meter) {
       if (!sent) meter->never_sent();

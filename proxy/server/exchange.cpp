@@ -244,7 +244,7 @@ Task<> Exchange::send() {
       co_await server_.stream->write(head);
       step_.held_model_bytes -= std::exchange(held_bytes_, 0);
     } else {
-      Relay upload{client_, *server_.stream, entry_.record.bytes_up};
+      Relay upload{entry_, client_, *server_.stream, entry_.record.bytes_up};
       co_await upload.message(std::move(head), request_.framing, request_.framing, false);
     }
     body_sent_ = true;
@@ -265,14 +265,14 @@ bool Exchange::may_send_again() const {
 // Checks and edits the response's head before the client sees any of it.
 void Exchange::screen(ResponseHead& response) {
   if (response.status == 101 && !(request_.upgrade && response.upgrade)) {
-    server_.stream->fail("switched protocols unasked");
+    server_.stream->fail_for_good("switched protocols unasked");
   }
   if (mask_) {
     const auto is_coding = [](const auto& field) {
       return same_token(field.first, "content-encoding") && !same_token(field.second, "identity");
     };
     if (std::ranges::any_of(response.fields, is_coding)) {
-      server_.stream->fail("compressed its response, which can't be checked for the secret");
+      server_.stream->fail_for_good("compressed its response, which can't be checked for the secret");
     }
     mask_->apply(response.reason);
     for (auto& [name, value] : response.fields) {
@@ -307,7 +307,7 @@ Task<> Exchange::relay_response(ResponseHead response) {
   const bool then_close = !response.keep_alive;
 
   answered_ = true;
-  Relay download{*server_.stream, client_, entry_.record.bytes_down, response_filter()};
+  Relay download{entry_, *server_.stream, client_, entry_.record.bytes_down, response_filter()};
   co_await download.message(serialise(response), received, response.framing, then_close);
 
   // With part of the request's body unsent, neither peer is at the start of a message.
@@ -325,8 +325,8 @@ Task<> Exchange::relay_websocket(ResponseHead response) {
   co_await sending_;
   const std::string head = serialise(response);
   co_await client_.write(head);
-  Relay up{client_, *server_.stream, entry_.record.bytes_up};
-  Relay down{*server_.stream, client_, entry_.record.bytes_down, response_filter()};
+  Relay up{entry_, client_, *server_.stream, entry_.record.bytes_up};
+  Relay down{entry_, *server_.stream, client_, entry_.record.bytes_down, response_filter()};
   Task<> uploading = up.everything();
   co_await down.everything();
   co_await uploading;

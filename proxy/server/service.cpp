@@ -59,7 +59,7 @@ Report running_totals(const RunState& run) {
 
 Report finish_step(RunState& run) {
   Report report = running_totals(run);
-  report.refusals = run.log.end_step();
+  report.counts = run.log.end_step();
   if (run.broker) report.turn = run.broker->end_turn();
   return report;
 }

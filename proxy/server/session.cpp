@@ -155,10 +155,11 @@ Task<> Session::tunnel(const policy::Route& route) {
     refusal = entry.fail(error);
   }
   if (refusal) co_return co_await refuse(client_, entry, std::move(*refusal));
+  entry.tunnel_open = true;
   co_await confirm_entry();
 
   // The server may speak first, but hears nothing until the client's first bytes have been checked.
-  Relay down{*server.stream, client_, entry.record.bytes_down};
+  Relay down{entry, *server.stream, client_, entry.record.bytes_down};
   Task<> downloading = down.everything();
   const ClientHello hello = co_await read_hello();
   // Without a name, a shared front end would serve whichever site the encrypted request asks for.
@@ -166,7 +167,7 @@ Task<> Session::tunnel(const policy::Route& route) {
     entry.deny(*denial, 0);
     co_return;
   }
-  Relay up{client_, *server.stream, entry.record.bytes_up};
+  Relay up{entry, client_, *server.stream, entry.record.bytes_up};
   co_await up.everything();
   co_await downloading;
 }

@@ -57,6 +57,11 @@ class BorrowedPipe {
   base::Pipe pipe_;
 };
 
+void count_input(Relay& relay, std::size_t bytes) {
+  relay.count += bytes;
+  if (bytes > 0) relay.observer.bytes_arrived(relay.from.side());
+}
+
 // Moves what is waiting. False when that takes an ordinary read: at the stream's end, or without a pipe.
 Task<bool> splice_once(Relay& relay) {
   BorrowedPipe pipe;
@@ -64,7 +69,8 @@ Task<bool> splice_once(Relay& relay) {
   const ssize_t filled = pipe.fill_from(relay.from.socket().fd());
   if (filled < 0 && errno != EAGAIN) relay.from.fail_with_errno();
   if (filled <= 0) co_return false;
-  relay.count += pipe.held = filled;
+  pipe.held = filled;
+  count_input(relay, pipe.held);
   while (pipe.held > 0) {
     const ssize_t sent = pipe.drain_to(relay.to.socket().fd());
     if (sent < 0 && errno != EAGAIN) relay.to.fail_with_errno();
@@ -77,7 +83,7 @@ Task<bool> splice_once(Relay& relay) {
 Task<> pass_input_on(Relay& relay, bool last) {
   const std::string_view input = relay.from.input();
   const std::string output = relay.filter ? relay.filter(input, last) : std::string(input);
-  relay.count += input.size();
+  count_input(relay, input.size());
   relay.from.consume(input.size());
   co_await relay.to.write(output, last);
 }
@@ -98,15 +104,15 @@ Task<ResponseHead> read_response(Stream& server, std::string_view request_method
   for (int interim = 0; interim <= kMaxInterimResponses; ++interim) {
     const std::size_t size = co_await read_head(server);
     if (size == 0) server.fail("closed the connection without answering");
-    if (size > kMaxHeaderBytes) server.fail("sent headers that are too large");
+    if (size > kMaxHeaderBytes) server.fail_for_good("sent headers that are too large");
     auto parsed = parse_response(server.input().substr(0, size), request_method);
     if (const auto* fault = std::get_if<Malformed>(&parsed))
-      server.fail("sent a malformed response: " + fault->reason);
+      server.fail_for_good("sent a malformed response: " + fault->reason);
     server.consume(size);
     auto& response = std::get<ResponseHead>(parsed);
     if (response.status >= 200 || response.status == 101) co_return std::move(response);
   }
-  server.fail("sent too many interim responses");
+  server.fail_for_good("sent too many interim responses");
 }
 
 void take_content(Stream& from, BodyDecoder& decoder, std::string& content) {
@@ -136,7 +142,7 @@ Task<> Relay::message(std::string head, Framing framing_in, Framing framing_out,
     {
       std::string content;
       take_content(from, decoder, content);
-      count += content.size();
+      count_input(*this, content.size());
       if (filter) content = filter(content, decoder.done());
       std::string output = std::exchange(head, {});
       encode_body(output, framing_out, content, decoder.done());
@@ -163,7 +169,8 @@ Task<> Relay::everything() {
       more = co_await from.read();
       co_await pass_input_on(*this, !more);
     }
-  } catch (const PeerError&) {
+  } catch (const PeerError& error) {
+    observer.broke(error);
     from.abort();
     to.abort();
   }

@@ -30,7 +30,17 @@ Task<> await_content(Stream& from, BodyDecoder& decoder);
 // client would lose its answer.
 Task<> close_gently(Stream& client, std::string_view last_words);
 
+class RelayObserver {
+ public:
+  virtual ~RelayObserver() = default;
+
+  virtual void bytes_arrived(Side from) = 0;
+  // For a failure that is not thrown.
+  virtual void broke(const PeerError& error) = 0;
+};
+
 struct Relay {
+  RelayObserver& observer;
   Stream& from;
   Stream& to;
   std::uint64_t& count;  // of the bytes read, framing aside

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/crypto.h"
+#include "credentials/dialects/reading.h"
 #include "proxy/server/transfer.h"
 
 namespace bulkhead::proxy {
@@ -123,7 +124,9 @@ Task<Upstream> Upstreams::dial_parent(const policy::Route& route, Carriage carri
   co_await upstream.stream->write(text);
   const ResponseHead response = co_await read_response(*upstream.stream, request.method);
   if (response.status / 100 != 2) {
-    upstream.stream->fail("is behind --egress-proxy, which answered " + std::to_string(response.status));
+    const std::string what = "is behind --egress-proxy, which answered " + std::to_string(response.status);
+    if (credentials::is_outage(response.status)) upstream.stream->fail(what);
+    upstream.stream->fail_for_good(what);
   }
   co_return std::move(upstream);
 }

@@ -222,7 +222,7 @@ void Gateway::connect(zones::Step& step, Grant grant, int iteration) {
 
 StepTraffic Gateway::disconnect() {
   proxy::Report report = state_->proxy->end_step();
-  return {std::move(report.turn), report.refusals};
+  return {std::move(report.turn), report.counts.refusals, report.counts.upstream_failures};
 }
 
 Traffic Gateway::traffic() const {

@@ -28,6 +28,9 @@ struct Traffic {
 struct StepTraffic {
   credentials::TurnReport turn;
   std::uint64_t refusals = 0;  // attempts to go beyond the grants
+  // Allowed requests and tunnels that met a fault which may pass: 408, 429 or 5xx, a failed look-up, a
+  // connection that was refused, reset or never answered, or a body that was cut short.
+  std::uint64_t upstream_failures = 0;
 };
 
 struct GatewayOptions {

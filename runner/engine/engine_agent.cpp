@@ -38,6 +38,8 @@ std::optional<policy::Halt> provider_trouble(const credentials::TurnReport& turn
                 "higher one goes on",
                 policy::Limit::spend);
   }
+  if (turn.out_of_credit)
+    return Halt(execution_failure, "the provider's account has no credit left; add some and `resume`");
   if (turn.key_rejected)
     return Halt(execution_failure, "the provider rejected the key; set a valid one and `resume`");
   if (turn.provider_unavailable) {

@@ -100,7 +100,7 @@ TEST_F(Audit, AFloodOfRefusalsIsCountedNotListed) {
   for (std::uint64_t count = 0; count < proxy::kMaxDenialsLoggedPerStep + 5; ++count) {
     flooded.write({.kind = "dns", .host = std::to_string(count), .remedy = ""});
   }
-  EXPECT_EQ(flooded.end_step(), proxy::kMaxDenialsLoggedPerStep + 5);
+  EXPECT_EQ(flooded.end_step().refusals, proxy::kMaxDenialsLoggedPerStep + 5);
   EXPECT_EQ(flooded.refused().size(), proxy::kMaxRefusedHosts);
   const std::string text = base::read_file(folder.path() / "proxy.jsonl");
   EXPECT_EQ(base::lines(text).size(), proxy::kMaxDenialsLoggedPerStep + 1);

@@ -189,7 +189,29 @@ TEST_F(ModelRoute, AProviderThatHangsUpIsUnavailable) {
   EXPECT_THAT(start_call().read_message(), has_status(502));
   end();
   EXPECT_TRUE(traffic.turn.provider_unavailable);
+  EXPECT_FALSE(traffic.turn.provider_answered);
   EXPECT_DOUBLE_EQ(traffic.turn.spend.usd, 0.5);
+}
+
+TEST_F(ModelRoute, TheControllerHearsHowTheLastCallWent) {
+  std::string refusal;
+  const Server moody([&](const std::string& request) { return refusal.empty() ? reply(request) : refusal; },
+                     nullptr, "");
+  use(moody);
+  begin();
+  EXPECT_THAT(start_call().read_message(), has_status(200));
+  refusal = "HTTP/1.1 429 X\r\nX-RateLimit-Reset: 4102444800000\r\nContent-Length: 0\r\n\r\n";
+  EXPECT_THAT(start_call().read_message(), has_status(429));
+  end();
+  EXPECT_TRUE(traffic.turn.provider_answered && traffic.turn.provider_unavailable);
+  EXPECT_EQ(traffic.turn.calls_served, 1);
+  EXPECT_EQ(traffic.turn.retry_at_ms, 4102444800000);
+
+  begin();
+  refusal = "HTTP/1.1 402 X\r\nContent-Length: 0\r\n\r\n";
+  EXPECT_THAT(start_call().read_message(), has_status(402));
+  end();
+  EXPECT_TRUE(traffic.turn.out_of_credit);
 }
 
 TEST_F(ModelRoute, ASecondMintedKeyIsCappedAtWhatIsLeft) {
