@@ -1,5 +1,7 @@
 // bulkhead-keeper: mints one key for the controller, and revokes it when the controller is done or dead.
 
+#include <poll.h>
+
 #include <csignal>
 #include <cstdio>
 #include <optional>
@@ -18,6 +20,9 @@ constexpr int kRevokeAttempts = 3;
 constexpr std::chrono::milliseconds kRevokePause{500};
 
 void warn(const std::string& message) {
+  // The run's receipt waits for this process, so an unread standard error must not hold it up.
+  constexpr int kPatienceMs = 1000;
+  if (pollfd room{STDERR_FILENO, POLLOUT}; ::poll(&room, 1, kPatienceMs) <= 0) return;
   std::fputs(("bulkhead: " + base::printable(message) + "\n").c_str(), stderr);
 }
 

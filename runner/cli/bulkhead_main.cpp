@@ -8,6 +8,7 @@
 #include "base/system.h"
 #include "policy/halt.h"
 #include "runner/cli/command_table.h"
+#include "runner/cli/output_queue.h"
 #include "runner/cli/surroundings.h"
 
 namespace bulkhead::runner {
@@ -79,6 +80,7 @@ int run_command_line(base::Strings words) {
   } catch (const policy::Halt& halt) {
     status = halted(call, halt.reason(), halt.what());
   } catch (const base::Interrupted& signal) {
+    stop_waiting_for_readers();
     halted(call, policy::HaltReason::interrupted, signal.what());
     status = signal.exit_status();
   } catch (const std::exception& error) {
@@ -99,6 +101,7 @@ int main(int argc, char** argv) {
     return bulkhead::runner::run_command_line({argv + 1, argv + argc});
   } catch (const std::exception& error) {
     bulkhead::runner::tell(std::string("bulkhead: ") + error.what());
+    bulkhead::runner::flush_queued_output();
     return bulkhead::policy::exit_status(bulkhead::policy::HaltReason::internal_error);
   }
 }

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "base/json.h"
+#include "runner/cli/output_queue.h"
 #include "runner/cli/terminal.h"
 #include "runner/record/status.h"
 
@@ -31,7 +32,8 @@ Detachment::Detachment() {
 
 void Detachment::release(Invocation& call, const RunDir& run) {
   call.result() = status_of(run).to_json();
-
+  // The run has begun, so it must not wait for a caller who does not read.
+  stop_waiting_for_readers();
   tell(fmt::format(
       "It goes on in the background: `bulkhead logs -f {0}` follows it, `bulkhead stop {0}` stops it.",
       run.id()));

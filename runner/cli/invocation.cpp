@@ -10,6 +10,7 @@
 #include "base/json.h"
 #include "policy/halt.h"
 #include "policy/settings/setting.h"
+#include "runner/cli/output_queue.h"
 #include "runner/cli/terminal.h"
 
 namespace bulkhead::runner {
@@ -210,7 +211,7 @@ base::Json& Invocation::result() {
 }
 
 bool Invocation::print(std::string_view text) const {
-  return json() || write_to_caller(STDOUT_FILENO, text);
+  return json() || write_result(text);
 }
 
 void Invocation::error(const std::string& message) {
@@ -223,13 +224,13 @@ void Invocation::note_error(const std::string& message) {
 }
 
 void Invocation::finish(int exit_status) {
-  if (!json()) return;
+  if (!json()) return flush_queued_output();
   base::Json object{{"tool", "bulkhead"},
                     {"version", base::version()},
                     {"status", exit_status == 0 ? "ok" : "error"},
                     {"errors", state_->errors}};
   object.update(state_->result);
-  write_to_caller(STDOUT_FILENO, base::to_text(object) + "\n");
+  write_result(base::to_text(object) + "\n");
 }
 
 void tell(std::string_view message) {

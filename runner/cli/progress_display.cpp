@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "runner/cli/gate_prompt.h"
+#include "runner/cli/output_queue.h"
 #include "runner/cli/run_text.h"
 #include "runner/cli/terminal.h"
 
@@ -58,7 +59,8 @@ void ProgressDisplay::animate() {
   while (!closing_.wait_for(lock, std::chrono::milliseconds(250), [this] { return closed_; })) {
     // A detached run has let go of its terminal.
     if (!is_terminal(STDERR_FILENO)) return;
-    draw_live_line();
+    // Live lines that piled up behind a stopped terminal would crowd out the others.
+    if (!output_is_behind()) draw_live_line();
   }
 }
 

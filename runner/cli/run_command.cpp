@@ -8,6 +8,7 @@
 #include "runner/cli/detach.h"
 #include "runner/cli/flag_values.h"
 #include "runner/cli/loop_file_choice.h"
+#include "runner/cli/output_queue.h"
 #include "runner/cli/paging.h"
 #include "runner/cli/progress_display.h"
 #include "runner/cli/run_flags.h"
@@ -41,6 +42,7 @@ int follow_session(Invocation& call, const policy::RunSettings& settings, bool d
   if (detach) detachment.emplace();
   base::catch_interrupts();
   const RunDir run = [&] {
+    const LossyOutput lossy;
     ProgressDisplay display(settings);
     SessionHooks hooks = display.hooks();
     Beacon beacon(settings.oversight.beacon);
@@ -62,12 +64,17 @@ int follow_session(Invocation& call, const policy::RunSettings& settings, bool d
   const int status = report_halt(call, run);
   escalate_failure(call, run, settings.oversight.escalation);
   run_halt_hook(call, settings.loop.on_halt);
+  flush_queued_output();
   return status;
 }
 
 int report_halt(Invocation& call, const RunDir& run) {
   const RunStatus status = status_of(run);
   call.result() = status.to_json();
+  // Whoever sent the signal wants the process to end.
+  if (status.halt_reason == policy::HaltReason::interrupted ||
+      status.halt_reason == policy::HaltReason::heartbeat_stale)
+    stop_waiting_for_readers();
   std::fputs(("\n" + describe_run(status, Palette(STDERR_FILENO))).c_str(), stderr);
   if (!status.succeeded() && status.exit_status != 0) call.note_error(status.message);
   for (const auto& warning : status.warnings) call.note_error(warning);
