@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "proxy/audit/audit_log.h"
 #include "runner/record/controller.h"
 #include "runner/record/status.h"
 #include "runner/session/halting.h"
@@ -9,13 +10,16 @@
 namespace bulkhead::runner {
 namespace {
 
-policy::Duration silence(const RunDir& run) {
-  auto latest = std::filesystem::file_time_type::min();
-  for (const auto& file : {run.journal(), run.console(), run.proxy_log(), run.spend_ledger()}) {
+using FileTime = std::filesystem::file_time_type;
+
+FileTime last_sign_of_life(const RunDir& run) {
+  FileTime latest = FileTime::min();
+  for (const auto& file :
+       {run.journal(), run.console(), run.proxy_log(), run.spend_ledger(), run.path / proxy::kSlotsName}) {
     std::error_code missing;
     latest = std::max(latest, last_write_time(file, missing));
   }
-  return std::chrono::floor<policy::Duration>(std::filesystem::file_time_type::clock::now() - latest);
+  return latest;
 }
 
 }  // namespace
@@ -24,15 +28,22 @@ bool goes_stale(const RunDir& run, policy::Duration timeout, bool once) {
   const auto waits = [](const RunStatus& now) { return now.gate || now.phase == Phase::queued; };
   const base::Fd controller = open_controller(run);
   if (!controller) return false;
+  const auto tick =
+      std::clamp<policy::Duration>(timeout / 10, std::chrono::milliseconds(1), std::chrono::seconds(5));
+  FileTime seen = last_sign_of_life(run);
+  auto silence = std::chrono::floor<policy::Duration>(FileTime::clock::now() - seen);
   for (;;) {
-    policy::Duration left = timeout - silence(run);
-    if (left.count() <= 0) {
+    if (silence >= timeout) {
       // A run that waits at its terminal for a person, or for its turn, is not wedged.
       if (!waits(status_of(run))) return true;
-      left = timeout;
+      silence = {};
     }
-    left = std::min<policy::Duration>(left, std::chrono::hours(1));
-    if (once || base::readable(controller.get(), static_cast<int>(left.count()))) return false;
+    if (once || base::readable(controller.get(), static_cast<int>(tick.count()))) return false;
+    // Ticks are counted and no clock is read: while the machine slept, or every process was stopped, the run
+    // had no chance to show life, and all that time counts as one tick.
+    const FileTime latest = last_sign_of_life(run);
+    silence = latest == seen ? silence + tick : policy::Duration();
+    seen = latest;
   }
 }
 

@@ -6,8 +6,8 @@
 
 namespace bulkhead::runner {
 
-// Waits until the run's controller ends, or has shown no sign of life for `timeout`: no event, no output and
-// no request. Returns whether it was the second. With `once` it does not wait.
+// Waits until the run's controller ends, or has shown no sign of life for `timeout`: no event, no output,
+// no request and no part of a reply. Returns whether it was the second. With `once` it does not wait.
 bool goes_stale(const RunDir& run, policy::Duration timeout, bool once);
 
 // Ends a run as heartbeat_stale. A controller that does not answer is killed, and the halt recorded for it.
