@@ -11,6 +11,7 @@
 #include "runner/cli/terminal.h"
 #include "runner/host/admission.h"
 #include "runner/host/sink.h"
+#include "runner/host/state_folder.h"
 #include "zones/self_test.h"
 #include "zones/view/view.h"
 
@@ -71,6 +72,7 @@ void examine_host(Invocation& call, const zones::RuntimeOptions& options) {
         "don't run untrusted code on this host; broken: " + base::join(diagnosis.broken, ", "));
   }
   examine_terms(call, diagnosis);
+  host::require_executable_state_folder();
   if (!base::find_program("git")) {
     throw policy::Halt(policy::HaltReason::workspace_invalid, "runs need git; install it, or add it to PATH");
   }

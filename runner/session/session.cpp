@@ -8,6 +8,7 @@
 #include "runner/host/admission.h"
 #include "runner/host/policy_file.h"
 #include "runner/host/sink.h"
+#include "runner/host/state_folder.h"
 #include "runner/oversight/overseer.h"
 #include "runner/receipt/seal.h"
 #include "runner/receipt/signing_key.h"
@@ -24,6 +25,7 @@ std::unique_ptr<zones::Runtime> prepare_host(const policy::RunSettings& settings
                                              const base::Path& source) {
   check_gateway_options(gateway_options(settings, settings.model, run));
   check_oversight(settings);
+  host::require_executable_state_folder();
   return host::admit(settings, runtime_options(settings, source));
 }
 
