@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "base/held_folder.h"
+
 namespace bulkhead::zones {
 namespace {
 
@@ -45,7 +47,7 @@ void examine_isolation(Examination& examination, Runtime& runtime) {
   const auto passes = [&](const std::string& script) {
     return Examination::shell(runtime, script).status == 0;
   };
-  const base::TempDir host_folder;
+  const base::HeldFolder host_folder;
   const std::string no_capabilities(16, '0');
 
   examination.record("namespaces", passes("set -- /proc/[0-9]*; [ $# = 2 ]"), "see only their own processes");

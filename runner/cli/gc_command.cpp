@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "base/held_folder.h"
 #include "base/json.h"
 #include "base/system.h"
 #include "clone/history.h"
@@ -9,6 +10,20 @@
 #include "runner/session/sweep.h"
 
 namespace bulkhead::runner {
+namespace {
+
+void sweep_temporary_folders(Invocation& call, bool dry_run) {
+  base::Json& removed = call.result()["temporary_folders"] = base::Json::array();
+  for (const base::Path& parent :
+       {std::filesystem::temp_directory_path(), state_dir(), state_dir() / "trials"}) {
+    for (const base::Path& folder : base::remove_abandoned_folders(parent, dry_run)) {
+      removed.push_back(folder.string());
+      call.print(base::printable(folder.string() + ": removed: a killed command left it\n"));
+    }
+  }
+}
+
+}  // namespace
 
 int gc_command(Invocation& call) {
   Sweep sweep;
@@ -34,6 +49,7 @@ int gc_command(Invocation& call) {
     call.print(base::printable(fmt::format("{}: {}\n", run.id(), verdict)));
   }
   if (runs.empty()) call.print("No run is old enough to remove.\n");
+  if (sweep.id.empty()) sweep_temporary_folders(call, sweep.dry_run);
   if (sweep.id.empty() && !sweep.dry_run) {
     const auto unused_for = std::chrono::duration_cast<std::chrono::seconds>(sweep.older_than);
     call.result()["cache_bytes_freed"] = clone::collect_cache(cache_dir(), unused_for);

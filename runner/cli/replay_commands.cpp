@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "base/held_folder.h"
 #include "base/interrupts.h"
 #include "runner/cli/commands.h"
 #include "runner/cli/flag_values.h"
@@ -120,7 +121,7 @@ int reexecute_command(Invocation& call) {
         "this starts the agent of run {} again, {}, and may spend up to {}; add --confirm", run.id(),
         review::counted(samples, "time"), policy::format_usd(samples * stored_settings(run).budget.usd)));
   }
-  const base::TempDir scratch(state_dir());
+  const base::HeldFolder scratch(state_dir());
   const RunRequest request = same_run_again(record, scratch.path());
   const std::string recorded = record.facts()["halt_reason"].text();
   std::map<std::string, int> reasons;

@@ -8,6 +8,7 @@
 #include <atomic>
 #include <map>
 
+#include "base/held_folder.h"
 #include "base/json.h"
 #include "credentials/credential.h"
 #include "credentials/provider.h"
@@ -137,7 +138,7 @@ void check_gateway_options(const GatewayOptions& options) {
 struct Gateway::State {
   State(const GatewayOptions& options, const HostTerms& terms);
 
-  std::optional<base::TempDir> scratch;
+  std::optional<base::HeldFolder> scratch;
   base::Path run_dir;
   Registries registries;
   std::map<Grant, std::set<std::uint16_t>> ports;

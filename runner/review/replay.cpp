@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/held_folder.h"
 #include "policy/pinned_variables.h"
 #include "runner/checks/oracle.h"
 #include "runner/engine/changes.h"
@@ -190,7 +191,7 @@ std::vector<ReplayedCheck> replay(const Record& record, const policy::RunSetting
   std::vector<ReplayedCheck> checks = recorded_checks(facts);
   const std::string commit = facts["commit"].text();
   base::make_private_dirs(state_dir());
-  const base::TempDir scratch(state_dir());
+  const base::HeldFolder scratch(state_dir());
   const base::Path bundle = bundle_of(record, scratch.path());
 
   const auto take_result = [&](clone::Repository& fresh) {

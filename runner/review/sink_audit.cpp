@@ -9,6 +9,7 @@
 
 #include <fmt/format.h>
 
+#include "base/held_folder.h"
 #include "base/user.h"
 #include "runner/host/sink.h"
 
@@ -70,7 +71,7 @@ Keyring signers_of(const UsersFile& user) {
 Record open_entry(const UsersFile& entry, const Keyring& keyring) {
   const auto is_live = [&] { return RunLock::holder({entry.path()}).has_value(); };
   const bool was_live = is_live();
-  const base::TempDir view;
+  const base::HeldFolder view;
   std::vector<UsersFile> files;
   const auto show = [&](std::string_view name) {
     if (const UsersFile& file = files.emplace_back(entry.child(std::string(name), S_IFREG)))

@@ -1,5 +1,6 @@
 #include "runner/session/trial.h"
 
+#include "base/held_folder.h"
 #include "runner/host/admission.h"
 #include "runner/session/session.h"
 
@@ -21,7 +22,7 @@ void run_trial(Trial trial, const std::function<void(Engine&)>& work) {
   // Beneath the state folder, which no zone can be shown.
   const base::Path trials = state_dir() / "trials";
   base::make_private_dirs(trials);
-  const base::TempDir folder(trials);
+  const base::HeldFolder folder(trials);
   const RunDir run{folder.path()};
   const auto runtime = prepare_host(settings, run, trial.source ? trial.source->top : base::Path());
   const host::Slot slot = host::take_slot();

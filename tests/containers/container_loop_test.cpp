@@ -120,6 +120,7 @@ TEST_F(InContainers, NoContainerOutlivesItsController) {
     step.signal(signal);
     EXPECT_EQ(step.wait().status, 128 + signal);
     EXPECT_TRUE(eventually([&] { return count_processes(shell) == 0 && no_musl_container(); }));
+    EXPECT_EQ(bulkhead({"gc", "--json"}).json()["temporary_folders"].size(), signal == SIGKILL ? 1 : 0);
   }
 }
 

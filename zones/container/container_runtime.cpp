@@ -10,6 +10,7 @@
 
 #include <fmt/format.h>
 
+#include "base/held_folder.h"
 #include "base/interrupts.h"
 #include "policy/halt.h"
 #include "zones/container/container.h"
@@ -165,7 +166,7 @@ class ContainerRuntime final : public Runtime {
             "; run bulkhead as that folder's owner if that is not root, or use --runtime native");
   }
 
-  base::TempDir folder_;
+  base::HeldFolder folder_;
   base::Environment granted_variables_;
   ContainerSettings settings_;
   ZoneLimits limits_;
