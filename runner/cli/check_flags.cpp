@@ -1,6 +1,7 @@
 #include "runner/cli/check_flags.h"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -76,10 +77,9 @@ Trial CheckFlags::trial() const {
   // Only set-up has a network here, and nothing is spent.
   using enum policy::Request::Kind;
   Requests requests = requests_of(*file_, settings.model.provider);
-  const bool needed = std::ranges::any_of(untrusted(*file_, requests), [this](const auto& request) {
-    return (request.kind == setup_host &&
-            std::ranges::count(settings.egress.setup_allow, request.value) == 0) ||
-           request.kind == image;
+  const std::set<std::string> allowed(settings.egress.setup_allow.begin(), settings.egress.setup_allow.end());
+  const bool needed = std::ranges::any_of(untrusted(*file_, requests), [&](const auto& request) {
+    return (request.kind == setup_host && !allowed.contains(request.value)) || request.kind == image;
   });
   if (needed) require_consent(*file_, requests);
   for (const auto& [kind, value] : requests) {

@@ -74,6 +74,9 @@ void SettingLayers::complete() {
   // The config's hosts for set-up are for the runs that have one.
   if (settings_.loop.setup.empty() && !flags_.has("--setup-allow")) settings_.egress.setup_allow.clear();
   operators_hosts_ = settings_.egress;
+  // Sorted, since each of the file's hosts is looked up in them.
+  std::ranges::sort(operators_hosts_.allow);
+  std::ranges::sort(operators_hosts_.setup_allow);
   for (const auto& [kind, value] : open_requests()) {
     if (kind == Request::Kind::host) settings_.egress.allow.push_back(value);
     if (kind == Request::Kind::setup_host) settings_.egress.setup_allow.push_back(value);
@@ -132,9 +135,9 @@ bool SettingLayers::settled(const Request& request) const {
   };
   switch (request.kind) {
     case Request::Kind::host:
-      return std::ranges::count(operators_hosts_.allow, value) > 0;
+      return std::ranges::binary_search(operators_hosts_.allow, value);
     case Request::Kind::setup_host:
-      return std::ranges::count(operators_hosts_.setup_allow, value) > 0;
+      return std::ranges::binary_search(operators_hosts_.setup_allow, value);
     case Request::Kind::image:
       return !still_the_files(settings_.zones.agent_image, configured_.zones.agent_image, "--agent-image") &&
              !still_the_files(settings_.zones.exec_image, configured_.zones.exec_image, "--exec-image");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -14,6 +15,11 @@ namespace {
 using base::Json;
 
 constexpr const char* kUsualRunner = "claude-code";
+
+void keep_only(base::Strings& hosts, const base::Strings& permitted) {
+  const std::set<std::string_view> lookup(permitted.begin(), permitted.end());
+  std::erase_if(hosts, [&](const std::string& host) { return !lookup.contains(host); });
+}
 
 template <typename T>
 void tighten(std::optional<T>& limit, const std::optional<T>& other) {
@@ -96,8 +102,9 @@ void Confinement::take_network(const Json& sandbox, Document& document) {
       refuse_value(document, "egress", host, error.what());
       return true;
     }
-    return hosts_ && std::ranges::count(*hosts_, host) == 0;
+    return false;
   });
+  if (hosts_) keep_only(hosts, *hosts_);
   hosts_ = std::move(hosts);
 }
 
@@ -134,8 +141,7 @@ void Confinement::lower(RunSettings& settings) const {
   settings.budget.usd = usd_.value_or(settings.budget.usd);
   if (hosts_) {
     // The operator's standing grants are wider than the file wants. Flags still add to these.
-    std::erase_if(settings.egress.allow,
-                  [&](const auto& host) { return std::ranges::count(*hosts_, host) == 0; });
+    keep_only(settings.egress.allow, *hosts_);
     settings.egress.tunnel.clear();
     settings.egress.secrets.clear();
   }

@@ -1,6 +1,7 @@
 #include "runner/session/loop_file/consent.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/crypto.h"
 #include "credentials/provider.h"
@@ -28,28 +29,38 @@ bool is_provider_host(const Request& request, const std::string& provider) {
   return !asked.subdomains && asked.covers(policy::Rule::parse(host).endpoint);
 }
 
-bool consent_covers(const base::Json& granted, const Request& request) {
-  if (granted["kind"] != name(request.kind)) return false;
-  const auto& value = granted["value"].get_ref<const std::string&>();
-  return value == request.value || within_budget(request, base::parse_number<double>(value).value_or(0));
+// The name of a request's kind, and its value. An allowlist may have many thousands.
+using RequestSet = std::set<std::pair<std::string, std::string>>;
+
+RequestSet::value_type key_of(const Request& request) {
+  return {std::string(name(request.kind)), request.value};
 }
 
 }  // namespace
 
 Requests requests_of(const LoopFile& file, const std::string& provider) {
   Requests requests;
+  RequestSet seen;
   for (const auto& request : file.reading.requests) {
     if (is_provider_host(request, provider)) continue;
-    if (std::ranges::find(requests, request) == requests.end()) requests.push_back(request);
+    if (seen.insert(key_of(request)).second) requests.push_back(request);
   }
   return requests;
 }
 
 Requests untrusted(const LoopFile& file, Requests requests) {
   if (requests.empty() || !exists(consent_path(file))) return requests;
-  const base::Json granted = load_json(consent_path(file))["requests"];
+  const base::Json consent = load_json(consent_path(file));
+  RequestSet granted;
+  std::optional<double> granted_usd;
+  for (const base::Json& one : consent.at("requests")) {
+    const auto& [kind, value] =
+        *granted.emplace(one.at("kind").get<std::string>(), one.at("value").get<std::string>()).first;
+    if (kind == name(Request::Kind::budget_usd))
+      granted_usd = std::max(granted_usd, base::parse_number<double>(value));
+  }
   std::erase_if(requests, [&](const Request& request) {
-    return std::ranges::any_of(granted, [&](const base::Json& one) { return consent_covers(one, request); });
+    return granted.contains(key_of(request)) || (granted_usd && within_budget(request, *granted_usd));
   });
   return requests;
 }

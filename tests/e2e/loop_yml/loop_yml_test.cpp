@@ -1,3 +1,5 @@
+#include <sys/times.h>
+
 #include "base/crypto.h"
 #include "base/system.h"
 #include "tests/support/end_to_end.h"
@@ -100,6 +102,24 @@ TEST_F(LoopYml, TheFileCannotOpenTheHost) {
   write_loop("isolation: {hermetic: {env_allowlist: [PATH, COLOUR]}}");
   EXPECT_THAT(refusal(13, "credential_scope_invalid"), HasSubstr("--env COLOUR"));
   succeeded(run_file({"--env", "COLOUR"}));
+}
+
+TEST_F(LoopYml, ALongAllowlistTakesTimeInProportion) {
+  const auto time_to_validate = [&](int hosts) {
+    std::string list = "isolation:\n  agent_zone:\n    egress_allowlist:\n";
+    for (int host = 0; host < hosts; ++host) list += "    - h" + std::to_string(100'000 + host) + ".test\n";
+    write_loop(list);
+    // Processor time, which other work on the machine does not lengthen.
+    tms before{};
+    tms after{};
+    ::times(&before);
+    EXPECT_EQ(bulkhead({"trust"}).status, 0);
+    EXPECT_EQ(bulkhead({"validate"}).status, 0);
+    ::times(&after);
+    return after.tms_cutime - before.tms_cutime;
+  };
+  // Eight times the hosts would take 64 times as long if each were compared with every other.
+  EXPECT_LT(time_to_validate(16'000), 24 * (time_to_validate(2'000) + 2));
 }
 
 TEST_F(LoopYml, ConsentCoversExactlyWhatWasRequested) {
