@@ -5,6 +5,7 @@
 #include "credentials/dialects/reply_reader.h"
 #include "credentials/inflater.h"
 #include "credentials/redactor.h"
+#include "credentials/retry_time.h"
 #include "credentials/vetted_request.h"
 
 namespace bulkhead::credentials {
@@ -45,6 +46,14 @@ void fuzz_reply(const Dialect& dialect, std::string_view head, std::string_view 
   require(first.usage.input() < 10'000'000'000 && first.usage.output < 10'000'000'000);
 }
 
+// However odd the time that a provider names, it must be one that can be computed with.
+void fuzz_retry_time(const std::string& value) {
+  const RetryAdvice advice =
+      advice_in_headers({{"date", value}, {"retry-after", value}, {"x-ratelimit-reset", value}}, Instant());
+  require(advice.asked == advice.refilled);
+  require(std::chrono::abs(advice.asked.value_or(Instant()) - Instant()) < std::chrono::years(100'000));
+}
+
 void fuzz_filters(std::string_view head, std::string_view tail) {
   const std::string secret = "keykey-1";
   Redactor redactor(secret);
@@ -70,6 +79,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   for (const Dialect* dialect : {&kMessages, &kResponses, &kOpenAiChat, &kGemini}) {
     fuzz_reply(*dialect, input.substr(0, cut), input.substr(cut));
   }
+  fuzz_retry_time(std::string(input));
   fuzz_filters(input.substr(0, cut), input.substr(cut));
   return 0;
 }
