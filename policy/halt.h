@@ -54,7 +54,7 @@ int exit_status(HaltReason reason);
 bool resumable(HaltReason reason);
 
 // The cap that a run has met. One reason covers several, each with a remedy of its own.
-enum class Limit { none, iterations, duration, spend, daily_spend };
+enum class Limit { none, iterations, duration, spend, daily_spend, wait, patience, context };
 
 // Stops a run, or refuses to start one. The message names the cause and the remedy.
 class Halt : public std::runtime_error {

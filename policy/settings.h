@@ -31,7 +31,8 @@ struct LoopSettings {
   int max_iterations = 10;
   int no_progress_k = 3;
   std::optional<Duration> max_duration;
-  std::string on_halt;  // runs on the host
+  Duration max_wait = std::chrono::hours(6);  // for a provider, in one iteration
+  std::string on_halt;                        // runs on the host
   // The rest are for a loop file that has steps of its own.
   base::Strings harnesses;     // those that its steps name
   base::Strings inputs;        // NAME=VALUE

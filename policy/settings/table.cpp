@@ -60,6 +60,9 @@ constexpr Setting kSettings[] = {
      Flag{loop, "--no-progress-k", "N"}, FileKey{"progress.no_progress.halt_if_set_not_shrinking_for_iters"}},
     {AT(loop.max_duration), kOpen, kCap, "Stop after this much running time in all",
      Flag{loop, "--max-duration", "DURATION"}, FileKey{"loop.max_duration"}, Ceiling{"limits.max_duration"}},
+    {AT(loop.max_wait), kOpen, kCap,
+     "Wait this long in one iteration for a provider that is down or limiting",
+     Flag{loop, "--max-wait", "DURATION"}, FileKey{"loop.max_wait"}},
     {AT(loop.on_halt), kOpen, "Runs on the host at the end, reading the result as JSON",
      Flag{loop, "--on-halt", "CMD"}},
     {AT(loop.harnesses), kOpen},
@@ -142,7 +145,7 @@ constexpr Setting kSettings[] = {
 
     {AT(context.builder), kOpen, "A command, run in the exec zone, whose output joins the prompt",
      FileKey{"context.builder"}},
-    {AT(context.max_tokens), kOpen, "The ceiling of each whole prompt",
+    {AT(context.max_tokens), kOpen, kResumable, "The ceiling of each whole prompt",
      Flag{check_loops, "--context-tokens", "N"}, FileKey{"context.max_tokens"}, Range{1, 1e9}},
     {AT(context.chars_per_token), kOpen, "No estimate is below the number of characters divided by this",
      FileKey{"context.token_divisor_fallback"}, Range{0.25, 100}},

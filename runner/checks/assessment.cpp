@@ -114,7 +114,8 @@ std::optional<std::string> Assessor::objection(const Assessment& assessment,
                                     bullet_list(assessment.review)};
     }
     // Nothing is recorded, so that a resumed run with a higher cap does tell the agent.
-    if (out_of_turns() || failures_in_a_row_ > engine_.settings().loop.no_progress_k) return std::nullopt;
+    const bool stalled = failures_in_a_row_ > engine_.settings().loop.no_progress_k;
+    if (out_of_turns() || (stalled && engine_.pauses())) return std::nullopt;
     return records::Objection{
         engine_.iteration(), true,
         assessment.printed.empty()
@@ -131,6 +132,7 @@ std::optional<std::string> Assessor::objection(const Assessment& assessment,
 Conclusion Assessor::conclude(const Assessment& assessment, const std::string& success) {
   if (assessment.failure) {
     Conclusion end = *assessment.failure;
+    end.limit = policy::Limit::patience;
     if (failures_in_a_row_ > engine_.settings().loop.no_progress_k || !engine_.iteration_cap("")) return end;
     end.limit = policy::Limit::iterations;
     if (end.reason != HaltReason::objective_unverified) end.reason = HaltReason::max_iterations_reached;

@@ -79,6 +79,11 @@ Verdict Oracle::confirm(Workspace& clean, records::Examination& findings) {
     clean.discard_tree();
     verdict = guarded_check(check_, clean, records::CheckKind::clean_checkout);
   }
+  if (verdict.outcome.role == "check" && !verdict.finished()) {
+    throw policy::Halt(policy::HaltReason::execution_failure,
+                       "the check is green, but on a clean checkout it " + verdict.outcome.explanation +
+                           "; `resume` tries again");
+  }
   findings.clean = record_of(verdict, check_, records::CheckKind::clean_checkout);
   if (verdict.green) {
     note_flaky(failed_once);

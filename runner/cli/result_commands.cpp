@@ -5,6 +5,7 @@
 #include "runner/cli/flag_values.h"
 #include "runner/cli/run_choice.h"
 #include "runner/receipt/verify.h"
+#include "runner/session/halting.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -34,6 +35,7 @@ int diff_command(Invocation& call) {
   call.parse();
 
   const RunDir run = choose_run(id);
+  recover_if_crashed(run);
   const RunStatus status = status_of(run);
   const std::string patch = open_repository(run)->diff(status.base_commit, status.commit, stat);
   if (patch.empty() && !call.json()) tell("Run " + run.id() + " changed nothing.");
@@ -55,6 +57,7 @@ int promote_command(Invocation& call) {
   call.parse();
 
   const RunDir run = choose_run(id);
+  recover_if_crashed(run);
   const RunStatus status = status_of(run);
   const std::string& source = status.source;
   if (source.empty()) {

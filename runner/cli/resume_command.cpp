@@ -23,8 +23,11 @@ void hand_in_receipt(const RunDir& run) {
 }
 
 // Without a higher cap, the run would only meet the same one again.
-bool lifts_halt(const GivenSettings& given, const RunState& run) {
-  if (run.halt_reason == policy::HaltReason::human_required) return true;
+bool lifts_halt(const GivenSettings& given, const std::string& note, const RunState& run) {
+  using enum policy::HaltReason;
+  if (run.halt_reason == human_required || run.halt_reason == provider_unavailable) return true;
+  if (run.limit == policy::Limit::patience) return !note.empty() || !given.empty();
+  if (run.limit == policy::Limit::context) return given.has("--context-tokens");
   if (run.limit == policy::Limit::iterations) return given.has("--max-iterations");
   if (run.limit == policy::Limit::duration) return given.has("--max-duration");
   const base::Strings spending{"--budget-usd", "--budget-tokens", "--turn-budget-usd", "--turn-budget-tokens",
@@ -59,7 +62,7 @@ int resume_command(Invocation& call) {
                              ", so no agent would read the note; start a new run");
   }
   if (status.can_resume()) require_acknowledged(call, status);
-  if (!status.can_resume() || !lifts_halt(given, status)) return report_halt(call, run);
+  if (!status.can_resume() || !lifts_halt(given, note, status)) return report_halt(call, run);
   if (given.has("--max-iterations") && asked.loop.max_iterations < status.iteration) {
     throw policy::UsageError("--max-iterations counts the " + std::to_string(status.iteration) +
                              " that have run; give more");

@@ -97,6 +97,10 @@ struct EventLine {
     return line(lost.iteration, "warning",
                 palette.notable("the steps after this never reached the disk, and are taken again"));
   }
+  std::string operator()(const records::Waiting& waiting) const {
+    return line(waiting.iteration, "waiting",
+                palette.notable(waiting.why) + ", until " + palette.plain(waiting.until));
+  }
   std::string operator()(const records::Sleep& sleep) const {
     return line(sleep.iteration, "sleep", shown_duration(sleep.length_ms));
   }
@@ -138,7 +142,7 @@ std::string next_commands(const RunStatus& run) {
     if (at_gate) next.emplace_back("approve " + id, "say yes; `reject` says no");
     if (run.is_paged() || (run.gate && !at_gate))
       next.emplace_back("ack " + id, "sign that you have read it");
-    if (run.can_resume() && run.halt_reason != policy::HaltReason::workspace_invalid)
+    if (run.can_resume() && (run.halt_reason != policy::HaltReason::workspace_invalid || changed))
       next.emplace_back("resume " + id + std::string(flag_to_raise(run.limit)), "go on");
   }
   std::size_t width = 0;
@@ -166,7 +170,8 @@ std::string describe_run(const RunStatus& run, const Palette& palette) {
   const auto row = [&](std::string_view label, const std::string& value) {
     text += fmt::format("  {:<9}{}\n", label, value);
   };
-  if (run.phase == Phase::running && run.step) row("step", palette.plain(*run.step));
+  if (run.waiting) row("waiting", palette.plain(run.waiting->why + ", until " + run.waiting->until));
+  if (run.phase == Phase::running && run.step && !run.waiting) row("step", palette.plain(*run.step));
   if (run.phase == Phase::queued) row("waiting", palette.plain(run.queued));
   row("result", run.commit == run.base_commit
                     ? "no change"
@@ -176,6 +181,7 @@ std::string describe_run(const RunStatus& run, const Palette& palette) {
   if (!run.approved_by.empty()) {
     for (const auto& item : run.review) row("accepted", palette.plain(describe(item)));
   }
+  for (const auto& sentence : run.left_out) row("left out", palette.notable(sentence));
   if (!run.flaky.empty()) row("flaky", palette.notable(review::first_few(run.flaky)));
   if (run.baseline_green == true) row("note", palette.notable("the check was green before any work"));
   if (const records::Cost& cost = run.cost; cost.input_tokens != 0 || cost.usd != 0) {

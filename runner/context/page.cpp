@@ -73,12 +73,22 @@ bool Page::add_within(std::string_view text, std::uint64_t limit) {
 }
 
 std::string Page::add_output(std::string_view heading, std::string_view output, std::uint64_t limit) {
+  if (auto shown = add_ends(heading, output, limit)) return std::move(*shown);
+  over_budget("the failure", settings_.max_tokens);
+}
+
+void Page::add_if_room(std::string_view heading, std::string_view text) {
+  if (!base::trim(text).empty()) add_ends(heading, text, room() / 8);
+}
+
+std::optional<std::string> Page::add_ends(std::string_view heading, std::string_view text,
+                                          std::uint64_t limit) {
   const auto most_bytes = static_cast<std::size_t>(static_cast<double>(limit) * settings_.chars_per_token);
   for (std::size_t bytes = most_bytes; bytes >= kLeastOutputBytes; bytes = bytes * 3 / 4) {
-    std::string shown = base::printable(ends_of(output, bytes));
+    std::string shown = base::printable(ends_of(text, bytes));
     if (add_within(std::string(heading) + fenced(shown), limit)) return shown;
   }
-  over_budget("the failure", settings_.max_tokens);
+  return std::nullopt;
 }
 
 void Page::cite(const std::string& path, std::string_view content, std::string_view why,

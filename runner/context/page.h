@@ -24,6 +24,8 @@ class Page {
   void add(std::string_view text);
   // Its two ends, in at most `limit` tokens. Returns what was shown.
   std::string add_output(std::string_view heading, std::string_view output, std::uint64_t limit);
+  // The same for what the agent can do without. It gets an eighth of the room at most.
+  void add_if_room(std::string_view heading, std::string_view text);
   // Each is shown whole, shown in part or named. `turn` picks the part where the settings split the task.
   void add_files(clone::Repository& repository, const std::string& commit, std::vector<RelevantFile> files,
                  std::size_t turn);
@@ -37,6 +39,7 @@ class Page {
 
  private:
   std::uint64_t cost(std::string_view text) const;
+  std::optional<std::string> add_ends(std::string_view heading, std::string_view text, std::uint64_t limit);
   bool add_within(std::string_view text, std::uint64_t limit);
   bool add_excerpt(const RelevantFile& file, std::string_view content, std::uint64_t limit, std::size_t turn);
 

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "runner/engine/turn_folder.h"
 #include "runner/scan/passing_lines.h"
 
 namespace bulkhead::runner {
@@ -49,18 +50,34 @@ std::string rules_of_the_verdict(const policy::RunSettings& settings) {
       "special case for a test, or change to CI, hooks or editor and agent settings.\n";
   if (!settings.check.holdout.empty()) text += "- Tests that you can't see must pass too.\n";
   if (settings.acceptance.superset) text += "- A turn that breaks a passing test is undone.\n";
-  return text + path_rules(settings.paths) +
+  return text + path_rules(settings.paths) + "- Keep notes for later turns in /work/" + kNotesFile +
+         ", which is no part of the result.\n" +
          "- End your reply with a line `STATUS: done`, `STATUS: continue` for another turn, or `STATUS: "
          "blocked`. "
          "Saying that you are blocked, and why, is better than a shortcut.\n";
 }
 
+AgentStatus status_of_turn(const Outcome& turn, bool turned_green) {
+  const AgentStatus said = status_in(turn.out);
+  return said == AgentStatus::done && !turn.trouble.empty() && !turned_green ? AgentStatus::more_to_do : said;
+}
+
+std::string trouble_in(const Outcome& turn) {
+  std::string text = turn.trouble.empty() ? "" : "Its edits are kept, but it " + turn.trouble + "\n";
+  for (const std::string& sentence : turn.left_out) text += "Left out of the result: " + sentence + "\n";
+  return text;
+}
+
 Page PromptWriter::write(const Situation& situation) {
   const policy::ContextSettings& settings = engine_.settings().context;
   Page page(settings);
-  page.reserve(engine_.operator_note());
+  page.reserve(engine_.prompt_addendum());
   page.add(briefing(situation));
   const std::string failure = situation.last ? add_failure(page, *situation.last) : "";
+  page.add_if_room("\n## Trouble in your last turn\n\n", situation.trouble);
+  page.add_if_room("\n## Your last reply\n\n", situation.reply);
+  page.add_if_room("\n## What has been tried\n\n", situation.history);
+  page.add_if_room("\n## Your notes\n\n", engine_.agent_notes());
   Clues clues{.commit = engine_.work().commit(), .subdir = engine_.subdir(), .include = settings.include};
   if (std::erase(clues.include, kLoopState) > 0) add_loop_state(page, situation);
 

@@ -13,6 +13,10 @@ base::Strings blocked_changes(const std::string& commit, clone::Repository& repo
   return blocked;
 }
 
+std::string snapshot_message(const RunDir& run, int iteration) {
+  return "The work of run " + run.id() + ", up to iteration " + std::to_string(iteration);
+}
+
 void describe_snapshot(const clone::Snapshot& snapshot, clone::Repository& repository,
                        const policy::BlockedPaths& paths, records::Step& record) {
   base::Strings changed;

@@ -3,8 +3,11 @@
 #include "clone/work_tree.h"
 #include "policy/path_guard.h"
 #include "runner/record/event.h"
+#include "runner/record/store.h"
 
 namespace bulkhead::runner {
+
+std::string snapshot_message(const RunDir& run, int iteration);
 
 // Adds what an editing step changed to its record.
 void describe_snapshot(const clone::Snapshot& snapshot, clone::Repository& repository,

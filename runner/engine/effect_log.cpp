@@ -14,6 +14,13 @@ EffectLog::EffectLog(Journal& journal)
   });
 }
 
+void EffectLog::Memory::take(const records::Step& step, bool is_effect) {
+  provider_answered = provider_answered || step.provider_answered || !step.models.empty();
+  if (step.notes) notes = step.notes;
+  if (step.commit.empty()) return;
+  unfinished = !is_effect && step.role == "agent" ? step.commit : "";
+}
+
 void EffectLog::take_earlier(const Event& event, std::uint64_t offset, std::size_t size) {
   if (const auto* answer = event.as<records::GateAnswered>()) answer_ = *answer;
   if (const auto* halted = event.as<records::Halted>();
@@ -21,12 +28,15 @@ void EffectLog::take_earlier(const Event& event, std::uint64_t offset, std::size
     halted_at_end_ = true;
   if (const auto* lost = event.as<records::EffectsLost>()) {
     count_ = std::min(count_, lost->kept);
+    memory_.unfinished.clear();
+    memory_.notes.reset();
     std::erase_if(earlier_, [&](const Earlier& effect) { return effect.number > count_; });
   }
+  const auto* step = event.as<records::Step>();
+  if (step != nullptr) memory_.take(*step, event.effect != 0);
   if (event.effect == 0) return;
   count_ = event.effect;
   halted_at_end_ = false;
-  const auto* step = event.as<records::Step>();
   if (!is_retired(event))
     earlier_.push_back(
         {event.type(), step != nullptr && step->role == "integrity", event.effect, offset, size});

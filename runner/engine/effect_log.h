@@ -24,6 +24,16 @@ class EffectLog {
   std::string_view upcoming() const { return earlier_.at(given_).type; }
   Event replay();
 
+  // What earlier sessions know of the agent's turns.
+  struct Memory {
+    std::string unfinished;  // the commit that the latest turn left, if it was cut short
+    std::optional<records::StoredText> notes;
+    bool provider_answered = false;
+
+    void take(const records::Step& step, bool is_effect);
+  };
+  const Memory& memory() const { return memory_; }
+
   std::uint64_t next_number() const { return count_ + 1; }
   // What a person has answered for the effect that comes next, or null.
   const records::GateAnswered* answer() const;
@@ -49,6 +59,7 @@ class EffectLog {
   std::vector<Earlier> earlier_;
   std::size_t given_ = 0;
   std::uint64_t count_ = 0;
+  Memory memory_;
   bool added_ = false;
   bool after_old_confirmation_ = false;
   bool halted_at_end_ = false;

@@ -23,6 +23,7 @@ Engine::Engine(const EngineParts& parts)
       outputs_(run()),
       steps_(parts.runtime, parts.uplink, parts.journal, outputs_),
       work_(fork(parts.repository.base_commit())) {
+  work_->watch_products();
   verify_hermetic(settings().hermetic, parts.runtime, parts.journal);
 }
 
@@ -43,6 +44,8 @@ void Engine::begin_iteration() {
   enforce_caps();
   record_effect(records::Iteration{iteration_ + 1});
   ++iteration_;
+  waited_ = {};
+  waits_ = 0;
 }
 
 void Engine::revert(Workspace& where, const std::string& commit, const std::string& why) {
@@ -98,7 +101,7 @@ void Engine::log(const records::Record& record) {
 }
 
 void Engine::pause(const policy::Halt& halt) const {
-  if (!effects_.replaying() && !effects_.at_earlier_halt()) throw policy::Halt(halt);
+  if (pauses()) throw policy::Halt(halt);
 }
 
 void Engine::aside(const std::function<void()>& work) {

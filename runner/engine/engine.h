@@ -32,6 +32,8 @@ struct Outcome {
   double usd = 0;
   std::uint64_t tokens = 0;
   std::optional<TestReport> tests;  // where the step was asked to read them
+  std::string trouble;              // why an agent's turn ended before its work was done
+  base::Strings left_out;           // what it wrote that could not be recorded, a sentence each
 
   bool succeeded() const { return status == 0 && explanation.empty(); }
   // All that it printed, and how it ended.
@@ -48,6 +50,8 @@ struct AgentTurn {
   std::optional<std::string> cwd;  // as for any step
   // A check follows that alone decides, so a turn that the budget cut short may still count as taken.
   bool checked = false;
+  // The loop goes on from a turn that failed after doing some work. Its outcome then has `trouble`.
+  bool may_fail = false;
 };
 
 struct HttpOutcome {
@@ -131,7 +135,8 @@ class Engine {
   HttpOutcome request(const std::string& role, const policy::HttpRequest& request);
   // The time to wake is journalled first, so a resumed run sleeps only for what is left.
   void sleep(policy::Duration length);
-  // A failed agent halts the run, and a resumed run takes the turn again. `out` is the agent's reply.
+  // `out` is the agent's reply. A provider that is down or limiting is waited for. Other failures halt the
+  // run, unless the turn may fail; a resumed run takes the turn again, from the work as it was left.
   Outcome agent(Workspace& where, AgentTurn turn);
   // The same, but after a failure that may pass it journals `retry` and gives nothing.
   std::optional<Outcome> agent_or_retry(Workspace& where, const AgentTurn& turn, const records::Retry& retry);
@@ -171,6 +176,8 @@ class Engine {
                                     const std::string& what);
   // Stops the run so that a person can look. Resuming it goes on from just after this call.
   void pause(const policy::Halt& halt) const;
+  // The same for a driver that ends the run itself: whether it must.
+  bool pauses() const { return !effects_.replaying() && !effects_.at_earlier_halt(); }
 
   // For what prepares the next effect but decides nothing. `work` is passed over when that effect is already
   // in the journal; what it does is journalled, but not as effects.
@@ -180,7 +187,9 @@ class Engine {
   // Journals what is no effect, so a resumed run may say it again or not at all.
   void log(const records::Record& record);
   // What the next agent's turn adds to its prompt.
-  std::string operator_note() const;
+  std::string prompt_addendum() const;
+  // What the agent has written for itself.
+  std::string agent_notes() const { return outputs_.load(memory_.notes); }
 
   // Halts if spend or time has run out, the provider has failed, or a signal waits. An agent's turn that was
   // cut short still gets its check first, since it may have finished the job.
@@ -210,9 +219,17 @@ class Engine {
   void finish(Event& event);
   std::optional<policy::Duration> time_left() const;
   Outcome outcome_of(const records::Step& record) const;
-  Outcome agent_step(Workspace& where, const StepRequest& request, const std::string& harness,
-                     bool checked = false);
-  std::optional<policy::Halt> judge_agent(FinishedStep& step, const std::string& harness, bool checked);
+  // `request` is asked for each attempt.
+  Outcome agent_step(Workspace& where, const std::function<StepRequest()>& request, const AgentTurn& turn);
+  std::optional<policy::Halt> judge_agent(FinishedStep& step, const AgentTurn& turn);
+  FinishedStep run_setup(Workspace& where);
+  bool ran_out_of_time(const records::Step& step) const;
+
+  // In engine_sleep.cpp.
+  void wait_for_provider();
+  void wait(std::chrono::system_clock::time_point until, const std::string& why);
+  void finish_waiting();
+  void sleep_until(std::chrono::system_clock::time_point wake);
 
   EngineParts parts_;
   EffectLog effects_;
@@ -227,6 +244,12 @@ class Engine {
   bool revalidated_ = false;
   bool advanced_ = false;  // this session has moved the result, or passed a gate
   std::optional<policy::Halt> pending_halt_;
+  EffectLog::Memory memory_ = effects_.memory();
+  // Set by a turn that met an outage or a rate limit: when the provider said to come back, or 0.
+  std::optional<std::int64_t> come_back_ms_;
+  // Of this iteration.
+  policy::Duration waited_{};
+  int waits_ = 0;
   base::Json extras_ = base::Json::object();
   Clock::time_point started_ = Clock::now();
   Clock::time_point synced_ = started_;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "runner/engine/engine.h"
+#include "runner/engine/turn_folder.h"
 #include "runner/host/accounts.h"
 
 namespace bulkhead::runner {
@@ -42,16 +43,23 @@ std::optional<policy::Halt> provider_trouble(const credentials::TurnReport& turn
   }
   if (turn.key_rejected)
     return Halt(execution_failure, "the provider rejected the key; set a valid one and `resume`");
+  if (turn.out_of_credit)
+    return Halt(execution_failure, "the provider says that the account has no credit; add some and `resume`");
   if (turn.provider_unavailable) {
-    return Halt(provider_unavailable, "the provider is down or is limiting this key; `resume` later");
+    return Halt(provider_unavailable,
+                "the provider has never answered; check --model-endpoint and the network, and `resume`");
   }
   return std::nullopt;
 }
 
 }  // namespace
 
-std::string Engine::operator_note() const {
-  return parts_.note.empty() ? "" : "\n## Note from the operator\n\n" + parts_.note + "\n";
+std::string Engine::prompt_addendum() const {
+  std::string text;
+  if (!memory_.unfinished.empty())
+    text += "\nYour last turn was cut short. Its edits are in place: go on from them.\n";
+  if (!parts_.note.empty()) text += "\n## Note from the operator\n\n" + parts_.note + "\n";
+  return text;
 }
 
 Outcome Engine::agent(Workspace& where, AgentTurn turn) {
@@ -59,15 +67,20 @@ Outcome Engine::agent(Workspace& where, AgentTurn turn) {
   if (call.harness.empty()) call.harness = settings().loop.agent;
   if (!settings().loop.exec.empty()) call.harness.clear();
   if (call.model_id.empty()) call.model_id = settings().model.model_id;
-  call.prompt += operator_note();
   if (pending_halt_) enforce_caps();
 
-  StepRequest request = agent_request(call, settings().model, settings().loop.exec);
-  request.edits = turn.edits;
-  request.cwd = turn.cwd;
-  request.env.merge(turn.env);
-  request.env["BULKHEAD_ITERATION"] = std::to_string(iteration_);
-  Outcome outcome = agent_step(where, request, call.harness, turn.checked);
+  const auto request = [&] {
+    AgentCall told = call;
+    told.prompt += prompt_addendum();
+    StepRequest made = agent_request(told, settings().model, settings().loop.exec);
+    made.edits = turn.edits;
+    made.cwd = turn.cwd;
+    made.env.insert(turn.env.begin(), turn.env.end());
+    made.env["BULKHEAD_ITERATION"] = std::to_string(iteration_);
+    if (turn.edits) made.env["BULKHEAD_NOTES"] = std::string(zones::kWorkDir) + "/" + kNotesFile;
+    return made;
+  };
+  Outcome outcome = agent_step(where, request, turn);
   if (!effects_.replayed()) parts_.note.clear();
   return outcome;
 }
@@ -79,9 +92,9 @@ std::optional<Outcome> Engine::agent_or_retry(Workspace& where, const AgentTurn&
   try {
     if (!failed_earlier) return agent(where, turn);
   } catch (const policy::Halt& halt) {
-    if (halt.reason() != policy::HaltReason::execution_failure &&
-        halt.reason() != policy::HaltReason::provider_unavailable)
-      throw;
+    const bool may_pass = halt.reason() == policy::HaltReason::execution_failure ||
+                          halt.reason() == policy::HaltReason::provider_unavailable;
+    if (!may_pass || halt.limit() != policy::Limit::none) throw;
   }
   record_effect(retry);
   return std::nullopt;
@@ -93,34 +106,55 @@ Outcome Engine::consult(const std::string& role, const policy::ModelSettings& mo
   StepRequest request = agent_request(call, model, "");
   request.role = role;
   request.model = &model;
-  return agent_step(work(), request, call.harness);
+  return agent_step(work(), [&] { return request; }, {.call = call});
 }
 
-Outcome Engine::agent_step(Workspace& where, const StepRequest& request, const std::string& harness,
-                           bool checked) {
-  Outcome outcome =
-      step(where, request, [&](FinishedStep& done) { return judge_agent(done, harness, checked); });
-  if (!harness.empty()) outcome.out = read_reply(harness, outcome.out).text;
-  return outcome;
+Outcome Engine::agent_step(Workspace& where, const std::function<StepRequest()>& request,
+                           const AgentTurn& turn) {
+  const std::string& harness = turn.call.harness;
+  for (;;) {
+    if (!effects_.replaying()) wait_for_provider();
+    try {
+      Outcome outcome = step(where, request(), [&](FinishedStep& done) { return judge_agent(done, turn); });
+      if (!harness.empty()) outcome.out = read_reply(harness, outcome.out).text;
+      return outcome;
+    } catch (const policy::Halt& halt) {
+      if (halt.reason() != policy::HaltReason::provider_unavailable || !come_back_ms_) throw;
+    }
+  }
 }
 
-std::optional<policy::Halt> Engine::judge_agent(FinishedStep& step, const std::string& harness,
-                                                bool checked) {
+std::optional<policy::Halt> Engine::judge_agent(FinishedStep& step, const AgentTurn& turn) {
+  const credentials::TurnReport& calls = step.turn;
+  const std::string& harness = turn.call.harness;
   const Outcome outcome = outcome_of(step.record);
   const auto [reply, reported] = harness.empty() ? AgentReply{outcome.out} : read_reply(harness, outcome.out);
   step.record.reply = ends_of(base::trim(reply), kRecordedReplyBytes);
-  auto trouble = provider_trouble(step.turn);
+  step.record.provider_answered = calls.provider_answered;
+
+  auto trouble = provider_trouble(calls);
   const bool finished_cleanly = outcome.succeeded() && reported.empty();
-  const bool turn_counts = step.turn.budget_exceeded ? checked : finished_cleanly;
+  const bool did_some_work = step.changed_work || calls.calls_served > 0;
+  const bool outage = trouble && trouble->reason() == policy::HaltReason::provider_unavailable;
+  if (outage && (calls.provider_answered || memory_.provider_answered)) {
+    come_back_ms_ = calls.retry_at_ms;
+    // Any other turn is taken again after the wait, and so costs no iteration.
+    return finished_cleanly && step.changed_work ? std::nullopt : trouble;
+  }
+  const bool turn_counts = calls.budget_exceeded ? turn.checked : finished_cleanly;
   if (turn_counts) {
     pending_halt_ = std::move(trouble);
     return std::nullopt;
   }
   if (trouble) return trouble;
+
   const bool told_why = !reported.empty() && outcome.explanation.empty() && base::trim(outcome.err).empty();
-  return policy::Halt(policy::HaltReason::execution_failure,
-                      "the " + outcome.role + " " +
-                          (told_why || outcome.succeeded() ? "failed: " + reported : outcome.failure()));
+  const std::string failure =
+      told_why || outcome.succeeded() ? "failed: " + ends_of(reported, 1200) : outcome.failure();
+  if (!turn.may_fail || !did_some_work)
+    return policy::Halt(policy::HaltReason::execution_failure, "the " + outcome.role + " " + failure);
+  step.record.trouble = failure;
+  return std::nullopt;
 }
 
 }  // namespace bulkhead::runner

@@ -36,13 +36,12 @@ base::Fd open_folder(int top, const std::string& path) {
 SetupGuard::SetupGuard(const RunDir& run, base::Path tree, const base::Strings& tracked,
                        const policy::BlockedPaths& paths)
     : memory_(run.path / "setup.json"), tree_(std::move(tree)), paths_(paths) {
-  if (paths.blocked.empty()) return;
   for (const std::string& file : tracked) {
     tracked_.insert(file);
     for (auto end = file.find('/'); end != std::string::npos; end = file.find('/', end + 1))
       tracked_.insert(file.substr(0, end + 1));
   }
-  before_ = untracked(nullptr);
+  if (!paths.blocked.empty()) before_ = untracked(nullptr);
 }
 
 base::Strings SetupGuard::added(bool at_baseline) const {
@@ -61,7 +60,25 @@ base::Strings SetupGuard::added(bool at_baseline) const {
   return files;
 }
 
-SetupGuard::Paths SetupGuard::untracked(const Paths* known) const {
+base::Strings SetupGuard::products() const {
+  // Each is looked for after every turn.
+  constexpr std::size_t kMostProducts = 5000;
+  const base::Fd top = base::open_file(tree_, O_PATH | O_DIRECTORY);
+  Paths outermost = untracked(nullptr, /*all=*/true);
+  std::erase_if(outermost,
+                [](const std::string& path) { return path == ".git/" || path.ends_with("__pycache__/"); });
+  base::Strings paths(outermost.begin(), outermost.end());
+  for (const std::string& path : outermost) {
+    if (!path.ends_with('/') || paths.size() >= kMostProducts) continue;
+    const base::Fd dir = open_folder(top.get(), path);
+    for (const auto& entry : fs::directory_iterator(base::name_of(dir.get())))
+      paths.push_back(path + entry.path().filename().string());
+  }
+  paths.resize(std::min(paths.size(), kMostProducts));
+  return paths;
+}
+
+SetupGuard::Paths SetupGuard::untracked(const Paths* known, bool all) const {
   const base::Fd top = base::open_file(tree_, O_PATH | O_DIRECTORY);
   Paths found;
   base::Strings folders{""};
@@ -75,7 +92,7 @@ SetupGuard::Paths SetupGuard::untracked(const Paths* known) const {
       const std::string path = folder + name + (is_folder ? "/" : "");
       const bool is_tracked = tracked_.contains(path);
       if (known != nullptr && known->contains(path)) continue;
-      if (!is_tracked && (is_folder || paths_.forbids(path, true))) found.insert(path);
+      if (!is_tracked && (all || is_folder || paths_.forbids(path, true))) found.insert(path);
       if (is_folder && (is_tracked || (known != nullptr && !holds_dependencies(dir.get(), name))))
         folders.push_back(path);
     }

@@ -22,13 +22,15 @@ class SetupGuard {
 
   // Once set-up's zone is dead.
   base::Strings added(bool at_baseline) const;
+  // The untracked files and folders that are there now, and what each such folder holds directly.
+  base::Strings products() const;
 
  private:
   using Paths = std::set<std::string>;
 
-  // Untracked folders, and untracked files that may not be added. It enters no untracked folder when `known`
-  // is null, and otherwise leaves out the paths in it.
-  Paths untracked(const Paths* known) const;
+  // Untracked folders, and untracked files that may not be added or, if `all`, any. It enters no untracked
+  // folder when `known` is null, and otherwise leaves out the paths in it.
+  Paths untracked(const Paths* known, bool all = false) const;
 
   base::Path memory_;
   base::Path tree_;

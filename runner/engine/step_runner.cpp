@@ -83,7 +83,8 @@ FinishedStep StepRunner::run(const StepRequest& request, zones::Step place, int 
                      .models = traffic.turn.models,
                      .cost = spent ? std::optional(cost_of(spend)) : std::nullopt,
                      .tests = tests ? outputs_.store(base::to_text(to_json(*tests))) : std::nullopt},
-          .turn = traffic.turn};
+          .turn = traffic.turn,
+          .met_network_fault = traffic.upstream_failures > 0};
 }
 
 }  // namespace bulkhead::runner

@@ -36,6 +36,8 @@ StepRequest shell_step(std::string role, const std::string& command);
 struct FinishedStep {
   records::Step record;
   credentials::TurnReport turn;
+  bool met_network_fault = false;  // one that may pass, on the way to an allowed host
+  bool changed_work = false;
 };
 
 // Runs steps in their zones, connects them to the proxy and keeps what they print.

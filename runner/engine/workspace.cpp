@@ -1,10 +1,13 @@
 #include "runner/engine/workspace.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
 
 #include "clone/removal.h"
 #include "policy/path_guard.h"
 #include "runner/engine/stale_products.h"
+#include "runner/engine/turn_folder.h"
 
 namespace bulkhead::runner {
 
@@ -17,7 +20,13 @@ Workspace::~Workspace() {
 }
 
 void Workspace::discard_tree() {
-  if (dir_) clone::remove_the_bulk(dir_->path());
+  if (std::exchange(turn_open_, false)) {
+    // Under another name, the folder is not removed with its owner.
+    std::error_code ignored;
+    std::filesystem::rename(dir_->path(), dir_->path().string() + "-open", ignored);
+  } else if (dir_) {
+    clone::remove_the_bulk(dir_->path());
+  }
   tree_.reset();
   dir_.reset();
   needs_setup_ = true;
@@ -51,7 +60,38 @@ clone::Snapshot Workspace::record(const std::string& message) {
   clone::Snapshot snapshot = tree().record(message, kept_);
   note_changes(snapshot.changes);
   commit_ = snapshot.commit;
+  needs_setup_ = needs_setup_ || lost_a_product();
   return snapshot;
+}
+
+void Workspace::begin_turn(int iteration, std::string_view notes) {
+  // A repository that has a file of that name keeps it.
+  has_notes_ = !repository_.read(commit_, kNotesFile, base::kFileLimit);
+  const base::Path folder = tree().dir().parent_path();
+  if (has_notes_) put_notes(folder, notes, owner_);
+  open_turn(folder, {iteration, commit_, kept_, has_notes_});
+  turn_open_ = true;
+}
+
+std::optional<std::string> Workspace::take_notes() {
+  return turn_open_ && has_notes_ ? runner::take_notes(dir_->path()) : std::nullopt;
+}
+
+void Workspace::end_turn() {
+  if (std::exchange(turn_open_, false)) close_turn(dir_->path());
+}
+
+void Workspace::mark_set_up(base::Strings products) {
+  needs_setup_ = false;
+  products_ = std::move(products);
+}
+
+bool Workspace::lost_a_product() const {
+  if (products_.empty()) return false;
+  const base::Fd top = base::open_file(tree_->dir(), O_PATH | O_DIRECTORY);
+  return std::ranges::any_of(products_, [&](const std::string& path) {
+    return !base::open_beneath(top.get(), path, O_PATH | O_NOFOLLOW) && errno == ENOENT;
+  });
 }
 
 void Workspace::note_changes(const std::vector<clone::Change>& changes) {

@@ -34,14 +34,27 @@ class Workspace {
   // Keeps the present commit in the history: later work builds on it.
   void keep_commit() { kept_ = commit_; }
 
-  // Whether set-up has yet to see the present manifests.
+  // An agent is about to edit the tree. Until `end_turn`, the tree outlasts this object and this
+  // process: see turn_folder.h.
+  void begin_turn(int iteration, std::string_view notes);
+  // Once the agent's zone is dead, and before `record`.
+  std::optional<std::string> take_notes();
+  // Once the journal names the turn's commit.
+  void end_turn();
+
+  // Whether set-up has yet to see the present manifests, or some of what it made is gone.
   bool needs_setup() const { return needs_setup_; }
-  void mark_set_up() { needs_setup_ = false; }
+  // `products` are paths that set-up left, and that the check may need.
+  void mark_set_up(base::Strings products);
+  // For a line of work that agents edit.
+  void watch_products() { watches_products_ = true; }
+  bool watches_products() const { return watches_products_; }
   // Whether the tree has the ignored files that a step in that role leaves, such as a report.
   bool has_files_of(const std::string& role) const { return roles_run_.contains(role); }
   void mark_run(const std::string& role) { roles_run_.insert(role); }
 
  private:
+  bool lost_a_product() const;
   void note_changes(const std::vector<clone::Change>& changes);
 
   clone::Repository& repository_;
@@ -50,6 +63,10 @@ class Workspace {
   std::string kept_ = commit_;
   std::optional<base::Owner> owner_;
   bool needs_setup_ = true;
+  bool watches_products_ = false;
+  base::Strings products_;
+  bool turn_open_ = false;
+  bool has_notes_ = false;
   std::set<std::string> roles_run_;
   std::optional<base::TempDir> dir_;
   std::optional<clone::WorkTree> tree_;

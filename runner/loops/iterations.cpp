@@ -37,15 +37,17 @@ std::optional<Conclusion> Iterations::pursue(const Goal& goal) {
     }
     engine_.begin_iteration();
     const std::string before = work.commit();
-    const std::string reply = take_turn(pursuit);
-    const AgentStatus status = status_in(reply);
+    take_turn(pursuit);
+    const bool changed = work.commit() != before;
     const bool kept = settle_turn(pursuit, before);
+    history_.add(engine_.iteration(), changed ? changed_ : base::Strings(), turn_.out,
+                 kept ? answer_of(pursuit.last) : "It was undone. " + pursuit.setback);
+    const AgentStatus status = status_of_turn(turn_, pursuit.last.green && !goal.oracle.baseline().green);
     if (kept && pursuit.last.green && status == AgentStatus::done) break;
 
-    if (kept && status != AgentStatus::done)
-      pursuit.progress.announce(work.commit() != before, pursuit.last.green);
+    if (kept && status != AgentStatus::done) pursuit.progress.announce(changed, pursuit.last.green);
     publish(pursuit);
-    if (status == AgentStatus::blocked) engine_.pause(agent_blocked(reply));
+    if (status == AgentStatus::blocked) engine_.pause(agent_blocked(turn_.out));
     engine_.enforce_caps();
   }
   engine_.extras().erase("progress");
@@ -57,12 +59,9 @@ std::optional<Conclusion> Iterations::reason_to_stop(const Pursuit& pursuit) con
   if (const auto cap =
           engine_.iteration_cap(withheld ? "the agent has more to do" : "the check is still red"))
     return Conclusion::of(*cap);
-  try {
-    if (const auto stuck = pursuit.progress.stuck()) engine_.pause({stuck->reason, stuck->message});
-    return std::nullopt;
-  } catch (const policy::Halt& halt) {
-    return Conclusion::of(halt);
-  }
+  auto stuck = engine_.pauses() ? pursuit.progress.stuck() : std::nullopt;
+  if (stuck) stuck->limit = policy::Limit::patience;
+  return stuck;
 }
 
 bool Iterations::settle_turn(Pursuit& pursuit, const std::string& before) {
@@ -104,7 +103,7 @@ Conclusion Iterations::finish(const std::vector<Oracle*>& oracles, bool known_fe
   }
 }
 
-std::string Iterations::take_turn(Pursuit& pursuit) {
+void Iterations::take_turn(Pursuit& pursuit) {
   const policy::RunSettings& settings = engine_.settings();
   Workspace& work = engine_.work();
   const std::string before = work.commit();
@@ -122,23 +121,24 @@ std::string Iterations::take_turn(Pursuit& pursuit) {
                           : LastCheck{pursuit.last.green, pursuit.last.outcome, pursuit.last.failing()},
          .setback = pursuit.setback,
          .objection = objected ? goal.objection : "",
+         .trouble = trouble_in(turn_),
+         .reply = turn_.out,
+         .history = history_.text(),
          .changed = changed_,
          .tiers = 1 + static_cast<std::size_t>(widenings)});
     engine_.log(records::Context{engine_.iteration(), page.tokens(), page.manifest()});
     prompt = page.text();
   });
-  std::string reply;
   try {
-    reply = engine_.agent(work, {.call = {.prompt = prompt}, .checked = true}).out;
+    turn_ = engine_.agent(work, {.call = {.prompt = prompt}, .checked = true, .may_fail = true});
   } catch (const policy::Halt& halt) {
     if (halt.reason() != HaltReason::blocked_path_modified) throw;
     throw policy::Halt(settings.check.blocked_reason, halt.what());
   }
-  if (work.commit() == before) return reply;
+  if (work.commit() == before) return;
   changed_.clear();
   for (auto& change : engine_.repository().changes(before, work.commit()))
     changed_.push_back(std::move(change.path));
-  return reply;
 }
 
 // The full check has the last word, both on success and on giving up.
@@ -194,7 +194,9 @@ Conclusion Iterations::give_up(const Pursuit& pursuit, Conclusion end) {
   const bool stalled = end.reason != HaltReason::max_iterations_reached || pursuit.progress.stuck();
   if (settings.feasibility.suspect && stalled && !pursuit.goal.known_feasible) {
     return {HaltReason::infeasible_suspected,
-            end.message + ", and no commit is known at which the check is green"};
+            end.message + ", and no commit is known at which the check is green",
+            {},
+            end.limit};
   }
   return end;
 }

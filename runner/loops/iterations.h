@@ -8,6 +8,7 @@
 #include "runner/checks/assessment.h"
 #include "runner/checks/oracle.h"
 #include "runner/context/prompt.h"
+#include "runner/loops/history.h"
 #include "runner/loops/progress.h"
 
 namespace bulkhead::runner {
@@ -37,8 +38,7 @@ class Iterations {
   struct Pursuit;
 
   std::optional<Conclusion> reason_to_stop(const Pursuit& pursuit) const;
-  // Gives the agent's reply.
-  std::string take_turn(Pursuit& pursuit);
+  void take_turn(Pursuit& pursuit);
   // Whether the turn's work is kept.
   bool settle_turn(Pursuit& pursuit, const std::string& before);
   Verdict judge_turn(const Pursuit& pursuit);
@@ -50,7 +50,9 @@ class Iterations {
   Engine& engine_;
   PromptWriter prompts_;
   Assessor assessor_;
-  base::Strings changed_;  // by the latest turn
+  History history_;
+  Outcome turn_;           // the agent's latest
+  base::Strings changed_;  // by the latest turn that changed anything
 };
 
 }  // namespace bulkhead::runner

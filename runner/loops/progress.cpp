@@ -37,6 +37,8 @@ Progress::Progress(const Verdict& start, policy::ProgressSettings settings, int 
 }
 
 std::string Progress::fingerprint(const Verdict& verdict) const {
+  // Installers name a new log file each time, which would pass for a new failure.
+  if (verdict.outcome.role == "setup") return "set-up failed";
   const auto counts = [&](const char* part) { return std::ranges::count(settings_.identity, part) > 0; };
   const Identities* failing = verdict.failing();
   base::Hasher hash;

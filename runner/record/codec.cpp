@@ -11,9 +11,9 @@ std::span<const std::string_view> names_of(policy::Zone /*unused*/) {
 }
 
 std::span<const std::string_view> names_of(policy::Limit /*unused*/) {
-  static constexpr auto kNames =
-      std::to_array<std::string_view>({"none", "iterations", "duration", "spend", "daily_spend"});
-  static_assert(kNames.size() == static_cast<std::size_t>(policy::Limit::daily_spend) + 1);
+  static constexpr auto kNames = std::to_array<std::string_view>(
+      {"none", "iterations", "duration", "spend", "daily_spend", "wait", "patience", "context"});
+  static_assert(kNames.size() == static_cast<std::size_t>(policy::Limit::context) + 1);
   return kNames;
 }
 

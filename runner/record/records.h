@@ -202,10 +202,13 @@ struct Step {
   Strings undone;
   optional<StoredText> tests;  // what a check's runner reported, read from all of its output
   string reply;                // the end of an agent's
+  optional<StoredText> notes;  // that an agent left for its next turn
+  string trouble;              // why an agent's turn ended before its work was done
+  bool provider_answered = false;
   static constexpr std::string_view kSparseFrom = "explanation";
   RECORD("step", iteration, role, zone, command, ending, status, duration_ms, explanation, model_id, stdin_,
          stdout_, stderr_, network_attempts, refusals, models, cost, strayed, at_commit, commit,
-         files_changed, changed, skipped, blocked, undone, tests, reply)
+         files_changed, changed, skipped, blocked, undone, tests, reply, notes, trouble, provider_answered)
 
   bool succeeded() const { return ending == zones::Ending::exited && status == 0; }
 };
@@ -235,6 +238,20 @@ struct Sleep {
 struct Slept {
   std::uint64_t duration_ms = 0;
   RECORD("slept", duration_ms)
+};
+
+// No agent's turn starts before `until`.
+struct Waiting {
+  int iteration = 0;
+  string until;
+  string why;
+  RECORD("waiting", iteration, until, why)
+};
+
+struct Waited {
+  std::uint64_t duration_ms = 0;
+  bool over = false;  // or else the session ended first
+  RECORD("waited", duration_ms, over)
 };
 
 struct Retry {
@@ -522,10 +539,10 @@ struct Unknown {
 using Record =
     std::variant<Unknown, RunStarted, SessionStarted, Queued, Dequeued, PolicyAmended, EffectsLost, Halted,
                  ToolsPinned, AgentProgram, Warning, Iteration, StepStarted, Step, Reverted, Outward, Sleep,
-                 Slept, Retry, GateOpened, GateAnswered, GatePassed, Acknowledged, Escalated, Notified,
-                 Verdict, Recheck, Flaky, Examination, Objection, Review, Probe, ProbeTime, Coverage,
-                 Mutation, Feasibility, Judgement, Context, Phase, Task, LoopStarted, CapReached, CapRaised,
-                 CapRestarted, ConditionMet, Milestone, AttemptLimit, Merged, Squashed, Pushed,
+                 Slept, Waiting, Waited, Retry, GateOpened, GateAnswered, GatePassed, Acknowledged, Escalated,
+                 Notified, Verdict, Recheck, Flaky, Examination, Objection, Review, Probe, ProbeTime,
+                 Coverage, Mutation, Feasibility, Judgement, Context, Phase, Task, LoopStarted, CapReached,
+                 CapRaised, CapRestarted, ConditionMet, Milestone, AttemptLimit, Merged, Squashed, Pushed,
                  PullRequestStarted, PullRequest>;
 
 }  // namespace bulkhead::runner::records

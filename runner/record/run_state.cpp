@@ -22,9 +22,18 @@ void go_on(RunState& state) {
   state.queued.clear();
 }
 
+void add_new(base::Strings& list, const base::Strings& items) {
+  if (items.empty()) return;
+  for (const std::string& item : items) {
+    if (std::ranges::count(list, item) == 0) list.push_back(item);
+  }
+  list = first_paths(list);
+}
+
 void add_step(RunState& state, const records::Step& step) {
   state.duration_ms += step.duration_ms;
   if (step.role == "agent") state.agent_message = step.reply;
+  add_new(state.left_out, step.skipped);
   if (!step.cost) return;
   state.cost.usd += step.cost->usd;
   state.cost.input_tokens += step.cost->input_tokens;
@@ -35,13 +44,6 @@ void set_review(RunState& state, const records::Review& review) {
   state.review = review.items;
   state.evidence = review.evidence;
   state.approved_by = review.approved_by;
-}
-
-void add_flaky(RunState& state, const base::Strings& tests) {
-  for (const std::string& test : tests) {
-    if (std::ranges::count(state.flaky, test) == 0) state.flaky.push_back(test);
-  }
-  state.flaky = first_paths(state.flaky);
 }
 
 void halt(RunState& state, const records::Halted& halted) {
@@ -89,7 +91,12 @@ void RunState::take(const Event& event) {
     set_review(*this, {});
   }
   if (const auto* reviewed = event.as<Review>()) set_review(*this, *reviewed);
-  if (const auto* found = event.as<Flaky>()) add_flaky(*this, found->tests);
+  if (const auto* found = event.as<Flaky>()) add_new(flaky, found->tests);
+  if (const auto* begun = event.as<Waiting>()) waiting = *begun;
+  if (const auto* waited = event.as<Waited>()) {
+    duration_ms += waited->duration_ms;
+    if (waited->over) waiting.reset();
+  }
   if (const auto* begun = event.as<StepStarted>()) step = begun->role;
   if (const auto* ended = event.as<Step>()) add_step(*this, *ended);
   if (const auto* slept = event.as<Slept>()) duration_ms += slept->duration_ms;

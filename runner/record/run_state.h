@@ -39,6 +39,8 @@ struct RunState {
   std::string url;
   std::string approved_by;  // of `review`
   base::Strings flaky;
+  base::Strings left_out;  // of the result, though an agent wrote them
+  std::optional<records::Waiting> waiting;
   std::optional<bool> baseline_green;
   std::string queued;  // why it waits for its turn
   std::optional<records::GateOpened> gate;
@@ -48,7 +50,8 @@ struct RunState {
   static constexpr std::string_view kSparseFrom = "url";
   STORED_MEMBERS(run_id, halt_reason, exit_status, message, iteration, step, cost, duration_ms, refused,
                  warnings, updated, started, source, subdir, base_commit, commit, agent_message, review,
-                 evidence, url, approved_by, flaky, baseline_green, queued, gate, escalation, limit, result)
+                 evidence, url, approved_by, flaky, left_out, waiting, baseline_green, queued, gate,
+                 escalation, limit, result)
 
   void take(const Event& event);
 

@@ -48,6 +48,9 @@ HaltAdvice advise_on_cap(const RunState& run) {
 std::string_view flag_to_raise(policy::Limit limit) {
   if (limit == policy::Limit::iterations) return " --max-iterations N";
   if (limit == policy::Limit::duration) return " --max-duration TIME";
+  if (limit == policy::Limit::wait) return " --max-wait TIME";
+  if (limit == policy::Limit::patience) return " --note TEXT";
+  if (limit == policy::Limit::context) return " --context-tokens N";
   return limit == policy::Limit::spend ? " --budget-usd N" : "";
 }
 

@@ -2,6 +2,7 @@
 
 #include "clone/removal.h"
 #include "credentials/credential.h"
+#include "runner/engine/turn_folder.h"
 #include "runner/host/sink.h"
 #include "runner/outlets/notices.h"
 #include "runner/receipt/predicate.h"
@@ -31,11 +32,28 @@ records::Halted with_conclusion(records::Halted halted, const Conclusion& end) {
   return halted;
 }
 
-void record_halt(Journal& journal, const records::Halted& halted) {
+void record_halt(Journal& journal, records::Halted halted) {
   // The trees go first: if the disk is full, that makes room for the receipt.
-  clone::remove_large_tree(journal.run().scratch());
+  const std::string before = journal.state().commit;
+  const base::Strings unrecorded = rescue_turns(journal);
+  if (journal.state().commit != before) halted.commit = journal.state().commit;
+  halted.warnings.insert(halted.warnings.end(), unrecorded.begin(), unrecorded.end());
+  if (unrecorded.empty()) clone::remove_large_tree(journal.run().scratch());
   journal.log(halted);
   seal_run(journal);
+}
+
+base::Strings recover_crashed_run(const RunDir& run, const EventVisitor& observer) {
+  require_sealed_history(run.path, state_dir());
+  withdraw_lost_effects(run, observer);
+  Journal journal(run, observer);
+  return rescue_turns(journal);
+}
+
+void recover_if_crashed(const RunDir& run) {
+  if (!has_open_turn(run) || status_of(run).phase != Phase::crashed) return;
+  const RunLock lock(run);
+  if (!status_of(run).halt_reason) recover_crashed_run(run);
 }
 
 void record_halt_of_crashed_run(const RunDir& run, const Conclusion& end) {

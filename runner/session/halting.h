@@ -9,8 +9,15 @@ namespace bulkhead::runner {
 
 // `halted` with the members that say how the session ended.
 records::Halted with_conclusion(records::Halted halted, const Conclusion& end);
-// Removes the run's trees, records the halt, and signs. The caller holds the lock.
-void record_halt(Journal& journal, const records::Halted& halted);
+// Records any turn that is still open, removes the run's trees, records the halt, and signs. The caller holds
+// the lock.
+void record_halt(Journal& journal, records::Halted halted);
+
+// For a run whose controller died: brings its journal into line with the disk, and records the turn that was
+// under way. Returns warnings. The caller holds the lock.
+base::Strings recover_crashed_run(const RunDir& run, const EventVisitor& observer = {});
+// The same for a command that is about to show or hand over the work. Does nothing to any other run.
+void recover_if_crashed(const RunDir& run);
 
 // Gives a run whose controller died its halt and its receipt. Does nothing to one that has halted.
 void record_halt_of_crashed_run(const RunDir& run, const Conclusion& end);

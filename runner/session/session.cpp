@@ -6,6 +6,7 @@
 #include "base/interrupts.h"
 #include "base/user.h"
 #include "runner/checks/holdout.h"
+#include "runner/engine/turn_folder.h"
 #include "runner/host/admission.h"
 #include "runner/host/policy_file.h"
 #include "runner/host/sink.h"
@@ -50,7 +51,13 @@ records::SessionStarted session_started(const EngineParts& parts) {
 // Every way for a loop to end becomes a conclusion, so that every one gets a receipt.
 Conclusion conclude(const std::function<Conclusion()>& work) {
   try {
-    return work();
+    try {
+      return work();
+    } catch (const std::runtime_error&) {
+      // At a shutdown the helpers get their signal too, and may be the first to go.
+      base::throw_if_interrupted();
+      throw;
+    }
   } catch (const policy::Halt& halt) {
     return Conclusion::of(halt);
   } catch (const base::Interrupted& signal) {
@@ -206,6 +213,8 @@ void resume_run(const Resumption& plan, const Driver& driver, const SessionHooks
   RunState unhalted = journal.state();
   unhalted.halt_reason.reset();
   store_summary(run, unhalted);
+  // A tree that stays is named when this session halts.
+  rescue_turns(journal);
   if (const Json after = policy::public_settings(settings); after != before) {
     journal.log(records::PolicyAmended{Json::diff(before, after)});
     journal.sync();

@@ -8,7 +8,9 @@
 #include "base/system.h"
 #include "clone/removal.h"
 #include "clone/repository.h"
+#include "runner/engine/turn_folder.h"
 #include "runner/record/status.h"
+#include "runner/session/halting.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -29,6 +31,8 @@ bool holds_unpromoted_work(const RunDir& run, const RunState& state) {
 Disposal plan_disposal(const RunDir& run, const Sweep& sweep) {
   if (!run.recorded()) return {{run.path}, "removed: it never started"};
   const RunState state = status_of(run);
+  if (has_open_turn(run) && !sweep.unpromoted)
+    return {{}, "kept: its last turn's edits are not recorded; `resume` it"};
   const auto updated = base::parse_timestamp(state.updated);
   const bool old =
       !sweep.id.empty() || (updated && std::chrono::system_clock::now() - *updated >= sweep.older_than);
@@ -56,6 +60,8 @@ std::string sweep_run(const RunDir& run, const Sweep& sweep) {
   } catch (const policy::Halt&) {
     return sweep.id.empty() ? "" : "kept: it is running";
   }
+  if (!sweep.dry_run && run.recorded() && has_open_turn(run) && !status_of(run).halt_reason)
+    recover_crashed_run(run);
   const Disposal disposal = plan_disposal(run, sweep);
   if (!sweep.dry_run) {
     for (const auto& path : disposal.paths) clone::remove_large_tree(path);

@@ -65,6 +65,9 @@ Ending Attempts::run() {
   while (run_.begin_attempt(attempt_ + 1)) {
     ++attempt_;
     Next next = cycle();
+    history_.add(attempt_, std::exchange(changed_, {}), known_.summary,
+                 known_.last.green ? "Its checks held." : one_line(known_.last.failure).substr(0, 200));
+    known_.history = history_.text();
     if (!next) next = decide();
     if (next) return conclude(std::move(*next));
   }
@@ -97,7 +100,7 @@ Attempts::Next Attempts::cycle() {
 
 void Attempts::plan() {
   if (loop_.plan_file.empty()) {
-    known_.plan = turns_.take("plan", plan_prompt(known_)).reply;
+    known_.plan = turns_.take("plan", plan_prompt(known_)).outcome.out;
   } else if (auto written = run_.read(place_, loop_.plan_file, tree_)) {
     known_.plan = std::move(*written);
   } else {
@@ -116,18 +119,22 @@ void Attempts::plan() {
 void Attempts::act() {
   settle_permissions();
   const std::string rules = "\n## How a check is judged\n\n" + rules_of_the_verdict(run_.engine().settings());
+  known_.notes = run_.engine().agent_notes();
   const Turn turn = turns_.take("act", act_prompt(known_, permissions_) + rules, permissions_);
-  known_.summary = turn.reply;
+  known_.summary = turn.outcome.out;
   known_.feedback = turn.undone.empty() ? "" : "The last attempt was undone: " + turn.undone;
+  if (const std::string trouble = trouble_in(turn.outcome); !trouble.empty())
+    known_.feedback += "\nThere was trouble in your last turn. " + base::printable(trouble);
+  changed_ = turn.changed;
   known_.trajectory += fmt::format("Attempt {} changed: {}\n{}\n{}\n", attempt_,
                                    ends_of(base::join(turn.changed, ", "), kQuotedLimit), known_.feedback,
-                                   ends_of(turn.reply, kQuotedLimit));
-  const AgentStatus status = status_in(turn.reply);
+                                   ends_of(turn.outcome.out, kQuotedLimit));
+  const AgentStatus status = status_of_turn(turn.outcome, !checks_.baseline().green);
   more_to_do_ = status != AgentStatus::done;
   if (rule_on("blocked") == nullptr) {
-    if (status == AgentStatus::blocked) run_.engine().pause(agent_blocked(turn.reply));
-  } else if (status == AgentStatus::blocked || says_blocked(turn.reply)) {
-    blocked_ = ending(HaltReason::no_progress_detected, "is blocked: " + one_line(turn.reply));
+    if (status == AgentStatus::blocked) run_.engine().pause(agent_blocked(turn.outcome.out));
+  } else if (status == AgentStatus::blocked || says_blocked(turn.outcome.out)) {
+    blocked_ = ending(HaltReason::no_progress_detected, "is blocked: " + one_line(turn.outcome.out));
   }
 }
 
@@ -162,7 +169,7 @@ Observation Attempts::review(const policy::loopflow::SkillReview& review) {
   std::string objections;
   std::string reply;
   for (; approvals < needed && approvals + review.judges - asked >= needed; ++asked) {
-    reply = turns_.take("judge", prompt).reply;
+    reply = turns_.take("judge", prompt).outcome.out;
     if (review_passes(reply, review)) {
       ++approvals;
     } else {
@@ -232,7 +239,7 @@ Attempts::Next Attempts::follow(const Rule& rule) {
     }
     if (action.kind == Action::Kind::reflect) {
       known_.reflection =
-          ends_of(turns_.take("reflect", reflect_prompt(known_, action.text)).reply, kQuotedLimit);
+          ends_of(turns_.take("reflect", reflect_prompt(known_, action.text)).outcome.out, kQuotedLimit);
       continue;
     }
     const GateAnswer answer =

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "runner/loops/history.h"
 #include "runner/loops/loopflow/turns.h"
 
 namespace bulkhead::runner::loopflow {
@@ -51,6 +52,8 @@ class Attempts {
   CommandChecks& checks_;
   Turns turns_;
   Briefing known_;
+  History history_;
+  base::Strings changed_;  // by the latest act
   const std::string first_commit_;
   Permissions permissions_;
   bool permissions_settled_ = false;

@@ -104,6 +104,7 @@ class Conductor {
     Ending group;
     for (const Loop& stage : stages) {
       const auto tree = engine_.fork(start);
+      tree->watch_products();
       Branch branch{*tree, start};
       Ending ending = run_on(branch, stage, scope, all_checks.emplace_back());
       if (ending.satisfied()) {

@@ -99,7 +99,11 @@ std::string act_prompt(const Briefing& known, const Permissions& permissions) {
   return std::string("Work towards the goal, then say briefly what you did.") +
          (may_give_up ? " If you can't go on without a person, end with a line `BLOCKED: the reason`.\n"
                       : "\n") +
-         background(known) + section("Plan", known.plan) + limits(known.loop, permissions);
+         background(known) +
+         section("Your last reply", block_quote(ends_of(known.summary, kQuotedLimit / 4))) +
+         section("What has been tried", block_quote(known.history)) +
+         section("Your notes", block_quote(ends_of(known.notes, kQuotedLimit / 2))) +
+         section("Plan", known.plan) + limits(known.loop, permissions);
 }
 
 std::string finishing_prompt(const Briefing& known, const Permissions& permissions, const std::string& pass) {

@@ -31,6 +31,8 @@ struct Briefing {
   std::string plan;
   std::string summary;     // the latest act's
   std::string trajectory;  // of every act
+  std::string history;     // a line for each attempt
+  std::string notes;       // the agent's own
   std::string reflection;
   std::string feedback;  // from a person, or on why work was undone
 };

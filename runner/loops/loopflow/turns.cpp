@@ -68,7 +68,9 @@ Turn Turns::take(const std::string& phase, std::string prompt, const Permissions
     turn.env["BULKHEAD_RUNS_AS"] = turn.env["GIT_AUTHOR_NAME"] = name;
 
   const std::string before = tree_.commit();
-  Turn taken{.reply = engine.agent(tree_, std::move(turn)).out};
+  // Half a judgement is none.
+  turn.may_fail = phase != "judge";
+  Turn taken{.outcome = engine.agent(tree_, std::move(turn))};
   if (tree_.commit() == before) return taken;
   std::string why;
   for (const clone::Change& change : engine.repository().changes(before, tree_.commit())) {

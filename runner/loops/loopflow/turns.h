@@ -7,7 +7,7 @@
 namespace bulkhead::runner::loopflow {
 
 struct Turn {
-  std::string reply;
+  Outcome outcome;        // `out` is the reply
   base::Strings changed;  // paths
   std::string undone;     // why its changes were, if they were
 };

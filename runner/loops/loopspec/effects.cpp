@@ -149,7 +149,10 @@ Outcome StepEffects::take_turn(const Step& step, const AgentTurn& turn) {
     if (auto outcome = engine_.agent_or_retry(engine_.work(), turn, retry(step, attempt)))
       return std::move(*outcome);
   }
-  return engine_.agent(engine_.work(), turn);
+  // The steps that follow check its work, unless they depend on a reply that it never gave.
+  AgentTurn last = turn;
+  last.may_fail = step.save.empty() && !is_completion_hook(step);
+  return engine_.agent(engine_.work(), last);
 }
 
 void StepEffects::sleep(const Step& step) {
