@@ -39,7 +39,7 @@ std::string left_out_text(const base::Strings& paths, std::size_t named) {
   throw policy::Halt(
       policy::HaltReason::context_budget_unsatisfiable,
       fmt::format("{} can't be fitted into {} tokens; raise context.max_tokens, or --context-tokens", what,
-                  max_tokens));
+                  max_tokens), policy::Limit::context);
 }
 
 }  // namespace

@@ -20,6 +20,7 @@ class GivenSettings {
     given_.emplace_back(&setting, std::move(text));
   }
   bool has(std::string_view flag) const;
+  bool empty() const { return given_.empty(); }
 
   // Throws policy::UsageError, naming the flag.
   void apply(policy::RunSettings& settings) const;
