@@ -5,6 +5,7 @@
 #include "runner/cli/flag_values.h"
 #include "runner/cli/run_choice.h"
 #include "runner/receipt/verify.h"
+#include "runner/session/halting.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -54,6 +55,7 @@ int diff_command(Invocation& call) {
   call.parse();
 
   const RunDir run = choose_run(id);
+  recover_if_crashed(run);
   const RunStatus status = status_of(run);
   // Piped, a patch must stay byte for byte applicable.
   const bool for_reading = stat || ::isatty(STDOUT_FILENO) == 1;
@@ -92,6 +94,7 @@ int promote_command(Invocation& call) {
   call.parse();
 
   const RunDir run = choose_run(id);
+  recover_if_crashed(run);
   const RunStatus status = status_of(run);
   if (status.source.empty()) {
     throw policy::Halt(policy::HaltReason::workspace_invalid,

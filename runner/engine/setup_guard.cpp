@@ -76,7 +76,25 @@ SetupGuard::Findings SetupGuard::look(const base::Strings& altered, bool at_base
   return found;
 }
 
-SetupGuard::Paths SetupGuard::untracked(const Paths* known) const {
+base::Strings SetupGuard::products() const {
+  // Each is looked for after every turn.
+  constexpr std::size_t kMostProducts = 5000;
+  const base::Fd top = base::open_file(tree_, O_PATH | O_DIRECTORY);
+  Paths outermost = untracked(nullptr, /*all=*/true);
+  std::erase_if(outermost,
+                [](const std::string& path) { return path == ".git/" || path.ends_with("__pycache__/"); });
+  base::Strings paths(outermost.begin(), outermost.end());
+  for (const std::string& path : outermost) {
+    if (!path.ends_with('/') || paths.size() >= kMostProducts) continue;
+    const base::Fd dir = open_folder(top.get(), path);
+    for (const auto& entry : fs::directory_iterator(base::name_of(dir.get())))
+      paths.push_back(path + entry.path().filename().string());
+  }
+  paths.resize(std::min(paths.size(), kMostProducts));
+  return paths;
+}
+
+SetupGuard::Paths SetupGuard::untracked(const Paths* known, bool all) const {
   const base::Fd top = base::open_file(tree_, O_PATH | O_DIRECTORY);
   Paths found;
   base::Strings folders{""};
@@ -90,7 +108,7 @@ SetupGuard::Paths SetupGuard::untracked(const Paths* known) const {
       const std::string path = folder + name + (is_folder ? "/" : "");
       const bool is_tracked = tracked_.contains(path);
       if (known != nullptr && known->contains(path)) continue;
-      if (!is_tracked && (is_folder || paths_.forbids(path, true) || measures_the_product(path)))
+      if (!is_tracked && (all || is_folder || paths_.forbids(path, true) || measures_the_product(path)))
         found.insert(path);
       if (is_folder && (is_tracked || (known != nullptr && !holds_dependencies(dir.get(), name))))
         folders.push_back(path);

@@ -26,13 +26,15 @@ class SetupGuard {
   };
   // Once set-up's zone is dead. `altered` are the tracked files that it changed.
   Findings look(const base::Strings& altered, bool at_baseline) const;
+  // The untracked files and folders that are there now, and what each such folder holds directly.
+  base::Strings products() const;
 
  private:
   using Paths = std::set<std::string>;
 
-  // Untracked folders, and untracked files of those kinds. It enters no untracked folder when `known`
-  // is null, and otherwise leaves out the paths in it.
-  Paths untracked(const Paths* known) const;
+  // Untracked folders, and untracked files of those kinds or, if `all`, of any. It enters no untracked folder
+  // when `known` is null, and otherwise leaves out the paths in it.
+  Paths untracked(const Paths* known, bool all = false) const;
 
   base::Path memory_;
   base::Path tree_;
