@@ -187,4 +187,22 @@ int count_processes(const base::Strings& argv) {
   return count;
 }
 
+std::vector<pid_t> children_named(pid_t parent, const std::string& name) {
+  std::vector<pid_t> found;
+  const std::string self = std::to_string(parent);
+  const std::string list =
+      base::read_file_if_present("/proc/" + self + "/task/" + self + "/children").value_or("");
+  for (const auto word : base::split(base::trim(list), ' ')) {
+    try {
+      // The kernel keeps 15 characters of a name.
+      if (base::trim(base::read_file("/proc/" + std::string(word) + "/comm")) == name.substr(0, 15)) {
+        found.push_back(base::parse_number<pid_t>(word).value());
+      }
+    } catch (const std::system_error&) {
+      continue;
+    }
+  }
+  return found;
+}
+
 }  // namespace bulkhead::test

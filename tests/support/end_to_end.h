@@ -10,6 +10,7 @@
 
 #include "base/json.h"
 #include "base/subprocess.h"
+#include "base/system.h"
 
 namespace bulkhead::test {
 
@@ -39,6 +40,7 @@ class Started {
 
   pid_t pid() const { return child_.pid(); }
   void signal(int number) const { child_.signal(number); }
+  bool has_ended() const { return base::readable(child_.pidfd(), 0); }
   // Throws if it is still running after a minute.
   Outcome wait();
 
@@ -96,5 +98,7 @@ bool eventually(const std::function<bool()>& condition);
 std::string unique_seconds();
 // How many processes have exactly this command line.
 int count_processes(const base::Strings& argv);
+// The children of `parent` whose program has this name.
+std::vector<pid_t> children_named(pid_t parent, const std::string& name);
 
 }  // namespace bulkhead::test

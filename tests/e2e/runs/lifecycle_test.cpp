@@ -188,7 +188,7 @@ TEST_F(SetupStep, CannotBeUsedToAddABlockedFile) {
     const auto run = halted(loop(agent, kCheck, {"--block-tests", "--setup", "sh install.sh"}), 13,
                             "blocked_path_modified");
     EXPECT_THAT(run["message"].get<std::string>(), HasSubstr(planted));
-    succeeded(loop(agent, kCheck, {"--block-tests", "--setup", "sh install.sh", "--allow-new", planted}));
+    succeeded(loop(agent, kCheck, {"--block-tests", "--setup", "sh install.sh", "--unblock", planted}));
   }
 }
 

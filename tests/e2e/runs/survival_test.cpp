@@ -18,25 +18,6 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-// The children of `parent` whose program has this name.
-std::vector<pid_t> children_named(pid_t parent, const std::string& name) {
-  std::vector<pid_t> found;
-  const std::string self = std::to_string(parent);
-  const std::string list =
-      base::read_file_if_present("/proc/" + self + "/task/" + self + "/children").value_or("");
-  for (const auto word : base::split(base::trim(list), ' ')) {
-    try {
-      // The kernel keeps 15 characters of a name.
-      if (base::trim(base::read_file("/proc/" + std::string(word) + "/comm")) == name.substr(0, 15)) {
-        found.push_back(base::parse_number<pid_t>(word).value());
-      }
-    } catch (const std::system_error&) {
-      continue;
-    }
-  }
-  return found;
-}
-
 // The zones' cgroups that hold no process. Those of another run beside this test are never empty for long.
 std::set<base::Path> abandoned_cgroups() {
   std::set<base::Path> found;
@@ -57,7 +38,7 @@ class Survival : public EndToEnd {
     const std::string keys = temp.path() / "keys";
     return joined(
         {"run", "--json", "--run-id", id, "--no-progress-k", "9", "--check", "grep 3 notes", "--exec",
-         "sleep " + seconds + " >/dev/null 2>&1 & echo $BULKHEAD_ITERATION >>notes || exit; " + kAskModel,
+         "sleep " + seconds + " >/dev/null 2>&1 & seq $BULKHEAD_ITERATION >notes || exit; " + kAskModel,
          "--budget-usd", "1000", "--mint-cmd",
          "echo minted >>" + keys + "; echo " + kRealKey.substr(0, 4) + "$KEY_REST", "--revoke-cmd",
          "echo revoked >>" + keys},

@@ -6,9 +6,11 @@
 #include <sys/mount.h>
 
 #include <csignal>
+#include <optional>
 #include <thread>
 
 #include "tests/support/end_to_end.h"
+#include "tests/support/servers/listener.h"
 #include "tests/support/servers/test_model.h"
 
 namespace bulkhead::test {
@@ -80,20 +82,16 @@ class DrippingProvider {
             return sent;
           });
     });
-    port_ = server_.bind_to_any_port("127.0.0.1");
-    thread_ = std::jthread([this] { server_.listen_after_bind(); });
-    EXPECT_TRUE(eventually([this] { return server_.is_running(); }));
+    listener_.emplace(server_);
   }
-  ~DrippingProvider() { server_.stop(); }
 
   base::Strings flags() const {
-    return {"--model-provider", "anthropic", "--model-endpoint", "http://127.0.0.1:" + std::to_string(port_)};
+    return {"--model-provider", "anthropic", "--model-endpoint", listener_.value().url()};
   }
 
  private:
   httplib::Server server_;
-  int port_ = 0;
-  std::jthread thread_;
+  std::optional<Listener> listener_;
 };
 
 class SignsOfLife : public EndToEnd {

@@ -3,9 +3,10 @@
 #include <httplib.h>
 
 #include <mutex>
-#include <thread>
+#include <optional>
 
 #include "base/subprocess.h"
+#include "tests/support/servers/listener.h"
 
 namespace bulkhead::test {
 
@@ -33,10 +34,9 @@ struct WebOrigin::State {
   Scheme scheme = Scheme::http;
   base::TempDir certificates;
   std::unique_ptr<httplib::Server> server;
-  int port = 0;
-  std::thread listener;
   std::mutex mutex;
   std::vector<Request> seen;
+  std::optional<Listener> listener;
 };
 
 WebOrigin::WebOrigin(std::string name, Scheme scheme) : state_(std::make_unique<State>()) {
@@ -52,21 +52,13 @@ WebOrigin::WebOrigin(std::string name, Scheme scheme) : state_(std::make_unique<
     for (const auto& [header, value] : request.headers) kept.headers[base::to_lower(header)] = value;
     response.set_content("hello", "text/plain");
   };
-  state.server->set_tcp_nodelay(true).set_keep_alive_timeout(1).Get(".*", greet).Post(".*", greet);
-  state.port = state.server->bind_to_any_port("127.0.0.1");
-  if (state.port < 0) throw std::runtime_error("the origin could not listen");
-  state.listener = std::thread([&state] { state.server->listen_after_bind(); });
-  // Until then, stop() would do nothing.
-  while (!state.server->is_running()) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  state.listener.emplace(state.server->Get(".*", greet).Post(".*", greet));
 }
 
-WebOrigin::~WebOrigin() {
-  state_->server->stop();
-  state_->listener.join();
-}
+WebOrigin::~WebOrigin() = default;
 
 int WebOrigin::port() const {
-  return state_->port;
+  return state_->listener.value().port();
 }
 
 std::string WebOrigin::url() const {
