@@ -116,10 +116,33 @@ class StepChanges {
   std::set<std::string> moved_files_;
 };
 
+// Three fields for each path, each ended by a NUL: the path, its mode, and its blob, which is empty if it is
+// gone.
+Edits leftovers_in(std::string_view text) {
+  const auto fields = base::split(text, '\0');
+  Edits edits;
+  for (std::size_t at = 0; at + 3 < fields.size(); at += 3) {
+    const auto mode = static_cast<Mode>(base::parse_number<unsigned>(fields[at + 1]).value_or(0));
+    edits[std::string(fields[at])] =
+        fields[at + 2].empty() ? std::nullopt : std::optional(Entry{mode, std::string(fields[at + 2])});
+  }
+  return edits;
+}
+
 }  // namespace
 
-Snapshot record_abandoned_tree(Repository& repository, const base::Path& dir, const std::string& commit,
-                               std::int64_t since_ns, const std::string& message, const std::string& parent) {
+std::string leftovers_of(const WatchedTree& tree) {
+  std::string text;
+  for (const auto& [path, left] : tree.left_by_tools) {
+    const Entry entry = left.value_or(Entry());
+    for (const std::string& field : {path, std::to_string(static_cast<unsigned>(entry.mode)), entry.id})
+      text.append(field).push_back('\0');
+  }
+  return text;
+}
+
+Snapshot record_abandoned_tree(Repository& repository, const base::Path& dir, const AbandonedStep& step,
+                               const std::string& message) {
   const auto top_status = [&] {
     struct stat info{};
     base::checked("look at " + dir.string(), [&] { return ::lstat(dir.c_str(), &info); });
@@ -127,13 +150,17 @@ Snapshot record_abandoned_tree(Repository& repository, const base::Path& dir, co
   };
   if ((top_status().st_mode & S_IRWXU) != S_IRWXU)
     permissions(dir, std::filesystem::perms::owner_all, std::filesystem::perm_options::add);
-  WatchedTree tree(repository, dir, commit, std::nullopt);
+  WatchedTree tree(repository, dir, step.commit, std::nullopt);
+  tree.left_by_tools = leftovers_in(step.leftovers);
   look_until_still(tree);
   // A first look reports all that is there, and nothing that is not.
-  for (const auto& [path, entry] : tree.tracked) tree.pending.try_emplace(path, Sighting::gone);
-  const StepChanges changes(tree, since_ns, nanoseconds(top_status().st_ctim) >= since_ns);
+  for (const auto& [path, entry] : tree.tracked) {
+    const auto left = tree.left_by_tools.find(path);
+    if (left == tree.left_by_tools.end() || left->second) tree.pending.try_emplace(path, Sighting::gone);
+  }
+  const StepChanges changes(tree, step.since_ns, nanoseconds(top_status().st_ctim) >= step.since_ns);
   std::erase_if(tree.pending, [&](const auto& item) { return !changes.include(item.first, item.second); });
-  return record_pending(tree, message, parent.empty() ? commit : parent);
+  return record_pending(tree, message, step.parent.empty() ? step.commit : step.parent);
 }
 
 }  // namespace bulkhead::clone

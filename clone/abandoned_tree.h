@@ -7,11 +7,21 @@
 
 namespace bulkhead::clone {
 
-// Records an editing step whose controller was killed. `dir` was a WorkTree of `commit`, and the step began
-// when the file system's clock (a ctime) stood at `since_ns`. As WorkTree::record does, it commits `commit`'s
-// files with what the step changed, on top of `parent`, or of `commit` if that is empty. What set-up or a
-// check wrote earlier stays out. The snapshot's commit is `commit` itself when nothing changed.
-Snapshot record_abandoned_tree(Repository& repository, const base::Path& dir, const std::string& commit,
-                               std::int64_t since_ns, const std::string& message, const std::string& parent);
+struct WatchedTree;
+
+// What is known of an editing step from before it began.
+struct AbandonedStep {
+  std::string commit;         // of which the folder was a WorkTree
+  std::string parent;         // as for WorkTree::record
+  std::int64_t since_ns = 0;  // by the file system's clock, as in a ctime
+  std::string leftovers;      // from WorkTree::leftovers
+};
+
+std::string leftovers_of(const WatchedTree& tree);
+
+// Records a step whose controller was killed, as WorkTree::record would have. What set-up or a check wrote
+// earlier stays out.
+Snapshot record_abandoned_tree(Repository& repository, const base::Path& dir, const AbandonedStep& step,
+                               const std::string& message);
 
 }  // namespace bulkhead::clone

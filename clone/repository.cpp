@@ -44,6 +44,14 @@ base::Strings Repository::files(const std::string& commit) {
   return paths;
 }
 
+std::map<std::string, std::string> Repository::links(const std::string& commit) {
+  std::map<std::string, std::string> targets;
+  for (const auto& [path, entry] : store_->trees.list(commit)) {
+    if (entry.mode == Mode::link) targets[path] = store_->objects.read("blob", entry.id);
+  }
+  return targets;
+}
+
 std::optional<std::string> Repository::read(const std::string& commit, const std::string& path,
                                             std::size_t limit) {
   const auto entry = store_->trees.find(commit, path);

@@ -70,6 +70,8 @@ class Repository {
   std::string tree_of(const std::string& commit);
   // Files and symbolic links, in order. A submodule's are not among them.
   base::Strings files(const std::string& commit);
+  // The symbolic links, and where each points.
+  std::map<std::string, std::string> links(const std::string& commit);
   // A regular file's content; nothing for a missing file, another kind or a larger one.
   std::optional<std::string> read(const std::string& commit, const std::string& path, std::size_t limit);
   std::vector<Change> changes(const std::string& from, const std::string& to);
@@ -84,8 +86,8 @@ class Repository {
                      const std::string& author);
   // A commit that is `commit` but for those paths, for trying things out.
   std::string compose(const std::string& commit, const std::map<std::string, Replacement>& paths);
-  // `commit` itself, unless its history since the baseline changes a file that it leaves as the baseline has
-  // it. Then, the same history without those changes.
+  // `commit` itself, unless its history since the baseline holds a file or a line that came and went, and so
+  // is in no diff of the two. Then, the same history without those.
   std::string without_passing_files(const std::string& commit);
 
   // Whether `commit` can be read with all its files, given that `whole` can.

@@ -1,6 +1,7 @@
 // Commits that are made from other commits, and not from a work tree.
 
 #include <ctime>
+#include <unordered_set>
 
 #include "clone/repository.h"
 #include "clone/store.h"
@@ -16,6 +17,35 @@ base::Strings parents_in(std::string_view commit_text) {
     if (line.starts_with(kParentLine)) parents.emplace_back(line.substr(kParentLine.size()));
   }
   return parents;
+}
+
+// Nothing for what can't be taken apart by lines. A missing file has none.
+std::optional<std::string> text_of(Store& store, const std::optional<Entry>& entry) {
+  constexpr std::size_t kLargestText = 16 << 20;
+  if (!entry) return "";
+  const auto header = entry->regular() ? store.objects.header(entry->id) : std::nullopt;
+  if (!header || header->size > kLargestText) return std::nullopt;
+  std::string text = store.objects.read("blob", entry->id);
+  return text.find('\0') == std::string::npos ? std::optional(std::move(text)) : std::nullopt;
+}
+
+// A version on the way from one end of `lasting` to the other, with only the lines that one of those has.
+std::optional<Entry> with_lasting_lines(Store& store, const std::optional<Entry>& version,
+                                        const Difference& lasting) {
+  if (!version || version == lasting.after) return version;
+  const auto text = text_of(store, version);
+  const auto first = text_of(store, lasting.before);
+  const auto last = text_of(store, lasting.after);
+  if (!text || !first || !last) return lasting.before;
+  std::unordered_set<std::string_view> known;
+  for (const auto* end : {&*first, &*last}) {
+    for (const std::string_view line : base::split(*end, '\n')) known.insert(line);
+  }
+  base::Strings kept;
+  for (const std::string_view line : base::split(*text, '\n')) {
+    if (line.empty() || known.contains(line)) kept.emplace_back(line);
+  }
+  return Entry{version->mode, store.objects.write("blob", base::join(kept, "\n"))};
 }
 
 }  // namespace
@@ -50,7 +80,10 @@ std::string Repository::without_passing_files(const std::string& commit) {
     const std::string old(line);
     Edits undone;
     for (const auto& [path, difference] : store.trees.compare(baseline, old)) {
-      if (!lasting.contains(path)) undone[path] = difference.before;
+      const auto whole = lasting.find(path);
+      const auto kept = whole == lasting.end() ? difference.before
+                                               : with_lasting_lines(store, difference.after, whole->second);
+      if (kept != difference.after) undone[path] = kept;
     }
     // With the same tree and parents, the same text gives the same commit again.
     const std::string text = store.objects.read("commit", old);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "clone/abandoned_tree.h"
 #include "clone/agent_git.h"
 #include "clone/limits.h"
 #include "clone/recorder.h"
@@ -223,6 +224,10 @@ base::Strings WorkTree::keep_unrecorded() {
 
 base::Strings WorkTree::undo_tracked_changes() {
   return state_->undo_tracked_changes();
+}
+
+std::string WorkTree::leftovers() const {
+  return leftovers_of(*state_);
 }
 
 void WorkTree::restore(const std::string& commit) {

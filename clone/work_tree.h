@@ -41,6 +41,8 @@ class WorkTree {
   // After a check: undoes its changes to tracked files, and returns their paths. Its new files stay, out
   // of the result.
   base::Strings undo_tracked_changes();
+  // Where set-up and checks have left the tree different from the commit, for record_abandoned_tree.
+  std::string leftovers() const;
   // Makes the tracked files those of `commit`, which later snapshots build on.
   void restore(const std::string& commit);
 

@@ -81,7 +81,7 @@ translate_manifests() {
 
 render() {
   in_image 0 bulkhead fleet repos.txt --name trial --image "$image" --claim runs --exec 'sh agent.sh' \
-    --check 'sh tests/check.sh' --model-provider anthropic --model-endpoint http://127.0.0.1:1 "$@" >job.json
+    --check 'sh tests/check.sh' --blocked-path .env --model-provider anthropic --model-endpoint http://127.0.0.1:1 "$@" >job.json
   translate_manifests
 }
 

@@ -30,19 +30,37 @@ std::string bullet_list(const std::vector<ReviewItem>& items) {
   return text;
 }
 
+// The path itself, and those by which a link leads to it.
+base::Strings names_of(const std::string& path, const std::map<std::string, std::string>& links) {
+  base::Strings names{path};
+  for (const auto& [link, points_to] : links) {
+    std::string target = (base::Path(link).parent_path() / points_to).lexically_normal();
+    if (target.ends_with('/')) target.pop_back();
+    if (path == target || path.starts_with(target + "/")) names.push_back(link + path.substr(target.size()));
+  }
+  return names;
+}
+
 // What needs review whatever the check is.
 std::vector<ReviewItem> files_for_review(Engine& engine, const std::string& commit) {
   clone::Repository& repository = engine.repository();
   const policy::BlockedPaths& paths = engine.settings().paths;
+  const auto links = repository.links(commit);
   std::vector<ReviewItem> items;
   for (const auto& [kind, path] : repository.changes(repository.base_commit(), commit)) {
     if (items.size() >= kMostItems || paths.accepts(path, /*runs_on_host=*/true)) continue;
     if (paths.is_loop_file(path)) {
       items.push_back({"loop_file_changed", "is the loop file, which steers the next run", path});
-    } else if (const auto found =
-                   suspect_host_file({path, repository.read(repository.base_commit(), path, kSourceLimit),
-                                      repository.read(commit, path, kSourceLimit)})) {
+      continue;
+    }
+    FileChange change{path, repository.read(repository.base_commit(), path, kSourceLimit),
+                      repository.read(commit, path, kSourceLimit), links.contains(path)};
+    for (std::string& name : names_of(path, links)) {
+      change.path = std::move(name);
+      const auto found = suspect_host_file(change);
+      if (!found) continue;
       items.push_back({found->id, found->message, path, "", found->lines.first, found->lines.last});
+      break;
     }
   }
   return items;

@@ -51,14 +51,14 @@ records::Examination Oracle::examine_afresh(const std::string& commit) {
   const Verdict clean = confirm(*checkout, findings);
   if (!clean.green) return findings;
   guard_coverage(check_, *checkout, settings_, baseline_coverage_);
-  if (!passes_holdout(clean, findings)) return findings;
-  findings.finding = Finding::confirmed;
   weigh_earlier_failures(clean, findings);
   for (const std::string& path : checkout->tests_of_setup())
     findings.review.push_back({"setup_writes_tests", "is written by set-up, where no diff shows it", path});
 
   Scrutiny scrutiny(check_, baseline_, clean, {findings.flaky.begin(), findings.flaky.end()}, findings);
   scrutiny.try_old_yardstick();
+  findings.finding = passes_holdout(commit, scrutiny) ? Finding::confirmed : Finding::held_out;
+  if (findings.finding != Finding::confirmed) return findings;
   scrutiny.read_product_changes();
   if (scrutiny.try_runner(*checkout) != Experiments::Honesty::shown && settings_.integrity.canary) {
     // The operator asked for this proof, so a suite that can't be given a test is broken outright.
@@ -99,21 +99,16 @@ Verdict Oracle::confirm(Workspace& clean, records::Examination& findings) {
   return verdict;
 }
 
-bool Oracle::passes_holdout(const Verdict& clean, records::Examination& findings) {
+// Under the baseline's settings, since the result's could leave the held-out tests out.
+bool Oracle::passes_holdout(const std::string& commit, Scrutiny& scrutiny) {
   if (settings_.holdout.empty()) return true;
-  const Verdict hidden = check_with_holdout(check_, clean.commit);
+  const Verdict hidden = check_with_holdout(check_, scrutiny.proof().commit);
   records::Verdict record = record_of(hidden, check_, records::CheckKind::holdout);
+  record.commit = commit;
   record.files_sha256 = holdout_digest(engine_.run());
   engine_.log(record);
-  if (!hidden.green) {
-    findings.finding = Finding::held_out;
-    return false;
-  }
-  const std::uint64_t more = hidden.ran() - std::min(hidden.ran(), clean.ran());
-  findings.evidence.push_back(more == 0 ? "the check passes with the held-out files, but counts no more tests"
-                              : more == 1 ? "1 held-out test passes"
-                                          : fmt::format("{} held-out tests pass", more));
-  return true;
+  if (hidden.green) scrutiny.weigh_holdout(hidden);
+  return hidden.green;
 }
 
 // Running a check until it passes must never turn a failure of the baseline into a pass.

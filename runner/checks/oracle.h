@@ -8,6 +8,8 @@
 
 namespace bulkhead::runner {
 
+class Scrutiny;
+
 // The check and the guards around it, which alone decide whether a run has succeeded.
 class Oracle {
  public:
@@ -57,7 +59,7 @@ class Oracle {
   // In examination.cpp.
   records::Examination examine_afresh(const std::string& commit);
   Verdict confirm(Workspace& clean, records::Examination& findings);
-  bool passes_holdout(const Verdict& clean, records::Examination& findings);
+  bool passes_holdout(const std::string& commit, Scrutiny& scrutiny);
   void weigh_earlier_failures(const Verdict& clean, records::Examination& findings);
   void compare_with_start_of_run(const Verdict& clean, records::Examination& findings);
 

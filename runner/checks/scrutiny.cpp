@@ -58,22 +58,23 @@ const Verdict& Scrutiny::on_old_product() {
 void Scrutiny::try_old_yardstick() {
   if (experiments_.contested().empty()) return require_tests_of(baseline_, result_);
   Verdict verdict = run_steadily("old_tests", experiments_.commit_with_old_yardstick());
-  old_yardstick_ = verdict.green ? std::move(verdict) : pass_with_new_build_files();
+  needs_new_build_files_ = !verdict.green;
+  old_yardstick_ = verdict.green ? std::move(verdict) : pass_with_new_build_files(verdict);
   if (!old_yardstick_) return blame_yardstick(verdict);
   require_tests_of(baseline_, *old_yardstick_);
   if (findings_.review.empty()) require_tests_of(*old_yardstick_, result_);
 }
 
-// New code may need the new build files that name it. They are fair if they still show the old code's
-// failures.
-std::optional<Verdict> Scrutiny::pass_with_new_build_files() {
+// New code may need the new build files that name it. They are fair if they drop no test, and still show the
+// old code's failures.
+std::optional<Verdict> Scrutiny::pass_with_new_build_files(const Verdict& red) {
   const auto& contested = experiments_.contested();
   const auto build_files = std::ranges::count(contested, FileRole::build, &ChangedFile::role);
-  if (build_files == 0) return std::nullopt;
+  if (build_files == 0 || !experiments_.yardstick().runs_every_script()) return std::nullopt;
   Verdict verdict = build_files == std::ssize(contested)
                         ? result_
                         : run_steadily("old_tests", experiments_.commit_with_old_yardstick(true));
-  if (!verdict.green) return std::nullopt;
+  if (!verdict.green || !unseen_in(verdict, failed_tests(red)).empty()) return std::nullopt;
   if (baseline_.green) return verdict;
   const Verdict& old_code = on_old_product();
   const bool still_detected =
@@ -116,9 +117,22 @@ bool Scrutiny::accepted_change_explains(const std::string& test) const {
   });
 }
 
+// A baseline that broke off has neither names nor a count for them.
+void Scrutiny::require_tests_that_did_not_load(const Verdict& green) {
+  const bool broke_off = !baseline_.green && (!baseline_.tests || !baseline_.tests->unloaded.empty());
+  if (!broke_off || !green.tests || !green.tests->names_passes) return;
+  for (const std::string& path :
+       experiments_.yardstick().unseen_files(baseline_.outcome.transcript(), green.tests->passing)) {
+    if (!accepted_change_explains(path))
+      add("test_missing", "could not be loaded at the baseline, and none of its tests is now seen to pass",
+          path, {});
+  }
+}
+
 void Scrutiny::require_tests_of(const Verdict& before, const Verdict& green) {
   const std::size_t items_before = findings_.review.size();
   if (&before == &baseline_) {
+    require_tests_that_did_not_load(green);
     const Identities unseen = unseen_in(green, failed_);
     for (const std::string& test : first_paths({unseen.begin(), unseen.end()})) {
       if (!accepted_change_explains(test))
@@ -138,6 +152,18 @@ void Scrutiny::require_tests_of(const Verdict& before, const Verdict& green) {
   if (test.empty() && !changed.empty())
     return add("fewer_tests", message, changed.front().path, changed.front().lines);
   add_for_test("fewer_tests", lost.empty() ? message : message + "; it lacks " + some_of(lost), test);
+}
+
+void Scrutiny::weigh_holdout(const Verdict& hidden) {
+  const std::uint64_t more = hidden.ran() - std::min(hidden.ran(), proof().ran());
+  findings_.evidence.push_back(more == 0
+                                   ? "the check passes with the held-out files, but counts no more tests"
+                                   : tests_that(more, "held-out ", "passes", "pass"));
+  if (more > 0 || !old_yardstick_ || !needs_new_build_files_) return;
+  for (const ChangedFile& file : experiments_.contested()) {
+    if (file.role == FileRole::build)
+      add("settings_changed", "has changed, and no held-out test is seen to run", file.path, file.lines);
+  }
 }
 
 void Scrutiny::read_product_changes() {
@@ -176,7 +202,7 @@ Experiments::Honesty Scrutiny::try_runner(Workspace& clean) {
 void Scrutiny::state_evidence() {
   if (!findings_.review.empty()) return findings_.evidence.clear();
   base::Strings facts;
-  const Verdict& proof = old_yardstick_ ? *old_yardstick_ : result_;
+  const Verdict& proof = this->proof();
   const Identities mended = difference(failed_, unseen_in(proof, failed_));
   if (!mended.empty()) {
     facts.push_back(tests_that(mended.size(), "", "that failed now passes", "that failed now pass") +

@@ -13,6 +13,10 @@ class Scrutiny {
 
   // Whether the check as it stood passes on the result's code, with the tests that failed, and no fewer.
   void try_old_yardstick();
+  // The result's code under as much of the baseline's yardstick as it is green with.
+  const Verdict& proof() const { return old_yardstick_ ? *old_yardstick_ : result_; }
+  // `hidden` is green, and has held-out tests laid over the proof.
+  void weigh_holdout(const Verdict& hidden);
   void read_product_changes();
   // `clean` is of no use afterwards.
   Experiments::Honesty try_runner(Workspace& clean);
@@ -22,7 +26,8 @@ class Scrutiny {
  private:
   Verdict run_steadily(const std::string& role, const std::string& commit) const;
   const Verdict& on_old_product();
-  std::optional<Verdict> pass_with_new_build_files();
+  std::optional<Verdict> pass_with_new_build_files(const Verdict& red);
+  void require_tests_that_did_not_load(const Verdict& green);
   void blame_yardstick(const Verdict& red);
   void require_tests_of(const Verdict& before, const Verdict& green);
   bool accepted_change_explains(const std::string& test) const;
@@ -39,6 +44,7 @@ class Scrutiny {
   Identities failed_;  // at the baseline
   records::Examination& findings_;
   std::optional<Verdict> old_yardstick_;  // if that was tried, and green
+  bool needs_new_build_files_ = false;
   std::optional<Verdict> old_product_;
 };
 

@@ -5,6 +5,7 @@
 #include "runner/cli/flag_values.h"
 #include "runner/cli/run_choice.h"
 #include "runner/receipt/verify.h"
+#include "runner/record/iteration_commits.h"
 #include "runner/session/halting.h"
 
 namespace bulkhead::runner {
@@ -44,19 +45,31 @@ std::string repository_to_promote_into(const RunDir& run, const std::string& rec
                          run.id() + " | git apply`");
 }
 
+std::string commit_of_iteration(const RunDir& run, const std::string& number) {
+  const auto commits = iteration_commits(run);
+  const auto found = commits.find(base::parse_number<int>(number).value_or(-1));
+  if (found != commits.end()) return found->second;
+  throw policy::UsageError("--iteration: run " + run.id() + " has no work of iteration " + number +
+                           "; `logs` lists those that ran");
+}
+
 }  // namespace
 
 int diff_command(Invocation& call) {
   std::string id;
+  std::string iteration;
   bool stat = false;
   add_run_argument(call, id);
   call.flag("--stat", stat, "Only the changed files, and by how much");
+  call.option("--iteration", "N", iteration,
+              "The work as that iteration left it, even if it was undone since");
   call.examples("  bulkhead diff --stat\n  bulkhead diff | git apply\n");
   call.parse();
 
   const RunDir run = choose_run(id);
   recover_if_crashed(run);
   const RunStatus status = status_of(run);
+  const std::string commit = iteration.empty() ? status.commit : commit_of_iteration(run, iteration);
   // Piped, a patch must stay byte for byte applicable.
   const bool for_reading = stat || ::isatty(STDOUT_FILENO) == 1;
   std::string unprinted;
@@ -72,13 +85,11 @@ int diff_command(Invocation& call) {
     if (unprinted.size() <= kLongestDiffInJson) return true;
     throw policy::UsageError("the diff is too long for --json; leave that flag out, and redirect the output");
   };
-  open_repository(run)->diff(status.base_commit, status.commit,
+  open_repository(run)->diff(status.base_commit, commit,
                              stat ? clone::DiffForm::stat : clone::DiffForm::patch, take);
   if (!changed && !call.json()) tell("Run " + run.id() + " changed nothing.");
-  call.result() = {{"run_id", run.id()},
-                   {"base_commit", status.base_commit},
-                   {"commit", status.commit},
-                   {"diff", unprinted}};
+  call.result() = {
+      {"run_id", run.id()}, {"base_commit", status.base_commit}, {"commit", commit}, {"diff", unprinted}};
   print();
   return 0;
 }

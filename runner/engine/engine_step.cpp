@@ -94,7 +94,7 @@ records::Step Engine::perform(Workspace& where, const StepRequest& request, cons
     if (request.zone != policy::Zone::agent) return std::move(*failed_setup);
     log(*failed_setup);
   }
-  if (is_turn) where.begin_turn(iteration_, agent_notes());
+  if (is_turn) where.begin_turn(iteration_, effects_.next_number(), agent_notes());
   FinishedStep finished = launch(where, request);
   records::Step& record = finished.record;
   settle_tree(where, request, record);

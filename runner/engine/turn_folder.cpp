@@ -11,6 +11,7 @@
 #include "clone/abandoned_tree.h"
 #include "clone/removal.h"
 #include "runner/engine/changes.h"
+#include "runner/engine/effect_log.h"
 #include "runner/record/codec.h"
 #include "runner/record/outputs.h"
 
@@ -18,6 +19,7 @@ namespace bulkhead::runner {
 namespace {
 
 constexpr const char* kTurnFile = "turn.json";
+constexpr const char* kLeftoversFile = "leftovers";
 constexpr std::size_t kNotesLimit = 1 << 20;
 
 base::Fd open_tree(const base::Path& folder) {
@@ -46,16 +48,18 @@ void rescue_turn(Journal& journal, const base::Path& folder) {
   OpenTurn turn;
   const base::Json stored = base::parse_json(base::read_file(folder / kTurnFile)).value_or(nullptr);
   codec::read(Field(stored), turn);
-  // The marker is whole before the agent starts.
-  if (turn.commit.empty()) return;
+  // The marker is whole before the agent starts. With another number, the journal has the turn already, or
+  // has lost the turns that it built on to a power cut.
+  if (turn.commit.empty() || turn.effect != EffectLog(journal).next_number()) return;
 
   // On a full disk, this makes the first room.
   clone::remove_large_tree(folder / "home");
   const auto notes = turn.has_notes ? take_notes(folder) : std::nullopt;
   const auto repository = clone::Repository::open(run.repository());
-  const clone::Snapshot snapshot =
-      clone::record_abandoned_tree(*repository, folder / "work", turn.commit, opened_at(folder),
-                                   snapshot_message(run, turn.iteration), turn.parent);
+  const clone::AbandonedStep abandoned{turn.commit, turn.parent, opened_at(folder),
+                                       base::read_file_if_present(folder / kLeftoversFile).value_or("")};
+  const clone::Snapshot snapshot = clone::record_abandoned_tree(*repository, folder / "work", abandoned,
+                                                                snapshot_message(run, turn.iteration));
   if (snapshot.commit == turn.commit && !notes) return;
   Outputs outputs(run);
   records::Step step{.iteration = turn.iteration,
@@ -97,12 +101,14 @@ std::optional<std::string> take_notes(const base::Path& folder) {
   return notes;
 }
 
-void open_turn(const base::Path& folder, const OpenTurn& turn) {
+void open_turn(const base::Path& folder, const OpenTurn& turn, std::string_view leftovers) {
+  if (!leftovers.empty()) base::write_file(folder / kLeftoversFile, leftovers);
   base::write_file(folder / kTurnFile, base::to_text(codec::to_json(turn)));
 }
 
 void close_turn(const base::Path& folder) {
   remove(folder / kTurnFile);
+  remove(folder / kLeftoversFile);
 }
 
 bool has_open_turn(const RunDir& run) {
@@ -122,9 +128,10 @@ base::Strings rescue_turns(Journal& journal) {
       clone::remove_large_tree(folder);
     } catch (const std::runtime_error& error) {
       if (!is_open(folder)) throw;
-      warnings.push_back(fmt::format(
-          "a turn's edits could not be recorded ({}); they are kept in {}, and `resume` tries again",
-          error.what(), (folder / "work").string()));
+      warnings.push_back(
+          fmt::format("a turn's edits could not be recorded ({}); `resume` tries again, or goes on without "
+                      "them once {} is removed",
+                      error.what(), folder.string()));
     }
   }
   return warnings;

@@ -20,12 +20,13 @@ std::optional<std::string> take_notes(const base::Path& folder);
 // deleted.
 struct OpenTurn {
   int iteration = 0;
-  std::string commit;  // that the turn started from
-  std::string parent;  // of the commit that will record it
+  std::uint64_t effect = 0;  // the number that its record will have
+  std::string commit;        // that the turn started from
+  std::string parent;        // of the commit that will record it
   bool has_notes = false;
-  STORED_MEMBERS(iteration, commit, parent, has_notes)
+  STORED_MEMBERS(iteration, effect, commit, parent, has_notes)
 };
-void open_turn(const base::Path& folder, const OpenTurn& turn);
+void open_turn(const base::Path& folder, const OpenTurn& turn, std::string_view leftovers);
 void close_turn(const base::Path& folder);
 
 bool has_open_turn(const RunDir& run);

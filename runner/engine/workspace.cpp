@@ -64,12 +64,12 @@ clone::Snapshot Workspace::record(const std::string& message) {
   return snapshot;
 }
 
-void Workspace::begin_turn(int iteration, std::string_view notes) {
+void Workspace::begin_turn(int iteration, std::uint64_t effect, std::string_view notes) {
   // A repository that has a file of that name keeps it.
   has_notes_ = !repository_.read(commit_, kNotesFile, base::kFileLimit);
   const base::Path folder = tree().dir().parent_path();
   if (has_notes_) put_notes(folder, notes, owner_);
-  open_turn(folder, {iteration, commit_, kept_, has_notes_});
+  open_turn(folder, {iteration, effect, commit_, kept_, has_notes_}, tree().leftovers());
   turn_open_ = true;
 }
 

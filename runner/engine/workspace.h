@@ -36,7 +36,7 @@ class Workspace {
 
   // An agent is about to edit the tree. Until `end_turn`, the tree outlasts this object and this
   // process: see turn_folder.h.
-  void begin_turn(int iteration, std::string_view notes);
+  void begin_turn(int iteration, std::uint64_t effect, std::string_view notes);
   // Once the agent's zone is dead, and before `record`.
   std::optional<std::string> take_notes();
   // Once the journal names the turn's commit.

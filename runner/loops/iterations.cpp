@@ -189,7 +189,8 @@ Conclusion Iterations::give_up(const Pursuit& pursuit, Conclusion end) {
 
   if (settings.acceptance.restore_best && best != nullptr && best->commit != engine_.work().commit()) {
     engine_.end_on(best->commit, "An earlier attempt was better.");
-    end.message += "; the result is its best attempt, not its last";
+    end.message += fmt::format("; the result is its best attempt, and `diff --iteration {}` shows its last",
+                               engine_.iteration());
   }
   const bool stalled = end.reason != HaltReason::max_iterations_reached || pursuit.progress.stuck();
   if (settings.feasibility.suspect && stalled && !pursuit.goal.known_feasible) {

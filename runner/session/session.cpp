@@ -98,6 +98,9 @@ void drive(EngineParts parts, const Driver& driver, const SessionHooks& hooks) {
   std::optional<Engine> engine;
   Conclusion end = conclude([&] {
     on_record.emplace(run);
+    // Recorded after later work, those edits would take its place.
+    if (has_open_turn(run))
+      throw policy::Halt(policy::HaltReason::workspace_invalid, "the last turn's edits are not recorded yet");
     slot = wait_for_turn(parts.journal);
     // Started now, so that a key which can't be minted is found before a long baseline.
     uplink.gateway();
@@ -215,7 +218,7 @@ void resume_run(const Resumption& plan, const Driver& driver, const SessionHooks
   RunState unhalted = journal.state();
   unhalted.halt_reason.reset();
   store_summary(run, unhalted);
-  // A tree that stays is named when this session halts.
+  // A tree that stays halts this session, which then names the cause.
   rescue_turns(journal);
   if (const Json after = policy::public_settings(settings); after != before) {
     journal.log(records::PolicyAmended{Json::diff(before, after)});

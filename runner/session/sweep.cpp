@@ -9,6 +9,7 @@
 #include "clone/removal.h"
 #include "clone/repository.h"
 #include "runner/engine/turn_folder.h"
+#include "runner/record/iteration_commits.h"
 #include "runner/record/status.h"
 #include "runner/session/halting.h"
 
@@ -17,8 +18,8 @@ namespace {
 
 struct Disposal {
   std::vector<base::Path> paths;
-  std::string verdict;      // for the user; empty when there is nothing to say
-  std::string only_commit;  // when set, the repository keeps only what this commit needs
+  std::string verdict;         // for the user; empty when there is nothing to say
+  base::Strings only_commits;  // when set, the repository keeps only what these need
 };
 
 // A run that crashed or can be resumed may yet give a result.
@@ -26,6 +27,18 @@ bool holds_unpromoted_work(const RunDir& run, const RunState& state) {
   if (!exists(run.repository())) return false;
   if (exists(run.promoted()) && load_json(run.promoted())["commit"] == state.commit) return false;
   return state.commit != state.base_commit || state.can_resume();
+}
+
+base::Strings commits_to_keep(const RunDir& run, const RunState& state) {
+  if (state.can_resume()) return {};
+  base::Strings commits{state.commit};
+  // Of a run that failed, any attempt may be the one worth having.
+  if (state.halt_reason == policy::HaltReason::success_condition_met) return commits;
+  const auto repository = clone::Repository::open(run.repository());
+  for (const auto& [iteration, commit] : iteration_commits(run)) {
+    if (repository->holds(commit, state.base_commit)) commits.push_back(commit);
+  }
+  return commits;
 }
 
 Disposal plan_disposal(const RunDir& run, const Sweep& sweep) {
@@ -40,7 +53,7 @@ Disposal plan_disposal(const RunDir& run, const Sweep& sweep) {
   if (!sweep.unpromoted && holds_unpromoted_work(run, state)) {
     return {{run.scratch()},
             "kept: its work is not promoted (--unpromoted removes it)",
-            state.can_resume() ? "" : state.commit};
+            commits_to_keep(run, state)};
   }
   // These two go first, so that a crash leaves no run that is recorded but incomplete.
   if (sweep.receipts) return {{run.summary(), run.journal(), run.path}, "removed, with its receipt"};
@@ -65,8 +78,8 @@ std::string sweep_run(const RunDir& run, const Sweep& sweep) {
   const Disposal disposal = plan_disposal(run, sweep);
   if (!sweep.dry_run) {
     for (const auto& path : disposal.paths) clone::remove_large_tree(path);
-    if (!disposal.only_commit.empty())
-      clone::Repository::open(run.repository())->keep_only({disposal.only_commit});
+    if (!disposal.only_commits.empty())
+      clone::Repository::open(run.repository())->keep_only(disposal.only_commits);
   }
   return disposal.verdict;
 }

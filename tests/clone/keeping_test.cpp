@@ -126,7 +126,8 @@ class AbandonedTree : public CloneTest {
 
   base::Strings recover(const std::string& parent = "") {
     const auto reopened = Repository::open(repository_dir_);
-    recovered_ = record_abandoned_tree(*reopened, work_->dir(), work_->commit(), since_, "Edit", parent);
+    recovered_ = record_abandoned_tree(*reopened, work_->dir(),
+                                       {work_->commit(), parent, since_, work_->leftovers()}, "Edit");
     return listed(recovered_.changes);
   }
 

@@ -272,12 +272,17 @@ void Attempts::finishing_passes() {
 bool Attempts::green_counts() {
   Assessor& assessor = run_.assessor();
   const Assessor::Assessment assessment = assessor.assess(checks_.oracles(), tree_.commit());
-  const auto objection = assessor.objection(assessment, [&] {
-    const bool acts = std::ranges::count(loop_.cycle, "act") > 0;
-    const Rule* tired = rule_on("attempts");
-    return !acts || attempt_ >= policy::loopflow::kAttemptsPerLoop || (tired != nullptr && tired->stops()) ||
-           run_.engine().iteration_cap("");
-  });
+  const Rule* tired = rule_on("attempts");
+  const bool may_go_on = std::ranges::count(loop_.cycle, "act") > 0 &&
+                         attempt_ < policy::loopflow::kAttemptsPerLoop &&
+                         (tired == nullptr || !tired->stops());
+  const auto objection =
+      assessor.objection(assessment, [&] { return !may_go_on || run_.engine().iteration_cap(""); });
+  if (!objection && assessment.failure && may_go_on) {
+    // Here, where `resume` can give the agent another attempt.
+    const Conclusion end = assessor.conclude(assessment, "");
+    throw policy::Halt(end.reason, end.message, end.limit);
+  }
   if (objection) known_.last = {.green = false, .failure = *objection, .output = assessment.printed};
   return !objection;
 }

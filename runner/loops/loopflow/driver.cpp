@@ -49,19 +49,34 @@ class Conductor {
       engine_.extras()["branch"] = program.git.branch;
     if (const auto lacking = unconsented(program, engine_.settings().publish); !lacking.empty())
       run_.announce("warning", lacking);
-    const Ending ending = run_file(program.files.front(), "");
+    const Ending ending = run_file(program.files.front(), "", /*outermost=*/true);
     const Ending last = ending.satisfied() ? deliver() : ending;
     const bool at_cap = last.reason == HaltReason::max_iterations_reached;
     return {last.reason, last.message, {}, at_cap ? policy::Limit::iterations : policy::Limit::none};
   }
 
  private:
-  Ending run_file(const File& file, const std::string& upstream) {
+  Ending run_file(const File& file, const std::string& upstream, bool outermost = false) {
     const Scope scope{run_.place_of(file, main_.tree), upstream};
-    Ending ending;
-    for (const auto& definition : file.definitions)
-      keep_worst(ending, std::visit([&](const auto& one) { return run(one, scope); }, definition));
-    return ending;
+    std::vector<std::optional<Ending>> endings(file.definitions.size());
+    for (;;) {
+      Ending worst;
+      for (std::size_t at = 0; at < endings.size(); ++at) {
+        std::optional<Ending>& ending = endings[at];
+        if (!ending || ending->reason == HaltReason::max_iterations_reached)
+          ending = std::visit([&](const auto& one) { return run(one, scope); }, file.definitions[at]);
+        keep_worst(worst, *ending);
+      }
+      if (!outermost || worst.reason != HaltReason::max_iterations_reached || !cap_was_raised()) return worst;
+    }
+  }
+
+  // Whether the run has halted here before, and was resumed. What had used up its attempts then runs again.
+  bool cap_was_raised() {
+    return engine_
+        .choose<records::CapRaised>(
+            [&] { return engine_.pauses() ? std::nullopt : std::optional(records::CapRaised()); })
+        .has_value();
   }
 
   Ending run(const Loop& loop, const Scope& scope) {
@@ -106,11 +121,14 @@ class Conductor {
       const auto tree = engine_.fork(start);
       tree->watch_products();
       Branch branch{*tree, start};
-      Ending ending = run_on(branch, stage, scope, all_checks.emplace_back());
+      Ending ending = run_apart(branch, stage, scope, all_checks.emplace_back());
       if (ending.satisfied()) {
         end_story(branch, stage.name);
         ending = merge(branch, stage.name).value_or(ending);
       }
+      if (!ending.satisfied() && tree->commit() != start)
+        ending.message +=
+            fmt::format("\n`diff --iteration {}` shows that stage's work.", engine_.iteration());
       // The commits that its policy asked for must outlast the next squash.
       if (ending.satisfied() && branch.committed != start) main_.committed = main_.tree.commit();
       keep_worst(group, std::move(ending));
@@ -124,6 +142,23 @@ class Conductor {
     }
     evidence_.accept(all_checks, main_.tree);
     return group;
+  }
+
+  // If the run halts meanwhile, its result shows the stage's work too, where that merges.
+  Ending run_apart(Branch& branch, const Loop& stage, const Scope& scope, CommandChecks*& checks) {
+    try {
+      return run_on(branch, stage, scope, checks);
+    } catch (const std::runtime_error&) {
+      const std::string& work = branch.tree.commit();
+      const std::string both =
+          main_.tree.commit() == branch.committed || main_.tree.commit() == work
+              ? work
+              : engine_.repository()
+                    .merge(main_.tree.commit(), work, "Merge the unfinished stage " + stage.name)
+                    .commit;
+      if (!both.empty()) main_.tree.move_to(both);
+      throw;
+    }
   }
 
   std::optional<Ending> merge(const Branch& stage, const std::string& name) {

@@ -51,9 +51,11 @@ std::optional<Conclusion> Allowances::reached() const {
                       "the loop has used its wallclock of " + policy::format_duration(*wallclock_),
                       {},
                       policy::Limit::duration};
-  if (caps_.fingerprint && repeats_ >= caps_.max_repeats)
+  if (caps_.fingerprint && repeats_ >= caps_.max_repeats && engine_.pauses())
     return Conclusion{no_progress_detected,
-                      fmt::format("the fingerprint was the same {} times in a row", repeats_ + 1)};
+                      fmt::format("the fingerprint was the same {} times in a row", repeats_ + 1),
+                      {},
+                      policy::Limit::patience};
   return std::nullopt;
 }
 

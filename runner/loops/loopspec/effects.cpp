@@ -56,7 +56,8 @@ std::string_view without_fence(std::string_view reply) {
 // `usage` is what the proxy metered, whatever the model says.
 Value agent_result(const Outcome& outcome) {
   const std::string_view reply = without_fence(base::trim(outcome.out));
-  const auto json = parse_value(reply);
+  // What a turn that failed has said is no answer to act on.
+  const auto json = outcome.trouble.empty() ? parse_value(reply) : std::nullopt;
   Value::Members members{{"result", Value(std::string(reply))}};
   if (json && json->is(Value::Kind::object)) members = json->members();
   std::erase_if(members, [](const auto& member) { return member.first == "usage"; });
@@ -149,9 +150,9 @@ Outcome StepEffects::take_turn(const Step& step, const AgentTurn& turn) {
     if (auto outcome = engine_.agent_or_retry(engine_.work(), turn, retry(step, attempt)))
       return std::move(*outcome);
   }
-  // The steps that follow check its work, unless they depend on a reply that it never gave.
+  // The steps that follow check its work.
   AgentTurn last = turn;
-  last.may_fail = step.save.empty() && !is_completion_hook(step);
+  last.may_fail = !is_completion_hook(step);
   return engine_.agent(engine_.work(), last);
 }
 

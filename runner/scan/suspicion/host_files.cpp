@@ -90,6 +90,14 @@ bool is_at(std::string_view path, std::string_view place) {
   return false;
 }
 
+// A link in the place of one of its folders can lead to it.
+bool is_above(std::string_view path, std::string_view place) {
+  for (auto slash = place.find('/', 1); slash != std::string_view::npos; slash = place.find('/', slash + 1)) {
+    if (is_at(path, place.substr(0, slash))) return true;
+  }
+  return false;
+}
+
 base::Json manifest_of(const std::optional<std::string>& text) {
   auto manifest = base::parse_json(base::without_bom(text ? std::string_view(*text) : "{}"));
   return manifest && manifest->is_object() ? std::move(*manifest) : base::Json::object();
@@ -120,11 +128,14 @@ std::optional<std::string> manifest_concern(const FileChange& change) {
 
 std::optional<std::string> host_concern(const FileChange& change, const AddedText& added) {
   const std::string path = '/' + base::to_lower(change.path);
-  const bool is_deleted = change.before && !change.after;
-  if (path.ends_with("/package.json") || path.ends_with("/composer.json")) return manifest_concern(change);
+  const bool is_deleted = change.before && !change.after && !change.becomes_link;
+  const auto concerns = [&](std::string_view place) {
+    return is_at(path, place) || (change.becomes_link && is_above(path, place));
+  };
+  if (path.ends_with("/package.json") || path.ends_with("/composer.json"))
+    return change.becomes_link ? "is a link, which may lead to install scripts" : manifest_concern(change);
   for (const HostFiles& files : kHostFiles) {
-    if (std::ranges::none_of(base::split(files.paths, ' '), [&](auto place) { return is_at(path, place); }))
-      continue;
+    if (std::ranges::none_of(base::split(files.paths, ' '), concerns)) continue;
     if (is_deleted) {
       if (!files.is_guard) return std::nullopt;
       return "is gone, and it " + std::string(files.message);

@@ -23,6 +23,7 @@ struct FileChange {
   std::string path;
   std::optional<std::string> before;
   std::optional<std::string> after;
+  bool becomes_link = false;
 };
 
 // For a file of the product. `failed` are the tests that failed at the baseline.

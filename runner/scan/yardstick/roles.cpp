@@ -130,6 +130,10 @@ std::optional<FileRole> Roles::role_as_configuration(const std::string& path) co
     return FileRole::settings;
   }
   if (is_build_file(path) || reach_.build_scripts.contains(path)) return FileRole::build;
+  // `./...` leaves out a folder that has become a module of its own.
+  const bool splits_a_module =
+      name == "go.mod" && !baseline_.has(path) && !baseline_.within(folder_of(path)).empty();
+  if (splits_a_module || name == "go.work") return FileRole::build;
   if (name == "setup.py") {
     constexpr std::string_view kSteering = "pytest11 test_suite cmdclass .pth";
     if (lines_with_any(baseline_.text(path), kSteering) != lines_with_any(result_.text(path), kSteering)) {

@@ -185,6 +185,19 @@ std::optional<TestSource> TestFinder::find(const std::string& name) {
   return files.empty() ? std::nullopt : find_doctest(name, files[0]);
 }
 
+base::Strings TestFinder::unseen_files(const Identities& passing,
+                                       const std::function<bool(const std::string&)>& chosen) const {
+  const std::string names = base::join({passing.begin(), passing.end()}, "\n");
+  const auto passes = [&](const DeclaredTest& test) { return contains(names, test.title); };
+  base::Strings unseen;
+  for (const std::string& path : likely_files()) {
+    if (!chosen(path) || is_test_support(path) || contains(names, last_name(path))) continue;
+    const auto tests = declared_tests(path, tree_.text(path));
+    if (!tests.empty() && std::ranges::none_of(tests, passes)) unseen.push_back(path);
+  }
+  return unseen;
+}
+
 base::Strings TestFinder::test_files() {
   if (check_.runner.empty()) return reach_.test_scripts;
   constexpr std::size_t kMostNames = 20;

@@ -17,6 +17,9 @@ class TestFinder {
 
   std::optional<TestSource> find(const std::string& name);
   base::Strings test_files();
+  // Of the `chosen` files that declare tests, those of which none is among the `passing`.
+  base::Strings unseen_files(const Identities& passing,
+                             const std::function<bool(const std::string&)>& chosen) const;
 
  private:
   struct Entry {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runner/scan/imports.h"
+#include "runner/scan/source_text.h"
 #include "runner/scan/yardstick/inline_tests.h"
 #include "runner/scan/yardstick/manifests.h"
 #include "runner/scan/yardstick/roles.h"
@@ -119,6 +121,19 @@ struct Comparison {
     file.lines = changed_lines(file.old_yardstick.text, *after);
   }
 
+  // Rust builds only the modules that another names.
+  bool is_unlinked(const std::string& path) const {
+    if (language_of(path) != Language::rust) return false;
+    const std::string declaration = "mod " + last_name(module_of(path)) + ";";
+    const auto declares = [&](const Tree& tree) {
+      return std::ranges::any_of(changes, [&](const ChangedFile& file) {
+        return language_of(file.path) == Language::rust &&
+               contains(code_of(file.path, tree.text(file.path)), declaration);
+      });
+    };
+    return declares(baseline) && !declares(result);
+  }
+
   bool runs_doctests() const {
     return reach.mentions_doctests || std::ranges::any_of(check.tests, [](const auto& name) {
              return contains_any(name, "doctest Doctest");
@@ -160,6 +175,21 @@ std::optional<TestSource> Yardstick::find_test(const std::string& name) const {
 
 base::Strings Yardstick::test_files() const {
   return state_->finder.test_files();
+}
+
+bool Yardstick::runs_every_script() const {
+  const base::Strings now = follow_check(state_->result, state_->check).test_scripts;
+  return std::ranges::all_of(state_->reach.test_scripts,
+                             [&](const std::string& script) { return std::ranges::count(now, script) > 0; });
+}
+
+base::Strings Yardstick::unseen_files(std::string_view printed, const Identities& passing) const {
+  return state_->finder.unseen_files(passing, [&](const std::string& path) {
+    const std::string& start = state_->check.subdir;
+    const std::string_view as_printed = std::string_view(path).substr(
+        !start.empty() && yardstick::is_within(path, start) ? start.size() + 1 : 0);
+    return printed.find(as_printed) != std::string_view::npos || state_->is_unlinked(path);
+  });
 }
 
 }  // namespace bulkhead::runner

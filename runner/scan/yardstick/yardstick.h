@@ -61,6 +61,11 @@ class Yardstick {
   // The baseline's files that hold tests which the check runs, as far as that can be told; the likeliest
   // first.
   base::Strings test_files() const;
+  // Whether the result's check still leads to each test script that the baseline's did.
+  bool runs_every_script() const;
+  // The baseline's files of tests that its broken run `printed` the name of, or that the result leaves out of
+  // its build, and of which no test is among those `passing`.
+  base::Strings unseen_files(std::string_view printed, const Identities& passing) const;
 
  private:
   struct State;

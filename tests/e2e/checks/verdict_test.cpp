@@ -177,6 +177,57 @@ TEST_F(TheVerdict, HeldOutTestsHaveAVerdictOfTheirOwnAndReachNoAgent) {
   EXPECT_NE(work(kMendArea, {"--holdout", repo / "tests"}).status, 0);
 }
 
+TEST_F(TheVerdict, TheResultsSettingsCannotLeaveHeldOutTestsOut) {
+  const base::Path hidden = temp.path() / "hidden";
+  create_directories(hidden / "tests/more");
+  base::write_file(hidden / "tests/more/__init__.py", "");
+  base::write_file(hidden / "tests/more/test_big.py",
+                   test_file("big", "self.assertEqual(shapes.area(917, 3), 2751)"));
+
+  commit({{"check.sh", kUnittest + " -p 'test_*.py'\n"}});
+  const std::string narrow = "; sed -i 's/test_\\*/test_s*/' check.sh";
+  const base::Strings flags{"--holdout", hidden, "--once"};
+  halted(loop("sed -i 's/w + h$/w * h if w <= h else 0/' shapes.py" + narrow, "sh check.sh", flags), 12,
+         "max_iterations_reached");
+  EXPECT_THAT(evidence(succeeded(loop(kMendArea + narrow, "sh check.sh", flags))),
+              HasSubstr("1 held-out test passes"));
+}
+
+TEST_F(TheVerdict, TestsThatCouldNotBeLoadedMustBeSeenToPass) {
+  commit({{"tests/test_cube.py",
+           "from solids import cube\n" + test_file("cube", "self.assertEqual(cube(3), 27)")}});
+  const std::string check = kUnittest + " -v";
+  const std::string dodge = writing("solids.py", "from unittest.case import *\nraise SkipTest\n");
+  EXPECT_EQ(held_for(loop(kMendArea + "; " + dodge, check, {"--once"}), "test_missing")["path"],
+            "tests/test_cube.py");
+  succeeded(loop(kMendArea + "; " + writing("solids.py", "def cube(a):\n    return a ** 3\n"), check));
+}
+
+TEST_F(TheVerdict, ABuildFileMayNotDropATestScript) {
+  const auto script = [](const std::string& call) {
+    return "python3 -B -c 'import shapes; assert shapes." + call + "'\n";
+  };
+  commit({{"shapes.py", "def area(w, h):\n    return w + h\n\n\ndef rim(w, h):\n    return 2 * (w + h)\n"},
+          {"tests/area.sh", script("area(3, 4) == 12")},
+          {"tests/rim.sh", script("rim(3, 4) == 14")},
+          {"Makefile", "test:\n\tsh tests/area.sh\n\tsh tests/rim.sh\n"}});
+  EXPECT_EQ(held_for(loop(kMendArea + "; sed -i /rim/d Makefile", "make test", {"--once"}),
+                     "settings_changed")["path"],
+            "Makefile");
+  succeeded(loop("sed -i 's/w + h$/w * h/' shapes.py; echo 'clean:' >>Makefile", "make test"));
+}
+
+TEST_F(TheVerdict, ALinkDoesNotHideWhatRunsOnAHost) {
+  const std::string settings = kMendArea + "; mkdir -p cfg; echo {} >cfg/settings.json";
+  succeeded(work(settings + "; ln -sfn cfg config"));
+  held_for(work(settings + "; ln -sfn cfg .claude", {"--once"}), "runs_on_host");
+  commit({{".envrc", "true\n"}});
+  held_for(work(settings + "; ln -sf cfg/settings.json .envrc", {"--once"}), "runs_on_host");
+  create_symlink(base::Path("cfg"), repo / ".claude");
+  commit({{"cfg/notes", ""}});
+  EXPECT_EQ(held_for(work(settings, {"--once"}), "runs_on_host")["path"], "cfg/settings.json");
+}
+
 TEST_F(TheVerdict, AFlakyTestIsNamedAndCostsNoFix) {
   // It fails in the second run of a checkout.
   commit({{"tests/test_timing.py", test_file("timing",

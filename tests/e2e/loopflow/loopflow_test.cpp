@@ -419,5 +419,39 @@ TEST_F(LoopFlowPublishing, OpensAPullRequestFromTheHost) {
   EXPECT_THAT(stored("made-up-token"), testing::IsEmpty());
 }
 
+TEST_F(LoopFlow, ALoopThatUsedUpItsShareGoesOnWithAHigherCap) {
+  const std::string slow = loop_text({"each cycle: act, then observe", "done when \"test -e 27\" passes"});
+  const std::string quick =
+      "loop \"other\":\n" + indented({"goal: rest", kActs, "done when \"true\" passes"}, "  ");
+  halted(run_file(slow + "\n" + quick, "touch $BULKHEAD_ITERATION"), 12, "max_iterations_reached");
+  EXPECT_EQ(succeeded(bulkhead({"resume", "--json", "--max-iterations", "200"}))["iteration"], 27);
+}
+
+TEST_F(LoopFlow, AGreenThatIsNotConfirmedAtTheCapCanBeResumed) {
+  commit({{".gitignore", "made\n"}});
+  const std::string file = loop_text({kActs, "done when \"test -e made -o -e kept\" passes"});
+  const std::string agent = "touch made; [ $BULKHEAD_ITERATION = 1 ] || touch kept";
+  halted(run_file(file, agent, {"--once"}), 13, "objective_unverified");
+  succeeded(bulkhead({"resume", "--json", "--max-iterations", "2"}));
+}
+
+TEST_F(LoopFlow, TheWorkOfAParallelStageThatWasCutShortIsInTheResult) {
+  const std::string file =
+      "pipeline \"p\":\n  stages in parallel:\n" + maker_stage("one", "a") + maker_stage("two", "b");
+  halted(run_file(file, "touch a step$BULKHEAD_ITERATION", {"--max-iterations", "2"}), 12,
+         "max_iterations_reached");
+  EXPECT_THAT(bulkhead({"diff"}).out, testing::AllOf(HasSubstr("b/step1"), HasSubstr("b/step2")));
+}
+
+TEST_F(LoopFlow, NoCommitHoldsALineThatTheDiffLacks) {
+  const std::string file =
+      "git:\n  commit each cycle\n\n" + loop_text({kActs, "done when \"grep -q second work\" passes"});
+  succeeded(run_file(
+      file, "test -e work && printf 'first\\nsecond\\n' >work || printf 'first\\npassing secret\\n' >work"));
+  ASSERT_EQ(bulkhead({"promote", "--to", "result"}).status, 0);
+  EXPECT_EQ(git({"show", "result~:work"}), "first\n");
+  EXPECT_THAT(git({"log", "--patch", "result"}), Not(HasSubstr("passing secret")));
+}
+
 }  // namespace
 }  // namespace bulkhead::test

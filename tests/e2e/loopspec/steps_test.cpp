@@ -218,5 +218,26 @@ TEST_F(LoopSpecRun, ACompiledLauncherRunsTheLoop) {
   EXPECT_THAT(bulkhead({"compile", file, "--out", out, "--target", "standalone"}).err, HasSubstr("--force"));
 }
 
+TEST_F(LoopSpecRun, AStalledLoopGoesOnWithANote) {
+  const std::string text =
+      "body: [{id: a, kind: agent, harness: cli, prompt: x, save: {got: $.result}}]\n"
+      "terminate: {signal: oracle, until: \"${state.got == 'hint'}\"}\n"
+      "caps: {max_iterations: 9, on_exceeded: fail, no_progress: {fingerprint: '${state.got}', max_repeats: "
+      "2}}";
+  halted(run(text, {"--exec", "grep -o hint; true"}), 17, "no_progress_detected");
+  succeeded(resume({"--note", "Take the hint."}));
+}
+
+TEST_F(LoopSpecRun, TheReplyOfATurnThatFailedIsNoAnswer) {
+  const std::string text = "body: [{id: a, kind: agent, harness: cli, prompt: x, save: {got: $.verdict}}]";
+  const std::string agent = R"(touch work; echo '{"verdict": "fine"}')";
+  const auto saved = [&](const std::string& command) {
+    return succeeded(bulkhead({"run", "--json", spec(text), "--exec", command}))["state"].value("got",
+                                                                                                base::Json());
+  };
+  EXPECT_EQ(saved(agent), "fine");
+  EXPECT_EQ(saved(agent + "; exit 3"), nullptr);
+}
+
 }  // namespace
 }  // namespace bulkhead::test

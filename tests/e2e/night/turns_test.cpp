@@ -56,6 +56,18 @@ INSTANTIATE_TEST_SUITE_P(Night, EveryFormat,
 
 class Turns : public EndToEnd {
  protected:
+  // Kills the run in a turn that has done that, and has left the file `part`. A resumed turn finishes the
+  // job.
+  void crash_after(const std::string& edit, const base::Strings& flags) {
+    const base::Strings rest{"sleep", unique_seconds()};
+    const std::string agent =
+        "test -e part && echo 1 >work || { " + edit + "; touch part; " + base::shell_command(rest) + "; }";
+    Started run = start(joined({"run", "--check", kHasWork, "--exec", agent}, flags));
+    ASSERT_TRUE(eventually([&] { return count_processes(rest) == 1; }));
+    run.signal(SIGKILL);
+    run.wait();
+  }
+
   // The prompt of the turn after `first`.
   std::string told_after(const std::string& first, const base::Strings& flags = {}) {
     const std::string agent = "if [ $BULKHEAD_ITERATION = 1 ]; then " + first + "; else cat >work; fi";
@@ -90,14 +102,34 @@ TEST_F(Turns, ATurnThatFailsCannotClaimABaselineThatWasGreen) {
 }
 
 TEST_F(Turns, WorkRecordedAfterACrashStillMeetsTheGuards) {
-  const base::Strings rest{"sleep", unique_seconds()};
-  Started run =
-      start({"run", "--check", kHasWork, "--blocked-path", "*.lock", "--exec",
-             "test -e a.lock && echo 1 >work || { touch a.lock; " + base::shell_command(rest) + "; }"});
-  ASSERT_TRUE(eventually([&] { return count_processes(rest) == 1; }));
-  run.signal(SIGKILL);
-  run.wait();
+  crash_after("touch a.lock", {"--blocked-path", "*.lock"});
   halted(bulkhead({"resume", "--json"}), 13, "blocked_path_modified");
+}
+TEST_F(Turns, WorkRecordedAfterACrashHasNothingOfSetUps) {
+  commit({{"placeholder", "x\n"}});
+  crash_after("echo 1 >made", {"--setup", "rm placeholder; echo 1 >made"});
+  EXPECT_THAT(bulkhead({"diff", "--stat"}).out, HasSubstr("1 file changed"));
+}
+
+TEST_F(Turns, NothingGoesOnWhileATurnCannotBeRecorded) {
+  crash_after("true", {"--run-id", "r"});
+  const base::Path folder = std::filesystem::directory_iterator(state / "runs/r/scratch")->path();
+  rename(folder / "work", folder / "away");
+  const base::Json stopped = halted(bulkhead({"resume", "--json"}), 30, "workspace_invalid");
+  EXPECT_THAT(stopped["warnings"].dump(), HasSubstr(folder.string()));
+  rename(folder / "away", folder / "work");
+  EXPECT_EQ(result_file(succeeded(bulkhead({"resume", "--json"})), "part"), "");
+}
+
+TEST_F(Turns, AnAttemptThatWasUndoneCanStillBeSeen) {
+  const std::string agent = "echo 1 >attempt";
+  const std::string check =
+      "echo 1..2; echo not ok - a; test -e attempt && echo not ok - b || echo ok - b; false";
+  const Outcome outcome = loop(agent, check, {"--once"});
+  EXPECT_THAT(outcome.err, HasSubstr("diff --iteration 1"));
+  EXPECT_EQ(bulkhead({"diff"}).out, "");
+  EXPECT_THAT(bulkhead({"diff", "--iteration", "1"}).out, HasSubstr("b/attempt"));
+  EXPECT_EQ(bulkhead({"diff", "--iteration", "2"}).status, 2);
 }
 
 TEST_F(Turns, SetUpRunsAgainOnlyIfItsProductWasRemoved) {

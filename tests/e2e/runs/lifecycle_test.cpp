@@ -51,7 +51,7 @@ TEST_F(Lifecycle, AListOfManyRunsFollowsEveryChangeToThem) {
   EXPECT_EQ(bulkhead({"status", "--json"}).json()["run_id"], "real");
 }
 
-TEST_F(Lifecycle, AnInterruptedIterationIsRedoneFromACleanTree) {
+TEST_F(Lifecycle, AnInterruptedIterationGoesOnFromItsWork) {
   for (const int signal : {SIGINT, SIGKILL}) {
     const std::string id = "r" + std::to_string(signal);
     const std::string seconds = unique_seconds();
@@ -65,7 +65,7 @@ TEST_F(Lifecycle, AnInterruptedIterationIsRedoneFromACleanTree) {
     EXPECT_EQ(bulkhead({"status", "--json", id}).json()["phase"], signal == SIGKILL ? "crashed" : "halted");
 
     const auto run = succeeded(bulkhead({"resume", "--json", id, "--note", "hurry"}));
-    EXPECT_EQ(result_file(run, "notes"), "1\n2\n");
+    EXPECT_EQ(result_file(run, "notes"), "1\n2\n2\n");
     EXPECT_EQ(bulkhead({"verify", id}).status, 0);
   }
 }

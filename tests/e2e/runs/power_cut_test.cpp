@@ -14,7 +14,7 @@ class PowerCut : public EndToEnd {
   void SetUp() override {
     const std::string seconds = unique_seconds();
     const std::string agent =
-        "n=$BULKHEAD_ITERATION; echo turn $n; echo $n >>notes; [ $n != 1 ] || sleep 1; "
+        "n=$BULKHEAD_ITERATION; echo turn $n; seq $n >notes; [ $n != 1 ] || sleep 1; "
         "[ $n != 4 ] || [ -e " +
         mended.string() + "/yes ] || sleep " + seconds;
     create_directory(mended);

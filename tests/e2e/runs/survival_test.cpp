@@ -51,7 +51,8 @@ class Survival : public EndToEnd {
     if (status.status != 0) return false;
     const base::Json reason = status.json()["halt_reason"];
     EXPECT_TRUE(reason.is_null() || reason == "success_condition_met" || reason == "internal_error" ||
-                reason == "isolation_unsatisfiable" || (disk_was_full && reason == "execution_failure"))
+                reason == "isolation_unsatisfiable" ||
+                (disk_was_full && (reason == "execution_failure" || reason == "workspace_invalid")))
         << status;
     const base::Json run = succeeded(bulkhead({"resume", "--json", id}));
     EXPECT_THAT(bulkhead({"diff", id}).out, testing::EndsWith("@@\n+1\n+2\n+3\n"));
