@@ -222,7 +222,8 @@ TEST_F(LoopSpecRun, AStalledLoopGoesOnWithANote) {
   const std::string text =
       "body: [{id: a, kind: agent, harness: cli, prompt: x, save: {got: $.result}}]\n"
       "terminate: {signal: oracle, until: \"${state.got == 'hint'}\"}\n"
-      "caps: {max_iterations: 9, on_exceeded: fail, no_progress: {fingerprint: '${state.got}', max_repeats: "
+      "caps: {max_iterations: 9, on_cap_exceeded: fail, no_progress: {fingerprint: '${state.got}', "
+      "max_repeats: "
       "2}}";
   halted(run(text, {"--exec", "grep -o hint; true"}), 17, "no_progress_detected");
   succeeded(resume({"--note", "Take the hint."}));
