@@ -34,6 +34,8 @@ if mode != "seek":
     libc.shmget(7777, 4096, 0o1666)
     sleeper = subprocess.Popen(["sleep", name])
     pids = [str(sleeper.pid)]
+    while sleeper.poll() is None and not is_sleeper(pids[0]):
+        pass  # its command line shows a moment after Popen returns
     if mode == "hold":
         sleeper.wait()
 found = {kind: os.path.exists(place) for kind, place in places.items()}
