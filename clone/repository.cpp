@@ -1,5 +1,7 @@
 #include "clone/repository.h"
 
+#include <climits>
+
 #include "clone/baseline.h"
 #include "policy/halt.h"
 
@@ -51,6 +53,18 @@ std::optional<std::string> Repository::read(const std::string& commit, const std
   if (const auto header = store_->objects.header(entry->id); header && header->size > limit)
     return std::nullopt;
   return store_->objects.read("blob", entry->id);
+}
+
+std::optional<std::string> Repository::link_target(const std::string& commit, const std::string& path) {
+  const auto entry = store_->trees.find(commit, path);
+  if (!entry || entry->mode != Mode::link) return std::nullopt;
+  if (const auto header = store_->objects.header(entry->id); header && header->size > PATH_MAX) return "";
+  return store_->objects.read("blob", entry->id);
+}
+
+bool Repository::is_executable(const std::string& commit, const std::string& path) {
+  const auto entry = store_->trees.find(commit, path);
+  return entry && entry->mode == Mode::executable;
 }
 
 std::vector<Change> Repository::changes(const std::string& from, const std::string& to) {

@@ -72,6 +72,9 @@ class Repository {
   base::Strings files(const std::string& commit);
   // A regular file's content; nothing for a missing file, another kind or a larger one.
   std::optional<std::string> read(const std::string& commit, const std::string& path, std::size_t limit);
+  // Nothing unless that path is a symbolic link.
+  std::optional<std::string> link_target(const std::string& commit, const std::string& path);
+  bool is_executable(const std::string& commit, const std::string& path);
   std::vector<Change> changes(const std::string& from, const std::string& to);
   // Holds one line in memory at a time. A very large file counts as binary.
   void diff(const std::string& from, const std::string& to, DiffForm form, const LineTaker& take);

@@ -27,6 +27,7 @@ struct LoopSettings {
   std::string exec;
   std::string agent;
   std::string prompt;
+  std::string agent_config;  // a folder with the operator's own instructions and skills
   std::string setup;
   int max_iterations = 10;
   int no_progress_k = 3;

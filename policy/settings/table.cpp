@@ -52,6 +52,8 @@ constexpr Setting kSettings[] = {
     {AT(loop.agent), kOpen, "The agent program, such as claude-code, codex or opencode",
      Flag{loop, "--agent", "AGENT"}},
     {AT(loop.prompt), kOpen, "The agent's goal", Flag{loop, "--prompt", "TEXT"}, FileKey{"agent.prompt"}},
+    {AT(loop.agent_config), kPublished, "Add your own instructions and skills from there, as in ~/.claude",
+     Flag{loop, "--agent-config", "DIR", Form::path}},
     {AT(loop.setup), kOpen, "Installs dependencies, in a zone: at the start, and when a manifest changes",
      Flag{check, "--setup", "CMD"}, FileKey{"setup.command"}},
     {AT(loop.max_iterations), kOpen, kCap, "Stop after this many iterations in all",

@@ -103,6 +103,15 @@ AgentReply read_pi_events(std::string_view output) {
   });
 }
 
+AgentReply read_gemini_envelope(std::string_view output) {
+  return fold_events(output, [](const Json& event, AgentReply& reply) {
+    const Json& error = member(event, "error");
+    if (error.is_null() && !member(event, "response").is_string()) return;
+    reply = {std::string(text_of(event, "response"))};
+    if (!error.is_null()) reply.error = first_said({text_of(error, "message"), text_of(error, "type")});
+  });
+}
+
 AgentReply read_antigravity_envelope(std::string_view output) {
   return fold_events(output, [](const Json& event, AgentReply& reply) {
     const std::string status = base::to_lower(text_of(event, "status"));

@@ -10,6 +10,7 @@
 #include "credentials/dialects/vetting.h"
 #include "credentials/provider.h"
 #include "policy/halt.h"
+#include "runner/agents/briefing.h"
 #include "runner/agents/harness_table.h"
 
 namespace bulkhead::runner {
@@ -159,9 +160,15 @@ Launch plan_launch(const AgentCall& call, const policy::ModelSettings& model) {
   };
   if (!model_id.empty()) {
     add(harness.model_flags);
-    for (const auto& variable : harness.model_variables) launch.env[variable] = model_id;
+    launch.env.insert(harness.model_env.begin(), harness.model_env.end());
   }
   if (harness.adapt != nullptr) harness.adapt(provider->name, launch);
+  if (harness.layout != nullptr) {
+    run_first(
+        fmt::format("rm -rf {0} && mkdir -p {1} && cp -R {2}/. {1}", base::join(harness.own_folders, " "),
+                    harness.own_folders.front(), kInstructionsFolder),
+        launch);
+  }
   fill_in(launch, harness, provider, model_id);
   if (!call.mcp_config.empty()) launch.argv.push_back(std::string(harness.mcp_flag) + call.mcp_config);
   if (call.allowed_tools) {
@@ -171,6 +178,10 @@ Launch plan_launch(const AgentCall& call, const policy::ModelSettings& model) {
   }
   add_prompt(launch, harness, call.prompt);
   return launch;
+}
+
+bool takes_instructions(std::string_view harness) {
+  return find_harness(harness).layout != nullptr;
 }
 
 AgentReply read_reply(std::string_view harness, std::string_view output) {

@@ -44,6 +44,8 @@ std::string default_provider(std::string_view harness);
 std::string harness_program(std::string_view harness);
 // Also throws policy::UsageError for a provider or a list of tools that the harness can't honour.
 Launch plan_launch(const AgentCall& call, const policy::ModelSettings& model);
+// Whether it is known where that agent looks for instructions, so that it can be given them.
+bool takes_instructions(std::string_view harness);
 // The standard output may have lost its middle.
 AgentReply read_reply(std::string_view harness, std::string_view output);
 

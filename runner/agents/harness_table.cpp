@@ -9,6 +9,7 @@
 #include "credentials/dialects/vetting.h"
 #include "policy/halt.h"
 #include "runner/agents/envelopes.h"
+#include "runner/agents/instructions/layouts.h"
 
 namespace bulkhead::runner {
 
@@ -57,11 +58,6 @@ void allow_opencode_tools(const base::Strings& tools, Launch& launch) {
   launch.env["OPENCODE_PERMISSION"] = base::to_text(rules);
 }
 
-// For what depends on the token or on $HOME, which are known only inside the zone.
-void run_first(const std::string& script, Launch& launch) {
-  launch.argv.insert(launch.argv.begin(), {"sh", "-c", script + R"( && exec "$@")", "sh"});
-}
-
 void adapt_claude(std::string_view provider, Launch& launch) {
   if (provider == "anthropic") {
     // Given both, it would not behave as a subscription's client.
@@ -83,6 +79,32 @@ void adapt_opencode(std::string_view provider, Launch& launch) {
       base::to_text({{"share", "disabled"}, {"autoupdate", false}, {"provider", {{"{provider}", entry}}}});
 }
 
+// It takes settings only from files. With `folderTrust` off, an untrusted folder is no reason to exit; the
+// policy then approves what --approval-mode can't.
+void adapt_gemini(std::string_view /*provider*/, Launch& launch) {
+  using base::Json;
+  Json pins = Json::array();
+  for (const Json& match : {Json{{"overrideScope", "core"}}, Json{{"overrideScope", "codebase_investigator"}},
+                            Json{{"overrideScope", "cli_help"}}}) {
+    pins.push_back({{"match", match}, {"modelConfig", {{"model", "{model}"}}}});
+  }
+  launch.env["BULKHEAD_GEMINI_SETTINGS"] = base::to_text(
+      {{"security", {{"auth", {{"selectedType", "gemini-api-key"}}}, {"folderTrust", {{"enabled", false}}}}},
+       {"general", {{"enableAutoUpdate", false}, {"enableAutoUpdateNotification", false}}},
+       {"privacy", {{"usageStatisticsEnabled", false}}},
+       {"advanced", {{"ignoreLocalEnv", true}}},
+       {"hooksConfig", {{"enabled", false}}},
+       {"tools", {{"exclude", {"google_web_search", "web_fetch"}}}},
+       {"modelConfigs", {{"customOverrides", pins}}}});
+  launch.env["BULKHEAD_GEMINI_POLICY"] =
+      R"(rule = [{toolName = "*", decision = "allow", priority = 1, allowRedirection = true, )"
+      R"(allowCommandSubstitution = true}])";
+  run_first(R"(d=$GEMINI_CLI_HOME/.gemini && mkdir "$d/policies" && )"
+            R"(printf %s "$BULKHEAD_GEMINI_SETTINGS" >"$d/settings.json" && )"
+            R"(printf %s "$BULKHEAD_GEMINI_POLICY" >"$d/policies/all.toml")",
+            launch);
+}
+
 // It reads GEMINI_API_KEY only when a file says so.
 void adapt_antigravity(std::string_view /*provider*/, Launch& launch) {
   run_first(
@@ -95,33 +117,44 @@ const std::vector<Harness>& harnesses() {
       {.name = "claude-code",
        .default_provider = "anthropic",
        .providers = {{"anthropic", ""}, {"openrouter", ""}, {"ollama", ""}},
-       .command = {"claude", "-p", "--output-format=json", "--setting-sources=user", "--strict-mcp-config",
-                   "--no-session-persistence", "--disallowedTools=WebSearch",
-                   R"(--settings={"sandbox":{"enabled":false},"skipWebFetchPreflight":true})"},
-       // Set-up, which the repository controls, may have left a ~/.claude.
+       .command =
+           {"claude", "-p", "--output-format=json", "--setting-sources=user", "--strict-mcp-config",
+            "--no-session-persistence", "--disallowedTools=WebSearch",
+            R"(--settings={"sandbox":{"enabled":false},"disableAllHooks":true,"skipWebFetchPreflight":true})"},
        .env = {{"CLAUDE_CONFIG_DIR", "/tmp/claude-config"},
                {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"},
+               // It would hand a refused request to another model than the run's.
+               {"CLAUDE_CODE_DISABLE_REFUSAL_FALLBACK", "1"},
+               // That line starts the prompt and changes with each call, so a gateway's cache never hits.
+               {"CLAUDE_CODE_ATTRIBUTION_HEADER", "0"},
                {"IS_SANDBOX", "1"}},
        .model_flags = {"--model={model}"},
-       .model_variables = {"ANTHROPIC_SMALL_FAST_MODEL", "CLAUDE_CODE_SUBAGENT_MODEL"},
+       .model_env = {{"ANTHROPIC_SMALL_FAST_MODEL", "{model}"},
+                     {"CLAUDE_CODE_SUBAGENT_MODEL", "{model}"},
+                     // Even where the model asks for a sub-agent on another.
+                     {"CLAUDE_CODE_SUBAGENT_MODEL_FORCE", "1"}},
        .all_tools_flags = {"--dangerously-skip-permissions"},
        .allow_tools = allow_claude_tools,
        .mcp_flag = "--mcp-config=",
        .adapt = adapt_claude,
+       .layout = &instructions::claude_layout(),
+       .own_folders = {R"("$CLAUDE_CONFIG_DIR")"},
        .read = read_claude_envelope},
       // A provider of our own keeps Codex from trying WebSockets.
       {.name = "codex",
        .default_provider = "openai",
        .providers = {{"openai", ""}, {"openrouter", ""}, {"ollama", ""}},
        .command =
-           {"codex", "exec", "--json", "--skip-git-repo-check", "--ephemeral", "--ignore-user-config",
-            "--ignore-rules", "--dangerously-bypass-approvals-and-sandbox",
-            "--config=model_provider=bulkhead",
+           {"codex", "exec", "--json", "--skip-git-repo-check", "--ignore-rules",
+            "--dangerously-bypass-approvals-and-sandbox", "--config=model_provider=bulkhead",
             R"(--config=model_providers.bulkhead={name="bulkhead",base_url="{base_url}",env_key="{key_variable}"})",
             "--config=web_search=disabled", "--config=analytics.enabled=false",
             "--config=features.plugins=false", "--config=features.api_key_model_discovery=false",
-            "--config=features.unbounded_connection_retries=false", "-"},
+            "--config=features.unbounded_connection_retries=false",
+            "--config=features.skill_mcp_dependency_install=false", "-"},
        .model_flags = {"--model={model}"},
+       .layout = &instructions::codex_layout(),
+       .own_folders = {"~/.codex", "~/.agents"},
        .read = read_codex_events},
       {.name = "opencode",
        .default_provider = "anthropic",
@@ -138,6 +171,11 @@ const std::vector<Harness>& harnesses() {
        .needs_model = true,
        .allow_tools = allow_opencode_tools,
        .adapt = adapt_opencode,
+       .layout = &instructions::opencode_layout(),
+       .own_folders = {R"("${XDG_CONFIG_HOME:-$HOME/.config}"/opencode)",
+                       R"("${XDG_DATA_HOME:-$HOME/.local/share}"/opencode)",
+                       R"("${XDG_CACHE_HOME:-$HOME/.cache}"/opencode)", "~/.opencode", "~/.claude",
+                       "~/.agents"},
        .read = read_opencode_events},
       {.name = "pi",
        .default_provider = "anthropic",
@@ -146,12 +184,27 @@ const std::vector<Harness>& harnesses() {
                      {"gemini", "google"},
                      {"openrouter", "openrouter"}},
        .command = {"pi", "-p", "--mode", "json", "--no-session", "--offline", "--no-extensions",
-                   "--no-skills", "--no-prompt-templates", "--no-themes"},
+                   "--no-skills", "--no-prompt-templates", "--no-themes", "--skill", "/tmp/pi-config/skills",
+                   "--prompt-template", "/tmp/pi-config/prompts"},
        .env = {{"PI_CODING_AGENT_DIR", "/tmp/pi-config"}, {"PI_TELEMETRY", "0"}},
        .model_flags = {"--provider", "{provider}", "--model", "{model}"},
        .needs_model = true,
        .allow_tools = allow_pi_tools,
+       .layout = &instructions::pi_layout(),
+       .own_folders = {R"("$PI_CODING_AGENT_DIR")", "~/.agents"},
        .read = read_pi_events},
+      // Left to itself it picks a model for each request.
+      {.name = "gemini-cli",
+       .default_provider = "gemini",
+       .providers = {{"gemini", ""}},
+       .command = {"gemini", "--output-format=json", "--approval-mode=yolo"},
+       .env = {{"GEMINI_CLI_HOME", "/tmp/gemini-home"}},
+       .model_flags = {"--model={model}"},
+       .needs_model = true,
+       .adapt = adapt_gemini,
+       .layout = &instructions::gemini_layout(),
+       .own_folders = {R"("$GEMINI_CLI_HOME"/.gemini)"},
+       .read = read_gemini_envelope},
       {.name = "cursor-agent",
        .command = {"cursor-agent", "-p", "--force", "--trust", "--sandbox", "disabled", "--output-format",
                    "json"},
@@ -179,6 +232,10 @@ const std::vector<Harness>& harnesses() {
 }
 
 }  // namespace
+
+void run_first(const std::string& script, Launch& launch) {
+  launch.argv.insert(launch.argv.begin(), {"sh", "-c", script + R"( && exec "$@")", "sh"});
+}
 
 base::Strings harness_names(bool (*such_that)(const Harness&)) {
   base::Strings names;

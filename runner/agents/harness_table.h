@@ -7,6 +7,9 @@
 #include "runner/agents/harness.h"
 
 namespace bulkhead::runner {
+namespace instructions {
+struct Layout;
+}
 
 // How one agent program is driven. In each word and value, {model}, {provider}, {origin}, {base_url}
 // and {key_variable} are filled in.
@@ -22,8 +25,8 @@ struct Harness {
   Prompt prompt = Prompt::standard_input;
   std::string_view prompt_flag;  // comes just before a last argument
   base::Strings model_flags;
-  // Set to a chosen model as well, so that side tasks keep to the run's pin.
-  base::Strings model_variables;
+  // Set when a model is chosen, so that side tasks keep to the run's pin.
+  base::Environment model_env;
   // Left to itself it would choose a model at some other provider.
   bool needs_model = false;
   // The flags for a call that may use every tool.
@@ -34,8 +37,17 @@ struct Harness {
   std::string_view mcp_flag;
   // What a provider needs besides.
   void (*adapt)(std::string_view provider, Launch& launch) = nullptr;
+  // Where it looks for instructions. Null where that is not known.
+  const instructions::Layout* layout = nullptr;
+  // Shell words. The first is the folder of its user's settings, which gets those instructions. Set-up, which
+  // the repository controls, may have left any of them, so all are removed first.
+  base::Strings own_folders;
   AgentReply (*read)(std::string_view output) = nullptr;
 };
+
+// For what depends on the token or on $HOME, which are known only inside the zone. The script that is added
+// last runs first.
+void run_first(const std::string& script, Launch& launch);
 
 base::Strings harness_names(bool (*such_that)(const Harness&) = nullptr);
 // Throws policy::UsageError, naming the known ones.

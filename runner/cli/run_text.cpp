@@ -1,6 +1,7 @@
 #include "runner/cli/run_text.h"
 
 #include <cerrno>
+#include <ranges>
 
 #include <fmt/format.h>
 
@@ -86,6 +87,18 @@ struct EventLine {
   }
   std::string operator()(const records::Task& task) const {
     return line(task.iteration, "task", palette.plain(task.id) + " is done");
+  }
+  std::string operator()(const records::Instructions& given) const {
+    base::Strings lines;
+    if (given.count > 0) {
+      base::Strings first;
+      for (const auto& file : given.loaded | std::views::take(3)) first.push_back(file.path);
+      if (given.count > first.size()) first.push_back(fmt::format("{} more", given.count - first.size()));
+      lines.push_back(line(given.iteration, "reads", palette.plain(base::join(first, ", "))));
+    }
+    for (const auto& omission : given.left_out)
+      lines.push_back(line(given.iteration, "left out", palette.notable(omission)));
+    return base::join(lines, "\n");
   }
   std::string operator()(const records::Warning& warning) const {
     return line(0, "warning", palette.notable(warning.message));

@@ -22,6 +22,7 @@ Engine::Engine(const EngineParts& parts)
       time_used_(parts.journal.state().duration_ms),
       outputs_(run()),
       steps_(parts.runtime, parts.uplink, parts.journal, outputs_),
+      instructor_(parts.repository, parts.journal, parts.settings.loop.agent_config),
       work_(fork(parts.repository.base_commit())) {
   work_->watch_products();
   verify_hermetic(settings().hermetic, parts.runtime, parts.journal);

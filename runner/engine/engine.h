@@ -13,6 +13,7 @@
 #include "runner/agents/harness.h"
 #include "runner/engine/effect_log.h"
 #include "runner/engine/gate.h"
+#include "runner/engine/instructor.h"
 #include "runner/engine/step_runner.h"
 #include "runner/engine/workspace.h"
 #include "runner/scan/test_report.h"
@@ -236,6 +237,7 @@ class Engine {
   policy::Duration time_used_;  // by earlier sessions
   Outputs outputs_;
   StepRunner steps_;
+  Instructor instructor_;
   std::unique_ptr<Workspace> work_;
   std::optional<base::Strings> sealed_folders_;
   Watcher* watcher_ = nullptr;

@@ -25,6 +25,7 @@ StepRequest agent_request(const AgentCall& call, const policy::ModelSettings& mo
     request.input = std::move(launch.input);
     for (auto& [host, inside] : launch.mounts) request.mounts.push_back({std::move(host), std::move(inside)});
     request.output_limit = kAgentOutputLimit;
+    request.instructed = call;
   }
   request.zone = policy::Zone::agent;
   request.network = Grant::agent;

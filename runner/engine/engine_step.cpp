@@ -181,6 +181,7 @@ FinishedStep Engine::launch(Workspace& where, const StepRequest& request) {
     }
     place.read_only = *sealed_folders_;
   }
+  if (request.instructed) instructor_.instruct(*request.instructed, where.commit(), iteration_, place);
   // The other zones check certificates, which needs the real time.
   if (request.zone == policy::Zone::exec && !request.network) pin_clock(settings().hermetic, place);
 

@@ -47,6 +47,7 @@ class JournalAccount {
     if (const auto* tools = event.as<ToolsPinned>()) facts_["tool_versions"] = clipped(tools->versions);
     if (is_one_of<AgentProgram>(event)) facts_["agent_program"] = entry_for(event);
     if (is_one_of<PolicyAmended>(event)) amendments_.add(entry_for(event));
+    if (is_one_of<Instructions>(event)) instructions_.add(entry_for(event));
     if (is_one_of<Context>(event)) contexts_.add(entry_for(event));
     if (is_one_of<GatePassed, GateAnswered, Acknowledged, Escalated, Judgement>(event)) {
       Json entry = entry_for(event);
@@ -76,6 +77,7 @@ class JournalAccount {
                                      {"amendments", &amendments_},
                                      {"verdict_history", &verdicts_},
                                      {"context", &contexts_},
+                                     {"instructions", &instructions_},
                                      {"reviews", &reviews_}}) {
       account[name] = list->kept();
       omitted[name] = list->omitted();
@@ -143,6 +145,7 @@ class JournalAccount {
   Ends<Json> amendments_{kListedEvents};
   Ends<Json> verdicts_{kListedEvents};
   Ends<Json> contexts_{kListedContexts};
+  Ends<Json> instructions_{kListedContexts};
   Ends<Json> reviews_{kListedEvents};
 };
 

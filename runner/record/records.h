@@ -156,6 +156,24 @@ struct AgentProgram {
   RECORD("agent_program", agent, sha256)
 };
 
+// What a named agent is given besides its prompt, from this turn until the next such record.
+struct Instructions {
+  struct File {
+    string path;
+    string from;  // "repository" or "operator"
+    string sha256;
+    STORED_MEMBERS(path, from, sha256)
+  };
+  int iteration = 0;
+  string agent;
+  string commit;
+  string sha256;  // of the whole list
+  std::uint64_t count = 0;
+  std::vector<File> loaded;  // the first of them
+  Strings left_out;          // each with the reason
+  RECORD("instructions", iteration, agent, commit, sha256, count, loaded, left_out)
+};
+
 struct Warning {
   string message;
   RECORD("warning", message)
@@ -538,11 +556,11 @@ struct Unknown {
 
 using Record =
     std::variant<Unknown, RunStarted, SessionStarted, Queued, Dequeued, PolicyAmended, EffectsLost, Halted,
-                 ToolsPinned, AgentProgram, Warning, Iteration, StepStarted, Step, Reverted, Outward, Sleep,
-                 Slept, Waiting, Waited, Retry, GateOpened, GateAnswered, GatePassed, Acknowledged, Escalated,
-                 Notified, Verdict, Recheck, Flaky, Examination, Objection, Review, Probe, ProbeTime,
-                 Coverage, Mutation, Feasibility, Judgement, Context, Phase, Task, LoopStarted, CapReached,
-                 CapRaised, CapRestarted, ConditionMet, Milestone, AttemptLimit, Merged, Squashed, Pushed,
-                 PullRequestStarted, PullRequest>;
+                 ToolsPinned, AgentProgram, Instructions, Warning, Iteration, StepStarted, Step, Reverted,
+                 Outward, Sleep, Slept, Waiting, Waited, Retry, GateOpened, GateAnswered, GatePassed,
+                 Acknowledged, Escalated, Notified, Verdict, Recheck, Flaky, Examination, Objection, Review,
+                 Probe, ProbeTime, Coverage, Mutation, Feasibility, Judgement, Context, Phase, Task,
+                 LoopStarted, CapReached, CapRaised, CapRestarted, ConditionMet, Milestone, AttemptLimit,
+                 Merged, Squashed, Pushed, PullRequestStarted, PullRequest>;
 
 }  // namespace bulkhead::runner::records

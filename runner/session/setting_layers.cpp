@@ -4,6 +4,8 @@
 
 #include "credentials/provider.h"
 #include "runner/agents/harness.h"
+#include "runner/agents/harness_table.h"
+#include "runner/agents/instructions/source.h"
 #include "runner/engine/hermetic.h"
 #include "runner/host/admission.h"
 #include "runner/session/loop_kinds.h"
@@ -45,6 +47,21 @@ void require_setup_for_its_hosts(const policy::RunSettings& settings) {
   if (settings.loop.setup.empty() && !settings.egress.setup_allow.empty()) {
     throw policy::UsageError(
         "--setup-allow is for the --setup command; give one, or use --egress-allow for the agent");
+  }
+}
+
+// The config's folder is for the runs whose agent can be given it.
+void settle_agent_config(policy::LoopSettings& loop, bool by_flag) {
+  if (loop.agent_config.empty()) return;
+  if ((!loop.agent.empty() && takes_instructions(loop.agent)) ||
+      std::ranges::any_of(loop.harnesses, takes_instructions)) {
+    instructions::operators_source(loop.agent_config);
+  } else if (by_flag) {
+    throw policy::UsageError(
+        "--agent-config can't be given to this run's agent; leave it out, or use one of " +
+        base::join(harness_names([](const Harness& harness) { return harness.layout != nullptr; }), ", "));
+  } else {
+    loop.agent_config.clear();
   }
 }
 
@@ -100,6 +117,7 @@ void SettingLayers::complete() {
     if (kind == Request::Kind::setup_host) settings_.egress.setup_allow.push_back(value);
   }
   loop_kind(settings_.file.format).complete(settings_);
+  settle_agent_config(settings_.loop, flags_.has("--agent-config"));
 
   // A key that the operator names is for a provider that the operator has in mind.
   const bool named_key = flags_.has("--key-env") || flags_.has("--mint-cmd");

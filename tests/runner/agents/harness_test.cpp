@@ -14,8 +14,8 @@ using credentials::post;
 using credentials::provider_names;
 using testing::Contains;
 using testing::HasSubstr;
-using testing::Not;
 using testing::IsSupersetOf;
+using testing::Not;
 
 Launch launch(const std::string& harness, std::optional<base::Strings> tools = {},
               const policy::ModelSettings& model = {}) {
@@ -24,7 +24,7 @@ Launch launch(const std::string& harness, std::optional<base::Strings> tools = {
 }
 
 TEST(Harnesses, ThePromptIsNeverAnOptionOrATemplate) {
-  for (const char* name : {"claude-code", "codex", "opencode", "pi"}) {
+  for (const char* name : {"claude-code", "codex", "opencode", "pi", "gemini-cli"}) {
     const Launch planned = launch(name);
     EXPECT_THAT(planned.argv, Contains(harness_program(name)));
     EXPECT_EQ(planned.input, "--fix {model}");
@@ -61,6 +61,15 @@ TEST(Harnesses, TheProviderMustBeOneThatTheAgentSpeaks) {
               testing::ThrowsMessage<policy::UsageError>(HasSubstr("claude-code")));
 }
 
+TEST(Harnesses, NothingOfAnAgentsOwnLeavesTheRunsModelOrDefeatsItsCache) {
+  EXPECT_THAT(launch("claude-code", {}, {.model_id = "m"}).env,
+              IsSupersetOf(base::Environment{{"CLAUDE_CODE_DISABLE_REFUSAL_FALLBACK", "1"},
+                                             {"CLAUDE_CODE_ATTRIBUTION_HEADER", "0"},
+                                             {"CLAUDE_CODE_SUBAGENT_MODEL", "m"},
+                                             {"CLAUDE_CODE_SUBAGENT_MODEL_FORCE", "1"}}));
+  EXPECT_THAT(launch("codex").argv, Not(Contains("--ephemeral"))) << "it breaks spawn_agent";
+}
+
 TEST(Harnesses, TheCliCommandIsTheOperators) {
   EXPECT_THROW(launch("cli"), policy::UsageError);
   ::setenv("BULKHEAD_AGENT_CMD", " my-agent  --yes ", 1);
@@ -95,6 +104,8 @@ TEST(Harnesses, EnvelopesGiveTheTextOrTheError) {
       {"pi",
        R"({"type":"message_end","message":{"role":"assistant","stopReason":"error","errorMessage":"no"}})",
        "", "no"},
+      {"gemini-cli", "{\n\"response\": \"done\"\n}", "done", ""},
+      {"gemini-cli", R"({"response":"","error":{"type":"INVALID_STREAM","message":"no"}})", "", "no"},
       {"antigravity", R"({"status":"SUCCESS","response":"done"})", "done", ""},
       {"antigravity", R"({"status":"ERROR"})", "", "error"},
       {"cli", "done\n", "done", ""},

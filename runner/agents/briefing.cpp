@@ -1,0 +1,34 @@
+#include "runner/agents/briefing.h"
+
+#include "policy/halt.h"
+#include "runner/agents/harness_table.h"
+#include "runner/agents/instructions/gemini_trust.h"
+
+namespace bulkhead::runner {
+
+Briefing brief(const AgentCall& call, const TurnPlace& place, const std::string& operators_folder) {
+  const Harness& harness = find_harness(call.harness);
+  const base::Path cwd = (base::Path("/") / place.cwd / "").lexically_normal().parent_path().relative_path();
+  instructions::Occasion occasion{.cwd = cwd, .tools_limited = call.allowed_tools.has_value()};
+  Briefing briefing;
+  std::string objection;
+  if (harness.name == "gemini-cli") {
+    objection = instructions::objection_to_gemini_trust(place.work, occasion.cwd);
+    occasion.reads_settings = objection.empty();
+    occasion.reads_nothing = !objection.empty();
+    briefing.env["GEMINI_CLI_TRUST_WORKSPACE"] = objection.empty() ? "true" : "false";
+  }
+  const auto operators =
+      operators_folder.empty() ? nullptr : instructions::operators_source(operators_folder);
+  briefing.bundle = gather(*harness.layout, *instructions::commit_source(place.repository, place.commit),
+                           operators.get(), occasion);
+  if (!objection.empty()) {
+    base::Strings& left_out = briefing.bundle.left_out;
+    left_out.insert(
+        left_out.begin(),
+        "git and other commands that Gemini CLI keeps for trusted folders, where it would obey " + objection);
+  }
+  return briefing;
+}
+
+}  // namespace bulkhead::runner
