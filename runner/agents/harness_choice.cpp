@@ -35,4 +35,10 @@ void settle_harnesses(policy::RunSettings& settings, std::vector<AgentCall> call
   std::rethrow_exception(first_refusal);
 }
 
+base::Strings harnesses_of(const policy::LoopSettings& loop) {
+  base::Strings harnesses = loop.harnesses;
+  if (!loop.agent.empty() && std::ranges::count(harnesses, loop.agent) == 0) harnesses.push_back(loop.agent);
+  return harnesses;
+}
+
 }  // namespace bulkhead::runner

@@ -12,4 +12,7 @@ namespace bulkhead::runner {
 // policy::UsageError for a call that could not be made.
 void settle_harnesses(policy::RunSettings& settings, std::vector<AgentCall> calls);
 
+// Every named agent that a run may start.
+base::Strings harnesses_of(const policy::LoopSettings& loop);
+
 }  // namespace bulkhead::runner

@@ -84,9 +84,10 @@ void adapt_opencode(std::string_view provider, Launch& launch) {
 void adapt_gemini(std::string_view /*provider*/, Launch& launch) {
   using base::Json;
   Json pins = Json::array();
-  for (const Json& match : {Json{{"overrideScope", "core"}}, Json{{"overrideScope", "codebase_investigator"}},
-                            Json{{"overrideScope", "cli_help"}}}) {
-    pins.push_back({{"match", match}, {"modelConfig", {{"model", "{model}"}}}});
+  // Compaction and the built-in sub-agents have models of their own.
+  for (const char* scope : {"core", "codebase_investigator", "cli_help"}) {
+    if (launch.env.contains("GEMINI_MODEL"))
+      pins.push_back({{"match", {{"overrideScope", scope}}}, {"modelConfig", {{"model", "{model}"}}}});
   }
   launch.env["BULKHEAD_GEMINI_SETTINGS"] = base::to_text(
       {{"security", {{"auth", {{"selectedType", "gemini-api-key"}}}, {"folderTrust", {{"enabled", false}}}}},
@@ -94,11 +95,12 @@ void adapt_gemini(std::string_view /*provider*/, Launch& launch) {
        {"privacy", {{"usageStatisticsEnabled", false}}},
        {"advanced", {{"ignoreLocalEnv", true}}},
        {"hooksConfig", {{"enabled", false}}},
-       {"tools", {{"exclude", {"google_web_search", "web_fetch"}}}},
+       // From the zone, and not by way of the provider.
+       {"experimental", {{"directWebFetch", true}}},
        {"modelConfigs", {{"customOverrides", pins}}}});
   launch.env["BULKHEAD_GEMINI_POLICY"] =
       R"(rule = [{toolName = "*", decision = "allow", priority = 1, allowRedirection = true, )"
-      R"(allowCommandSubstitution = true}])";
+      R"(allowCommandSubstitution = true}, {toolName = "google_web_search", decision = "deny", priority = 2}])";
   run_first(R"(d=$GEMINI_CLI_HOME/.gemini && mkdir "$d/policies" && )"
             R"(printf %s "$BULKHEAD_GEMINI_SETTINGS" >"$d/settings.json" && )"
             R"(printf %s "$BULKHEAD_GEMINI_POLICY" >"$d/policies/all.toml")",
@@ -164,6 +166,7 @@ const std::vector<Harness>& harnesses() {
                      {"openrouter", "openrouter"},
                      {"ollama", "ollama"}},
        .command = {"opencode", "run", "--format=json", "--auto", "--title=bulkhead"},
+       .companion = "rg",
        .env = {{"OPENCODE_DISABLE_PROJECT_CONFIG", "1"},
                {"OPENCODE_DISABLE_MODELS_FETCH", "1"},
                {"npm_config_offline", "true"}},
@@ -193,14 +196,13 @@ const std::vector<Harness>& harnesses() {
        .layout = &instructions::pi_layout(),
        .own_folders = {R"("$PI_CODING_AGENT_DIR")", "~/.agents"},
        .read = read_pi_events},
-      // Left to itself it picks a model for each request.
       {.name = "gemini-cli",
        .default_provider = "gemini",
        .providers = {{"gemini", ""}},
        .command = {"gemini", "--output-format=json", "--approval-mode=yolo"},
        .env = {{"GEMINI_CLI_HOME", "/tmp/gemini-home"}},
        .model_flags = {"--model={model}"},
-       .needs_model = true,
+       .model_env = {{"GEMINI_MODEL", "{model}"}},
        .adapt = adapt_gemini,
        .layout = &instructions::gemini_layout(),
        .own_folders = {R"("$GEMINI_CLI_HOME"/.gemini)"},

@@ -21,6 +21,8 @@ struct Harness {
   // The providers that it can call, each with its own name for it. Empty: it is not told.
   std::map<std::string_view, std::string_view> providers;
   base::Strings command;
+  // A program that it would download, which the zone does not allow, unless it finds it on PATH.
+  std::string_view companion;
   base::Environment env;
   Prompt prompt = Prompt::standard_input;
   std::string_view prompt_flag;  // comes just before a last argument

@@ -5,6 +5,8 @@
 #include "base/helper_program.h"
 #include "base/interrupts.h"
 #include "base/user.h"
+#include "runner/agents/harness_choice.h"
+#include "runner/agents/harness_table.h"
 #include "runner/checks/holdout.h"
 #include "runner/engine/turn_folder.h"
 #include "runner/host/admission.h"
@@ -50,6 +52,16 @@ records::SessionStarted session_started(const EngineParts& parts) {
   return session;
 }
 
+void warn_of_missing_companions(const policy::RunSettings& settings, Journal& journal) {
+  if (settings.zones.in_containers()) return;
+  for (const auto& harness : harnesses_of(settings.loop)) {
+    const std::string companion(find_harness(harness).companion);
+    if (companion.empty() || base::find_program(companion)) continue;
+    journal.log(records::Warning{"the searches and skills of " + harness + " fail without `" + companion +
+                                 "`; install it, or add it to PATH"});
+  }
+}
+
 // Every way for a loop to end becomes a conclusion, so that every one gets a receipt.
 Conclusion conclude(const std::function<Conclusion()>& work) {
   try {
@@ -86,6 +98,7 @@ host::Slot wait_for_turn(Journal& journal) {
 void drive(EngineParts parts, const Driver& driver, const SessionHooks& hooks) {
   const RunDir& run = parts.journal.run();
   parts.journal.log(session_started(parts));
+  warn_of_missing_companions(parts.settings, parts.journal);
 
   Uplink uplink(parts.settings, run, hooks.gateway);
   parts.uplink = &uplink;
@@ -144,9 +157,7 @@ zones::RuntimeOptions runtime_options(const policy::RunSettings& settings, const
     options.secret_variables.push_back(std::move(name));
   if (!source.empty()) options.hidden.push_back(source);
   if (!settings.check.holdout.empty()) options.hidden.emplace_back(settings.check.holdout);
-  base::Strings harnesses = settings.loop.harnesses;
-  if (!settings.loop.agent.empty()) harnesses.push_back(settings.loop.agent);
-  for (const auto& harness : harnesses) {
+  for (const auto& harness : harnesses_of(settings.loop)) {
     const std::string program = harness_program(harness);
     if (program.empty()) continue;
     if (!settings.zones.in_containers() && !base::find_program(program)) {
@@ -154,6 +165,10 @@ zones::RuntimeOptions runtime_options(const policy::RunSettings& settings, const
                          "the agent " + harness + " needs `" + program + "`; install it, or add it to PATH");
     }
     options.programs.push_back(program);
+    if (const std::string_view companion = find_harness(harness).companion;
+        !companion.empty() && base::find_program(companion)) {
+      options.programs.emplace_back(companion);
+    }
   }
   return options;
 }

@@ -4,6 +4,7 @@
 
 #include "credentials/provider.h"
 #include "runner/agents/harness.h"
+#include "runner/agents/harness_choice.h"
 #include "runner/agents/harness_table.h"
 #include "runner/agents/instructions/source.h"
 #include "runner/engine/hermetic.h"
@@ -53,8 +54,7 @@ void require_setup_for_its_hosts(const policy::RunSettings& settings) {
 // The config's folder is for the runs whose agent can be given it.
 void settle_agent_config(policy::LoopSettings& loop, bool by_flag) {
   if (loop.agent_config.empty()) return;
-  if ((!loop.agent.empty() && takes_instructions(loop.agent)) ||
-      std::ranges::any_of(loop.harnesses, takes_instructions)) {
+  if (std::ranges::any_of(harnesses_of(loop), takes_instructions)) {
     instructions::operators_source(loop.agent_config);
   } else if (by_flag) {
     throw policy::UsageError(
