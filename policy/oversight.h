@@ -81,6 +81,8 @@ struct OversightSettings {
 
 // Whether a provider that names `served` in its reply was serving the model asked for as `pinned`.
 bool same_model(std::string_view pinned, std::string_view served);
+// Whether it is a word such as "opus" or "flash", which the agent program turns into a model's name.
+bool is_model_alias(std::string_view id);
 // Who made the model, by its name or else by its provider.
 std::string model_lab(std::string_view provider, std::string_view model_id);
 

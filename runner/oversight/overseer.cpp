@@ -82,8 +82,10 @@ class Overseer final : public Engine::Watcher {
     for (const std::string& model : served) {
       if (!pinned.empty() && !policy::same_model(pinned, model)) drifted(pinned, model);
       if (!settings_.pin.version) continue;
-      // With no id to go by, a version is known by the name before its date.
-      const std::string family = pinned.empty() ? model.substr(0, model.find("-20")) : pinned;
+      // With no id to go by, or one that stands for two models, a version is known by the name before its
+      // date.
+      const bool by_name = pinned.empty() || pinned.starts_with("opusplan");
+      const std::string family = by_name ? model.substr(0, model.find("-20")) : pinned;
       if (const auto& first = versions_.try_emplace(family, model).first->second; first != model)
         drifted(first, model);
     }
