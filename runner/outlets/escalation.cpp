@@ -15,9 +15,11 @@ namespace bulkhead::runner {
 namespace {
 
 constexpr std::size_t kPacketEvents = 20;
-// GitHub takes 65,536 characters in an issue, and Slack 40,000 in a message.
 constexpr std::size_t kPacketTextLimit = 8 << 10;
-constexpr std::size_t kPostedPacketLimit = 32 << 10;
+// GitHub takes 65,536 characters in an issue.
+constexpr std::size_t kGitHubPacketLimit = 60'000;
+// Slack splits a message at 4,000, which would put the rest of the packet outside its code block.
+constexpr std::size_t kSlackPacketLimit = 3'400;
 
 // Destinations are named by variables of bulkhead's own, so that a loop file which asks for a channel
 // can't spend a token that the operator keeps for something else.
@@ -72,13 +74,13 @@ base::Json build_packet(const RunDir& run, const RunState& state, const base::St
 
 // Zone text must not become a mention, a link or an image. As JSON in a code block with no backtick, and
 // for Slack no angle bracket, it can't.
-std::string as_code_block(const base::Json& packet) {
+std::string as_code_block(const base::Json& packet, std::size_t limit) {
   std::string text;
-  for (const char c : base::printable(ends_of(base::to_text(packet, 1), kPostedPacketLimit))) {
+  for (const char c : base::printable(base::to_text(packet, 1))) {
     const bool special = c == '`' || c == '<' || c == '>' || c == '&';
     text += special ? fmt::format("\\u{:04x}", static_cast<int>(c)) : std::string(1, c);
   }
-  return "```\n" + text + "\n```";
+  return "```\n" + ends_of(text, limit) + "\n```";
 }
 
 std::string deliver(const RunDir& run, const std::string& channel, const RunState& state,
@@ -92,7 +94,8 @@ std::string deliver(const RunDir& run, const std::string& channel, const RunStat
   const std::string title =
       fmt::format("bulkhead run {} halted: {}", run.id(), policy::name(*state.halt_reason));
   const std::string text =
-      fmt::format("To let it resume: `bulkhead ack {} --reviewer NAME`\n{}", run.id(), as_code_block(packet));
+      fmt::format("To let it resume: `bulkhead ack {} --reviewer NAME`\n{}", run.id(),
+                  as_code_block(packet, channel == "slack" ? kSlackPacketLimit : kGitHubPacketLimit));
   const policy::EgressSettings egress = stored_settings(run).egress;
   if (channel == "slack") {
     post_json(slack_request(), {{"text", title + "\n" + text}}, egress);

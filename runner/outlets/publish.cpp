@@ -68,19 +68,30 @@ void push_result(Engine& engine, const std::string& commit, const std::string& b
   });
 }
 
+std::string pull_request_head(std::string_view url, std::string_view repository, const std::string& branch) {
+  if (url.starts_with('/') || url.starts_with("file:") || url.find(':') == std::string_view::npos)
+    return branch;
+  while (url.ends_with('/')) url.remove_suffix(1);
+  // Both https://host/OWNER/NAME and git@host:OWNER/NAME.
+  const std::string_view parent = url.substr(0, url.rfind('/'));
+  const std::string owner(parent.substr(parent.find_last_of("/:") + 1));
+  const bool is_fork = base::to_lower(owner) != base::to_lower(repository.substr(0, repository.find('/')));
+  return is_fork ? owner + ":" + branch : branch;
+}
+
 std::optional<std::string> open_pull_request(Engine& engine, const std::string& title,
                                              const std::string& branch) {
   if (engine.outward(records::PullRequestStarted{branch}, records::PullRequest::kType,
                      "the opening of a pull request"))
     return std::nullopt;
   const std::string& base_branch = engine.repository().branch();
-  const base::Json request{
-      {"title", title},
-      {"head", branch},
-      {"base", base_branch.empty() ? "main" : base_branch},
-      {"body", "The result of bulkhead run " + engine.run().id() + ", whose receipt is signed."}};
   const auto post = [&] {
     const policy::RunSettings& settings = engine.settings();
+    const base::Json request{
+        {"title", title},
+        {"head", pull_request_head(remote_url(engine), settings.publish.repository, branch)},
+        {"base", base_branch.empty() ? "main" : base_branch},
+        {"body", "The result of bulkhead run " + engine.run().id() + ", whose receipt is signed."}};
     return records::PullRequest{
         post_json(github_post(settings.publish.repository, "pulls"), request, settings.egress)};
   };

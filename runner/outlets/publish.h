@@ -13,4 +13,7 @@ void push_result(Engine& engine, const std::string& commit, const std::string& b
 std::optional<std::string> open_pull_request(Engine& engine, const std::string& title,
                                              const std::string& branch);
 
+// What GitHub must be told of a branch that was pushed to `url`, for a pull request in OWNER/NAME.
+std::string pull_request_head(std::string_view url, std::string_view repository, const std::string& branch);
+
 }  // namespace bulkhead::runner

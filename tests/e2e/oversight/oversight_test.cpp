@@ -127,8 +127,9 @@ TEST_F(Oversight, GitHubAndSlackGetThePacketAsInertText) {
   env["BULKHEAD_GITHUB_REPOSITORY"] = "owner/name";
   env["GITHUB_API_URL"] = origin;
   env["GITHUB_TOKEN"] = "made-up-token";
-  halted(loop("echo '``` <!channel>' >notes", kCheck, {"--once", "--escalate", "slack"}), 12,
-         "max_iterations_reached");
+  halted(loop("{ echo '``` <!channel>'; yes '<<<<' | head -999; } >notes", kCheck,
+              {"--once", "--escalate", "slack"}),
+         12, "max_iterations_reached");
   EXPECT_EQ(bulkhead({"escalate", "--channel", "github_issue"}).status, 0);
 
   const auto seen = service.seen();
@@ -137,6 +138,7 @@ TEST_F(Oversight, GitHubAndSlackGetThePacketAsInertText) {
   const std::string text = base::Json::parse(seen[0].body)["text"];
   EXPECT_THAT(text, testing::AllOf(HasSubstr("!channel"), Not(HasSubstr("<!channel>"))));
   EXPECT_EQ(std::ranges::count(text.substr(text.find("```")), '`'), 6);
+  EXPECT_LT(text.size(), 4000U);
   EXPECT_EQ(seen[1].target, "/repos/owner/name/issues");
   EXPECT_EQ(seen[1].headers.at("authorization"), "Bearer made-up-token");
   EXPECT_THAT(base::Json::parse(seen[1].body)["title"].get<std::string>(),
