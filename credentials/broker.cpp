@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <chrono>
+#include <map>
 
-#include "credentials/allowance.h"
-#include "credentials/call_outcome.h"
+#include "credentials/charge.h"
 #include "credentials/daily_spend.h"
 #include "credentials/dialects/reply_reader.h"
 #include "credentials/ledger.h"
@@ -13,8 +13,25 @@
 
 namespace bulkhead::credentials {
 
-// What lowered a request's output limit.
-enum class Lowered { no, by_budget, by_day };
+// Why a request did not get all the output that it asked for.
+struct Shortage {
+  std::string explanation;
+  bool of_the_day = false;
+
+  void report(TurnReport& turn) const {
+    turn.budget_exceeded = true;
+    turn.day_spent = of_the_day;
+    turn.shortfall = explanation;
+  }
+};
+
+// What the caps grant a billed request.
+struct Grant {
+  Outline outline;
+  Estimate estimate;
+  std::optional<Shortage> shortage;
+  std::string day;  // on which it was admitted, and towards which it counts
+};
 
 namespace {
 
@@ -35,10 +52,19 @@ Refusal refusal(int status, const std::string& reason) {
 }
 
 // Only a 400 stops every agent at its first attempt, and opencode retries even that if it sees "500" in it.
-Refusal budget_refusal(const Demand& demand) {
+// So the figures go to the log alone.
+Refusal budget_refusal(const Shortage& shortage) {
   Refusal refused = refusal(400, "budget exceeded");
-  if (demand.has_document) refused.reason += ": a call with a document reserves all that the model can read";
+  refused.reason += ": " + shortage.explanation;
   return refused;
+}
+
+std::string advice_on(const Unacceptable& why) {
+  const std::string remedy =
+      why.flag().empty()
+          ? "the agent would send the same again, so turn that feature of it off or use another version of it"
+          : "`resume " + why.flag() + "` then goes on";
+  return std::string("the proxy refused the agent's last model call: ") + why.what() + "; " + remedy;
 }
 
 void add_key(const BrokerConfig& config, const Provider& provider, Headers& headers) {
@@ -61,38 +87,25 @@ void add_key(const BrokerConfig& config, const Provider& provider, Headers& head
   }
 }
 
-Spend sum(Spend a, const Spend& b) {
-  return a += b;
-}
-
-void note_shortfall(TurnReport& turn, Lowered cause) {
-  turn.budget_exceeded = true;
-  turn.day_spent = cause == Lowered::by_day;
-}
-
 }  // namespace
 
 struct Broker::State {
-  explicit State(const BrokerConfig& given)
+  State(const BrokerConfig& given, Clock clock)
       : config(given),
         provider(find_provider(given.model.provider)),
         endpoint(find_endpoint(given.model)),
         prices(provider, given.model.prices),
         ledger(given.ledger),
-        expiry(std::chrono::system_clock::now() + given.model.token_lifetime) {
+        expiry(std::chrono::system_clock::now() + given.model.token_lifetime),
+        now(std::move(clock)),
+        permissions{given.model.tool_types} {
     if (!given.daily_spend.empty()) daily.emplace(given.daily_spend);
   }
 
-  // Output tokens that the request may still have, with `held` set aside for others.
-  std::uint64_t room(const Quote& quote, const Spend& held) const {
-    return affordable_output(quote, config.budget, sum(ledger.balance().settled, held),
-                             sum(turn.spend, held));
-  }
-
-  // The same, by what this user's runs have left of the day's cap.
-  std::uint64_t room_today(const Quote& quote, const DailySpend::Tally& today) const {
-    return affordable_output(quote, {.usd = config.daily_usd}, {.usd = today.usd()}, {});
-  }
+  // Sets the request's worst cost aside in the day's tally, and lowers its output limit if it must.
+  std::variant<Refusal, Wait, Grant> grant(VettedRequest& request);
+  Shortage shortage(const Cap& cap, const Spend& needed, const VettedRequest& request,
+                    const Forecast& input) const;
 
   BrokerConfig config;
   const Provider& provider;
@@ -101,30 +114,84 @@ struct Broker::State {
   Ledger ledger;
   std::optional<DailySpend> daily;
   std::chrono::system_clock::time_point expiry;
+  Clock now;
+  Permissions permissions;
+  Conversations conversations;
+  std::map<const Price*, Experience> experience;
   TurnReport turn;
+  Spend turn_held;
 };
+
+Shortage Broker::State::shortage(const Cap& cap, const Spend& needed, const VettedRequest& request,
+                                 const Forecast& input) const {
+  std::string text = cap.shortfall(needed);
+  if (input.unbounded)
+    text += " (it has a file that can't be measured, which counts as all that the model can read)";
+  if (const std::string warning = prices.warning_for(request.model); !warning.empty())
+    text += " (" + warning + ")";
+  return {text, cap.flag == nullptr};
+}
+
+std::variant<Refusal, Wait, Grant> Broker::State::grant(VettedRequest& request) {
+  const Price& price = prices.of(request.model);
+  Outline outline(request, price);
+  Estimate estimate = experience[&price].estimate(price, conversations.forecast(outline), request);
+  const Quote quote = estimate.quote(estimate.input.most);
+  const auto bound = request.demand.output_limit ? request.demand.output_limit : price.max_output;
+  const std::uint64_t wanted = bound.value_or(kImposedOutputLimit);
+
+  const Balance& balance = ledger.balance();
+  std::vector<Cap> caps = caps_of(config.budget, balance.settled, balance.held + balance.reserved(),
+                                  turn.spend, turn_held + balance.reserved());
+  std::optional<DailySpend::Tally> today;
+  if (daily)
+    caps.push_back({.whose = "the day's", .limit = config.daily_usd, .spent = {today.emplace(*daily).usd()}});
+  const Cap& tightest =
+      *std::ranges::min_element(caps, {}, [&](const Cap& cap) { return cap.affordable_output(quote); });
+  const std::uint64_t room = tightest.affordable_output(quote);
+
+  if (room < wanted && !balance.reservations.empty()) return Wait{};
+  if (const std::uint64_t least = std::min(wanted, kLeastUsefulOutput); room < least) {
+    const Shortage unpaid = shortage(tightest, quote.with_output(least), request, estimate.input);
+    unpaid.report(turn);
+    return budget_refusal(unpaid);
+  }
+  estimate.output_limit = std::min(wanted, room);
+  Grant granted{std::move(outline), estimate};
+  if (room < wanted) {
+    granted.shortage = shortage(tightest, quote.with_output(wanted), request, estimate.input);
+    granted.shortage->explanation.insert(0, "an answer was cut off at the " + std::to_string(room) +
+                                                " tokens that were left to pay for. Before it, ");
+  }
+  const bool limit_is_sure = request.demand.output_limit || (price.max_output && !price.routed);
+  if (room < wanted || (!limit_is_sure && room < kAmpleTokens)) request.limit_output(estimate.output_limit);
+  if (today) {
+    granted.day = today->day();
+    today->add(estimate.reservation().usd);
+  }
+  return granted;
+}
 
 class Broker::Call final : public Meter {
  public:
-  // A request that the provider doesn't bill has no reservation.
-  Call(State& broker, const VettedRequest& request, std::optional<Spend> reservation, Lowered lowered,
-       std::string day)
+  // A request that the provider doesn't bill has no grant.
+  Call(State& broker, const VettedRequest& request, std::optional<Grant> grant)
       : broker_(broker),
         model_(request.model),
         sampling_(request.sampling()),
-        price_(broker.prices.of(request.model)),
+        dropped_(request.demand.dropped),
+        trimmed_(request.demand.trimmed),
         reader_(dialect_of(*request.route)),
-        reservation_(reservation),
-        id_(reservation ? broker.ledger.reserve(*reservation) : 0),
-        lowered_(lowered),
-        day_(std::move(day)) {}
+        grant_(std::move(grant)),
+        id_(grant_ ? broker.ledger.reserve(grant_->estimate.reservation()) : 0),
+        started_(broker.now()) {}
 
   ~Call() override {
     try {
       if (!record_) settle();
     } catch (const std::exception&) {
       // The reservation stays open in the ledger, which charges it in full.
-      broker_.turn.spend += reservation_.value_or(Spend{});
+      if (grant_) broker_.turn.spend += grant_->estimate.reservation();
     }
   }
 
@@ -142,13 +209,17 @@ class Broker::Call final : public Meter {
     std::string text = filter_.value().feed(piece, last);
     reader_.feed(text);
     body_ended_ = last;
+    if (last) reader_.finish();
+    // The agent may send a block back before this call is settled.
+    broker_.permissions.echoes.add(reader_.take_echoes());
     return text;
   }
 
   base::Json settle() override {
     if (record_) return *record_;
     base::Json record{{"model", {{"asked", model_}}}};
-    if (reservation_) {
+    if (!dropped_.empty()) record["dropped_fields"] = dropped_;
+    if (grant_) {
       const Reading& reading = reader_.finish();
       // A gateway whose own connection to the model broke may still end its reply in good order.
       if (body_ended_ && reader_.lacks_its_end()) cut_off();
@@ -159,24 +230,18 @@ class Broker::Call final : public Meter {
   }
 
  private:
-  // A provider bills nothing for an error, but a gateway that timed out may have left it working.
-  bool may_be_billed() const {
-    const int status = outcome_.status;
-    return outcome_.sent && (status < 300 || status == 504 || status == 524);
-  }
-
-  Spend cost(const Usage& usage) const {
-    const bool use_billed = usage.billed_usd && price_.source != Price::Source::user;
-    return sum({}, {use_billed ? *usage.billed_usd : price_.usd(usage), usage.input(), usage.output});
-  }
-
   void charge(const Reading& reading, base::Json& record) {
-    const bool estimated = !reading.final && may_be_billed();
-    const Usage usage = reading.final ? reading.usage : Usage{};
-    const Spend spend = estimated ? *reservation_ : cost(usage);
-    broker_.ledger.settle(id_, spend);
-    correct_day(spend.usd - reservation_->usd);
+    const Estimate& estimate = grant_->estimate;
+    const Seconds took = broker_.now() - started_;
+    const auto [usage, spend, held, estimated] = charge_for(estimate, outcome_, reading, took);
+    broker_.ledger.settle(id_, spend, held);
+    broker_.turn_held += held;
+    correct_day(spend.usd + held.usd - estimate.reservation().usd);
     report(reading, spend);
+    if (reading.final) {
+      broker_.experience[estimate.price].learn(estimate, usage, spend, took);
+      if (!trimmed_ && reading.fault == Fault::none) broker_.conversations.remember(grant_->outline, usage);
+    }
 
     if (!reading.model.empty()) record["model"]["answered"] = reading.model;
     record["usage"] = {{"input_tokens", spend.input_tokens},
@@ -184,24 +249,24 @@ class Broker::Call final : public Meter {
                        {"cache_read_tokens", usage.cache_read},
                        {"cache_write_tokens", usage.cache_write + usage.cache_write_1h}};
     record["usd"] = spend.usd;
+    if (held.usd > 0) record["held_usd"] = held.usd;
     record["estimated"] = estimated;
-    record["default_price"] = price_.source == Price::Source::dearest && !usage.billed_usd;
+    record["default_price"] = estimate.price->source == Price::Source::dearest && !usage.billed_usd;
     record["sampling"] = sampling_;
-    if (lowered_ != Lowered::no) record["limit_lowered"] = true;
+    if (grant_->shortage) record["limit_lowered"] = true;
   }
 
-  // A request counts towards the day on which it was admitted.
   void correct_day(double usd) const {
     if (!broker_.daily) return;
-    if (DailySpend::Tally today(*broker_.daily); today.day() == day_) today.add(usd);
+    if (DailySpend::Tally today(*broker_.daily); today.day() == grant_->day) today.add(usd);
   }
 
   void report(const Reading& reading, const Spend& spend) {
     TurnReport& turn = broker_.turn;
     turn.spend += spend;
     // An answer that ran into a lowered limit was cut short by the budget.
-    if (lowered_ != Lowered::no && reading.final && spend.output_tokens >= reservation_->output_tokens) {
-      note_shortfall(turn, lowered_);
+    if (grant_->shortage && reading.final && spend.output_tokens >= grant_->estimate.output_limit) {
+      grant_->shortage->report(turn);
     }
     outcome_.report(reading, turn);
     if (!reading.model.empty() && turn.models.size() < kMostModelsReported &&
@@ -213,19 +278,20 @@ class Broker::Call final : public Meter {
   State& broker_;
   std::string model_;
   base::Json sampling_;
-  const Price& price_;
+  base::Strings dropped_;
+  bool trimmed_;
   ReplyReader reader_;
-  std::optional<Spend> reservation_;
+  std::optional<Grant> grant_;
   std::uint64_t id_;
-  Lowered lowered_;
-  std::string day_;
+  std::chrono::steady_clock::time_point started_;
   CallOutcome outcome_;
   bool body_ended_ = false;
   std::optional<ReplyFilter> filter_;
   std::optional<base::Json> record_;  // once settled
 };
 
-Broker::Broker(const BrokerConfig& config) : state_(std::make_unique<State>(config)) {}
+Broker::Broker(const BrokerConfig& config, Clock clock)
+    : state_(std::make_unique<State>(config, std::move(clock))) {}
 Broker::~Broker() = default;
 
 std::variant<Refusal, Wait, std::unique_ptr<Meter>> Broker::admit(ModelRequest& request) {
@@ -239,37 +305,24 @@ std::variant<Refusal, Wait, std::unique_ptr<Meter>> Broker::admit(ModelRequest& 
   }
   VettedRequest vetted;
   try {
-    vetted = vet_request(request, state.provider);
+    vetted = vet_request(request, state.provider, state.permissions);
+  } catch (const RefusedBody& why) {
+    state.turn.refusal = advice_on(why);
+    return refusal(why.status(), why.what());
   } catch (const Unacceptable& why) {
     return refusal(why.status(), why.what());
   }
+  state.turn.refusal.clear();
 
-  std::optional<Spend> reservation;
-  Lowered lowered = Lowered::no;
-  std::string day;
+  std::optional<Grant> grant;
   if (vetted.route->billed) {
-    const Price& price = state.prices.of(vetted.model);
-    const Quote quote(price, vetted.most_input_tokens(price), vetted.may_cache_for_an_hour());
-    const auto bound = vetted.demand.output_limit ? vetted.demand.output_limit : price.max_output;
-    const std::uint64_t wanted = bound.value_or(kImposedOutputLimit);
-    const Balance& balance = state.ledger.balance();
-    std::optional<DailySpend::Tally> today;
-    if (state.daily) day = today.emplace(*state.daily).day();
-    const std::uint64_t own_room = state.room(quote, balance.reserved());
-    const std::uint64_t room = today ? std::min(own_room, state.room_today(quote, *today)) : own_room;
-    if (room < wanted) lowered = room < own_room ? Lowered::by_day : Lowered::by_budget;
-    if (room < wanted && !balance.reservations.empty()) return Wait{};
-    if (room < std::min(wanted, kLeastUsefulOutput)) {
-      note_shortfall(state.turn, lowered);
-      return budget_refusal(vetted.demand);
-    }
-    const std::uint64_t granted = std::min(wanted, room);
-    if (room < wanted || (!bound && room < kAmpleTokens)) vetted.limit_output(granted);
-    reservation = quote.with_output(granted);
-    if (today) today->add(reservation->usd);
+    auto verdict = state.grant(vetted);
+    if (auto* refused = std::get_if<Refusal>(&verdict)) return std::move(*refused);
+    if (std::holds_alternative<Wait>(verdict)) return Wait{};
+    grant = std::get<Grant>(std::move(verdict));
   }
 
-  std::unique_ptr<Meter> meter = std::make_unique<Call>(state, vetted, reservation, lowered, day);
+  std::unique_ptr<Meter> meter = std::make_unique<Call>(state, vetted, std::move(grant));
   add_key(state.config, state.provider, vetted.headers);
   request = {"POST", state.endpoint.prefix + vetted.target, std::move(vetted.headers),
              std::move(vetted.text)};
@@ -281,6 +334,7 @@ Spend Broker::spent() const {
 }
 
 TurnReport Broker::end_turn() {
+  state_->turn_held = {};
   return std::exchange(state_->turn, {});
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -33,7 +35,8 @@ struct Refusal {
 // The request may fit once another has been settled: ask again then.
 struct Wait {};
 
-// One admitted request, holding its reservation. Dropped unsettled, it is charged in full.
+// One admitted request, holding its reservation. Dropped unsettled, it is charged as a call that was cut
+// short.
 class Meter {
  public:
   virtual ~Meter() = default;
@@ -55,6 +58,7 @@ struct TurnReport {
   Spend spend;
   bool budget_exceeded = false;
   bool day_spent = false;          // it was the user's daily cap that could not pay
+  std::string shortfall;           // with either: what was spent, what the call needed, and the remedy
   bool provider_answered = false;  // with any HTTP reply, to any call
   std::uint64_t calls_served = 0;  // those that got a 2xx, unless they failed before the model said anything
   base::Strings models;            // as the provider's replies named them
@@ -63,6 +67,7 @@ struct TurnReport {
   bool provider_unavailable = false;  // an outage or a rate limit, which waiting may cure
   bool key_rejected = false;
   bool out_of_credit = false;
+  std::string refusal;  // why the proxy would not pass its body on, and the remedy
   // With provider_unavailable: the Unix time before which the provider asked not to be called, which may
   // have passed. 0 if it did not say.
   std::int64_t retry_at_ms = 0;
@@ -81,8 +86,10 @@ struct BrokerConfig {
 // Stands between the agent and its provider, in the proxy's process. Does no network I/O; one thread.
 class Broker {
  public:
-  // Opens all the files that it will need, so the process may be confined afterwards.
-  explicit Broker(const BrokerConfig& config);
+  using Clock = std::function<std::chrono::steady_clock::time_point()>;
+
+  // Opens all the files that it will need, so the process may be confined afterwards. The clock times calls.
+  explicit Broker(const BrokerConfig& config, Clock clock = std::chrono::steady_clock::now);
   ~Broker();
 
   // On admission `request` has become what to send upstream: its key, path prefix and output limit.

@@ -6,6 +6,17 @@
 #include "base/json.h"
 
 namespace bulkhead::credentials {
+namespace {
+
+Spend spend_in(const base::Json& record) {
+  return {record.at("usd"), record.at("input_tokens"), record.at("output_tokens")};
+}
+
+base::Json members_of(const Spend& spend) {
+  return {{"usd", spend.usd}, {"input_tokens", spend.input_tokens}, {"output_tokens", spend.output_tokens}};
+}
+
+}  // namespace
 
 Spend& Spend::operator+=(const Spend& other) {
   // Whole billionths, so that binary fractions don't pile up over a long run.
@@ -24,13 +35,14 @@ Spend Balance::reserved() const {
 void Balance::replay(std::string_view line) {
   const base::Json record = base::Json::parse(line);
   const std::uint64_t id = record.at("id");
-  const Spend spend{record.at("usd"), record.at("input_tokens"), record.at("output_tokens")};
+  const Spend spend = spend_in(record);
   if (record.at("event") == "reserve") {
     reservations[id] = spend;
     last_id = id;
   } else {
     reservations.erase(id);
     settled += spend;
+    if (record.contains("held")) held += spend_in(record["held"]);
   }
 }
 
@@ -54,19 +66,19 @@ std::uint64_t Ledger::reserve(const Spend& most) {
 }
 
 // Not synced: a settlement lost to a power cut leaves the larger reservation standing.
-void Ledger::settle(std::uint64_t id, const Spend& charge) {
-  record("settle", id, charge);
+void Ledger::settle(std::uint64_t id, const Spend& charge, const Spend& held) {
+  record("settle", id, charge, held);
+  balance_.held += held;
   balance_.reservations.erase(id);
   balance_.settled += charge;
 }
 
-void Ledger::record(const char* event, std::uint64_t id, const Spend& spend) {
+void Ledger::record(const char* event, std::uint64_t id, const Spend& spend, const Spend& held) {
   if (!log_) return;
-  log_->append({{"event", event},
-                {"id", id},
-                {"usd", spend.usd},
-                {"input_tokens", spend.input_tokens},
-                {"output_tokens", spend.output_tokens}});
+  base::Json line{{"event", event}, {"id", id}};
+  line.update(members_of(spend));
+  if (held != Spend{}) line["held"] = members_of(held);
+  log_->append(line);
 }
 
 Spend recorded_spend(const base::Path& ledger) {

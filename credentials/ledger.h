@@ -13,6 +13,8 @@ namespace bulkhead::credentials {
 // What has been charged, and what is set aside for requests in flight.
 struct Balance {
   Spend settled;
+  // What calls that ended without their usage may have cost beyond their charge. It counts against the caps.
+  Spend held;
   std::map<std::uint64_t, Spend> reservations;
   std::uint64_t last_id = 0;
 
@@ -32,12 +34,12 @@ class Ledger {
   // The reservation is on disk when this returns its id.
   std::uint64_t reserve(const Spend& most);
   // Throws, leaving the reservation open, when the record can't be written.
-  void settle(std::uint64_t id, const Spend& charge);
+  void settle(std::uint64_t id, const Spend& charge, const Spend& held);
 
   const Balance& balance() const { return balance_; }
 
  private:
-  void record(const char* event, std::uint64_t id, const Spend& spend);
+  void record(const char* event, std::uint64_t id, const Spend& spend, const Spend& held = {});
 
   Balance balance_;
   std::optional<base::ChainedLog> log_;

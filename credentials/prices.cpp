@@ -16,6 +16,10 @@ constexpr std::string_view kPriceList =
 #include "embedded/prices.json.inc"
     ;
 
+constexpr std::string_view kOpenRouterList =
+#include "embedded/openrouter_prices.json.inc"
+    ;
+
 constexpr double kHighestRate = 1e9;
 // Anthropic's cache rates, as multiples of the input rate.
 constexpr double kCacheReadShare = 0.1;
@@ -103,7 +107,19 @@ Prices::Prices(const Provider& provider, const base::Strings& overrides) {
       }
     }
   }
+  if (provider.name == "openrouter") add_openrouter_models();
   for (const std::string& entry : overrides) add_override(provider, entry);
+}
+
+void Prices::add_openrouter_models() {
+  const base::Json list = base::Json::parse(kOpenRouterList);
+  for (const auto& [name, entry] : list.at("models").items()) {
+    // A maker's own list knows more of its models, and its hosts all charge alike.
+    if (find(name) != nullptr) continue;
+    Price price = listed_price(entry);
+    price.routed = true;
+    models_[name] = price;
+  }
 }
 
 void Prices::add_override(const Provider& provider, std::string_view text) {
@@ -125,6 +141,11 @@ void Prices::add_override(const Provider& provider, std::string_view text) {
 }
 
 const Price* Prices::find(std::string_view model) const {
+  if (const auto exact = models_.find(model); exact != models_.end()) return &exact->second;
+  // These endings only tell OpenRouter how to choose a host.
+  for (const std::string_view routing : {":nitro", ":floor", ":exacto"}) {
+    if (model.ends_with(routing)) model.remove_suffix(routing.size());
+  }
   // Gateways write anthropic/claude-sonnet-4.6 for claude-sonnet-4-6.
   const std::string_view dated = model.substr(model.rfind('/') + 1);
   const std::string_view bare = undated(dated);
@@ -139,6 +160,16 @@ const Price* Prices::find(std::string_view model) const {
 const Price& Prices::of(std::string_view model) const {
   const Price* known = find(model);
   return known != nullptr ? *known : unknown_;
+}
+
+std::string Prices::warning_for(std::string_view model) const {
+  const Price& price = of(model);
+  if (price.source != Price::Source::dearest) return "";
+  return fmt::format(
+      "the model {0} has no known price, so it counts at the provider's dearest: {1} USD a million tokens in "
+      "and "
+      "{2} out; give its own with --price {0}=IN,OUT",
+      model, price.rates.input, price.rates.output);
 }
 
 void check_price(std::string_view entry) {

@@ -36,6 +36,9 @@ struct Price {
   // Tokens that it may bill for an image, beyond what other models do.
   std::uint64_t image_surcharge = 0;
 
+  // A router picks among hosts, whose rates and limits differ from the listed ones.
+  bool routed = false;
+
   const Rates& rates_for(std::uint64_t input_tokens) const;
   double usd(const Usage& usage) const;
 };
@@ -49,7 +52,11 @@ class Prices {
   // An unknown model gets the provider's dearest rates.
   const Price& of(std::string_view model) const;
 
+  // For the operator, with the flag that helps. Empty unless the model is unknown.
+  std::string warning_for(std::string_view model) const;
+
  private:
+  void add_openrouter_models();
   const Price* find(std::string_view model) const;
   void add_override(const Provider& provider, std::string_view entry);
 

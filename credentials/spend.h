@@ -13,6 +13,7 @@ struct Spend {
 
   std::uint64_t tokens() const { return input_tokens + output_tokens; }
   Spend& operator+=(const Spend& other);
+  friend Spend operator+(Spend a, const Spend& b) { return a += b; }
   bool operator==(const Spend&) const = default;
 };
 

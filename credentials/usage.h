@@ -15,6 +15,8 @@ struct Usage {
   // What the provider says that it charged, where it does.
   std::optional<double> billed_usd;
 
+  double surcharge = 1;  // on every rate, for the region that served it
+
   std::uint64_t input() const { return uncached + cache_read + cache_write + cache_write_1h; }
   bool operator==(const Usage&) const = default;
 };

@@ -9,9 +9,6 @@
 namespace bulkhead::credentials {
 namespace {
 
-// For the role markers and preamble that a provider puts around even the shortest prompt.
-constexpr std::uint64_t kFramingTokens = 100;
-
 std::string_view path_of(std::string_view target) {
   return target.substr(0, target.find('?'));
 }
@@ -69,11 +66,11 @@ void keep_known_parameters(const ModelRequest& request, VettedRequest& vetted) {
 // Others can choose an account, trim the usage from a reply, or send a gateway to another host.
 bool is_forwarded(std::string_view header) {
   return header.starts_with("x-stainless-") ||
-         is_one_of(header,
-                   {"accept", "user-agent", "anthropic-version", "anthropic-beta", "x-app",
-                    "anthropic-dangerous-direct-browser-access", "x-claude-code-session-id", "openai-beta",
-                    "originator", "session-id", "thread-id", "x-client-request-id", "x-codex-turn-state",
-                    "x-openai-internal-codex-responses-lite", "x-goog-api-client"});
+         is_one_of(header, {"accept", "user-agent", "anthropic-version", "anthropic-beta", "x-app",
+                            "anthropic-dangerous-direct-browser-access", "x-claude-code-session-id",
+                            "openai-beta", "originator", "session-id", "x-session-id", "x-session-affinity",
+                            "thread-id", "x-client-request-id", "x-codex-turn-state",
+                            "x-openai-internal-codex-responses-lite", "x-goog-api-client"});
 }
 
 base::Json parse_body(const ModelRequest& request) {
@@ -100,13 +97,12 @@ void vet_model(std::string_view model) {
   }
 }
 
-}  // namespace
-
-std::uint64_t VettedRequest::most_input_tokens(const Price& price) const {
-  const std::uint64_t tokens = text.size() - demand.encoded_bytes + demand.extra_tokens +
-                               demand.images * price.image_surcharge + kFramingTokens;
-  return demand.has_document ? std::max(tokens, price.max_input) : tokens;
+// A project at OpenAI may have the priority tier as its default, at twice the listed price.
+void ask_for_standard_tier(base::Json& body) {
+  if (is_one_of(text_of(body, "service_tier"), {"", "auto"})) body["service_tier"] = "default";
 }
+
+}  // namespace
 
 // Gateways honour it in every dialect and at any depth. The body was written afresh, so it has one spelling.
 bool VettedRequest::may_cache_for_an_hour() const {
@@ -114,7 +110,10 @@ bool VettedRequest::may_cache_for_an_hour() const {
 }
 
 void VettedRequest::limit_output(std::uint64_t tokens) {
+  const bool was_thinking = body.contains("thinking");
   dialect_of(*route).limit_output(body, tokens);
+  // With thinking off, the provider doesn't count the thoughts of earlier answers.
+  if (was_thinking && !body.contains("thinking")) demand.trimmed = true;
   demand.output_limit = tokens;
   text = write_afresh(body);
 }
@@ -149,14 +148,20 @@ bool carries_only(const ModelRequest& request, std::string_view token) {
   return !keys.empty() && std::ranges::all_of(keys, is_token);
 }
 
-VettedRequest vet_request(const ModelRequest& request, const Provider& provider) {
+VettedRequest vet_request(const ModelRequest& request, const Provider& provider,
+                          const Permissions& permissions) {
   VettedRequest vetted;
   choose_route(request, provider, vetted);
   keep_known_parameters(request, vetted);
-  vetted.body = parse_body(request);
-  vetted.demand = dialect_of(*vetted.route).vet(vetted.body);
-  if (vetted.model.empty()) vetted.model = text_of(vetted.body, "model");
-  vet_model(vetted.model);
+  try {
+    vetted.body = parse_body(request);
+    vetted.demand = dialect_of(*vetted.route).vet(vetted.body, permissions);
+    if (vetted.model.empty()) vetted.model = text_of(vetted.body, "model");
+    vet_model(vetted.model);
+  } catch (const Unacceptable& why) {
+    throw RefusedBody(why);
+  }
+  if (provider.name == "openai") ask_for_standard_tier(vetted.body);
   vetted.text = write_afresh(vetted.body);
   for (const auto& header : request.headers) {
     if (is_forwarded(header.first)) vetted.headers.push_back(header);

@@ -6,7 +6,6 @@
 
 #include "base/json.h"
 #include "credentials/broker.h"
-#include "credentials/prices.h"
 #include "credentials/provider.h"
 
 namespace bulkhead::credentials {
@@ -22,18 +21,23 @@ struct VettedRequest {
   std::string model;
   Demand demand;
 
-  // No tokenizer makes more tokens of a text than it has bytes.
-  std::uint64_t most_input_tokens(const Price& price) const;
   bool may_cache_for_an_hour() const;
   void limit_output(std::uint64_t tokens);
   // The numbers that steer sampling, for the log.
   base::Json sampling() const;
 };
 
+// An agent can't do without such a call, as it can without the other routes that it tries.
+class RefusedBody : public Unacceptable {
+ public:
+  explicit RefusedBody(const Unacceptable& why) : Unacceptable(why) {}
+};
+
 // Whether the request carries the token, and no other key beside it.
 bool carries_only(const ModelRequest& request, std::string_view token);
 
-// Throws Unacceptable.
-VettedRequest vet_request(const ModelRequest& request, const Provider& provider);
+// Throws Unacceptable: a RefusedBody if the route was an open one.
+VettedRequest vet_request(const ModelRequest& request, const Provider& provider,
+                          const Permissions& permissions = {});
 
 }  // namespace bulkhead::credentials

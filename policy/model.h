@@ -19,6 +19,7 @@ struct ModelSettings {
   std::string revoke_command;
   std::string mint_service;  // "openrouter" or "litellm"
   base::Strings prices;      // MODEL=IN,OUT[,CACHE_READ[,CACHE_WRITE]]; the last for a model wins
+  base::Strings tool_types;  // that the proxy lets through although it doesn't know them
   // Of the zone's token and of a key that a service mints. A resumed run gets fresh ones.
   Duration token_lifetime = std::chrono::days(7);
   // The endpoint is the demo's own server. Never stored, since that server ends with its process.

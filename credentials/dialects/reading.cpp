@@ -8,6 +8,13 @@
 namespace bulkhead::credentials {
 namespace {
 
+constexpr std::size_t kMostEchoesAtOnce = 1000;
+
+std::optional<double> usd_in(const base::Json& object, std::string_view name) {
+  const base::Json& cost = member(object, name);
+  return cost.is_number() && cost >= 0 && cost <= 1e6 ? std::optional(cost.get<double>()) : std::nullopt;
+}
+
 // Anthropic and Gemini give an empty account the code of a bad request or of a rate limit.
 bool tells_of_no_credit(std::string_view message) {
   const Names phrases = {"credit balance is too low", "reached your specified API usage limits",
@@ -51,13 +58,30 @@ void read_inclusive_usage(const base::Json& usage, const std::string& input, con
   counts.uncached = *read - counts.cache_write - counts.cache_read;
   // Some compatible servers count thinking in the total alone.
   counts.output = std::max(*read + *written, count_of(usage, "total_tokens").value_or(0)) - *read;
-  // With the user's own key behind it, OpenRouter's figure is only its fee.
-  if (const base::Json& cost = member(usage, "cost");
-      cost.is_number() && cost >= 0 && cost <= 1e6 && member(usage, "is_byok") != true) {
-    counts.billed_usd = cost.get<double>();
-  }
   reading.usage = counts;
   reading.counted = true;
+  read_stated_cost(usage, reading);
+}
+
+void read_stated_cost(const base::Json& usage, Reading& reading) {
+  const auto cost = usd_in(usage, "cost");
+  // With the user's own key behind it, OpenRouter's figure is only its fee.
+  const auto upstream = member(usage, "is_byok") == true
+                            ? usd_in(member(usage, "cost_details"), "upstream_inference_cost")
+                            : std::optional(0.0);
+  // An earlier event's figure would leave out the output since.
+  reading.usage.billed_usd = cost && upstream ? std::optional(*cost + *upstream) : std::nullopt;
+}
+
+void note_echo(const base::Json& block, Reading& reading) {
+  if (block.is_object() && reading.echoes.size() < kMostEchoesAtOnce)
+    reading.echoes.push_back(fingerprint(block));
+}
+
+std::span<const base::Json> listed(const base::Json& object, std::string_view name) {
+  const base::Json& value = member(object, name);
+  if (!value.is_array()) return {};
+  return value.get_ref<const base::Json::array_t&>();
 }
 
 void read_model(const base::Json& object, std::string_view name, Reading& reading) {

@@ -21,6 +21,7 @@ void ReplyReader::feed(std::string_view piece) {
   if (line_.size() + data_.size() > kSizeLimit) {
     *this = ReplyReader(*dialect_);
     form_ = Form::too_large;
+    reading_.output_bytes = kSizeLimit;
   }
 }
 
@@ -55,9 +56,15 @@ void ReplyReader::read_data() {
   for (const base::Json& event : *value) dialect_->read(event, reading_);
 }
 
+base::Strings ReplyReader::take_echoes() {
+  return std::exchange(reading_.echoes, {});
+}
+
 const Reading& ReplyReader::finish() {
+  const std::size_t whole_bytes = form_ == Form::whole ? data_.size() : 0;
   end_line();
   read_data();
+  if (reading_.fault == Fault::none) reading_.output_bytes = std::max(reading_.output_bytes, whole_bytes);
   return reading_;
 }
 

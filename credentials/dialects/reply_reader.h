@@ -18,6 +18,8 @@ class ReplyReader {
   void feed(std::string_view piece);
   // Reads what is still buffered.
   const Reading& finish();
+  // Those of the reading so far, which it then forgets.
+  base::Strings take_echoes();
   // After finish(): whether this was a stream of events, none of which ended it.
   bool lacks_its_end() const;
 

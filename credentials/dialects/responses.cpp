@@ -1,5 +1,7 @@
 // OpenAI's Responses API.
 
+#include <algorithm>
+
 #include "base/json.h"
 #include "credentials/dialects/reading.h"
 #include "credentials/dialects/vetting.h"
@@ -9,7 +11,20 @@ namespace {
 
 using base::Json;
 
-void vet_responses_tools(const Json& owner, Demand& demand) {
+bool is_known_part(std::string_view type) {
+  return is_one_of(type, {"input_text", "output_text", "text", "refusal", "reasoning_text",
+                          "encrypted_content", "input_image", "input_file"});
+}
+
+bool is_known_item(std::string_view type) {
+  return is_one_of(type, {"message", "agent_message", "reasoning", "compaction", "additional_tools",
+                          "configuration_update", "function_call", "function_call_output", "custom_tool_call",
+                          "custom_tool_call_output", "local_shell_call", "local_shell_call_output",
+                          "shell_call", "shell_call_output", "apply_patch_call", "apply_patch_call_output",
+                          "tool_search_call", "tool_search_output"});
+}
+
+void vet_responses_tools(const Json& owner, Inspection& inspection) {
   for (const Json& tool : elements(owner, "tools")) {
     const std::string_view type = type_of(tool);
     if (type == "shell") {
@@ -17,98 +32,135 @@ void vet_responses_tools(const Json& owner, Demand& demand) {
     } else if (type == "tool_search") {
       if (text_of(tool, "execution") != "client") refuse("hosted tool", type);
     } else if (!is_one_of(type, {"function", "custom", "namespace", "local_shell", "apply_patch"})) {
-      refuse("tool type", type);
+      vet_unknown_tool(type, tool, inspection);
     }
-    if (!is_one_of(type, {"function", "custom", "namespace"})) demand.extra_tokens += kToolPreambleTokens;
-    vet_responses_tools(tool, demand);
+    if (!is_one_of(type, {"function", "custom", "namespace"}))
+      inspection.load().extra_tokens += kToolPreambleTokens;
+    vet_responses_tools(tool, inspection);
   }
 }
 
-void vet_responses_parts(const Json& item, std::string_view name, Demand& demand) {
+void vet_responses_parts(const Json& item, std::string_view name, Inspection& inspection) {
   for (const Json& part : elements(item, name)) {
-    const std::string_view type = type_of(part);
     require_off(part, "file_id");
     require_off(part, "file_url");
-    if (type == "input_image") {
-      count_inline_url(part, "image_url", demand);
+    if (!is_known_part(text_of(part, "type"))) {
+      vet_echo("content type", text_of(part, "type"), part, inspection);
+    } else if (const std::string_view type = type_of(part); type == "input_image") {
+      count_inline_url(part, "image_url", inspection);
     } else if (type == "input_file") {
-      count_inline_url(part, "file_data", demand);
-      demand.has_document = true;
-    } else if (!is_one_of(type, {"input_text", "output_text", "text", "refusal", "reasoning_text",
-                                 "encrypted_content"})) {
-      refuse("content type", type);
+      count_inline_url(part, "file_data", inspection);
     }
   }
 }
 
-void vet_responses_item(const Json& item, Demand& demand) {
-  // Without a type, an item with a role is a message and any other refers to stored data.
-  const std::string_view type = type_of(item, item.contains("role") ? "message" : "item_reference");
-  if (is_one_of(type, {"function_call_output", "custom_tool_call_output"})) {
-    vet_responses_parts(item, "output", demand);
-  } else if (!is_one_of(type,
-                        {"message", "agent_message", "reasoning", "compaction", "additional_tools",
-                         "function_call", "custom_tool_call", "local_shell_call", "local_shell_call_output",
-                         "shell_call", "shell_call_output", "apply_patch_call", "apply_patch_call_output",
-                         "tool_search_call", "tool_search_output"})) {
-    refuse("input type", type);
-  }
-  vet_responses_parts(item, "content", demand);
-  vet_responses_tools(item, demand);
+// Other modes bill for several attempts at one answer.
+void vet_reasoning_mode(const Json& owner) {
+  allow_values(member(owner, "reasoning"), "mode", {"standard"});
 }
 
-Demand vet_responses(Json& body) {
-  allow_fields(body, "field",
-               {"model",
-                "input",
-                "instructions",
-                "max_output_tokens",
-                "stream",
-                "stream_options",
-                "tools",
-                "tool_choice",
-                "parallel_tool_calls",
-                "max_tool_calls",
-                "reasoning",
-                "text",
-                "include",
-                "temperature",
-                "top_p",
-                "top_logprobs",
-                "truncation",
-                "metadata",
-                "client_metadata",
-                "user",
-                "safety_identifier",
-                "prompt_cache_key",
-                "prompt_cache_retention",
-                "prompt_cache_options",
-                "service_tier",
-                "store",
-                "background"});
+void vet_unknown_item(std::string_view type, const Json& item, Inspection& inspection) {
+  // The agent itself writes what a tool that the operator admitted has returned.
+  const auto is_its_output = [&](const std::string& tool) { return type == tool + "_call_output"; };
+  if (std::ranges::any_of(inspection.permissions.tool_types, is_its_output)) {
+    vet_foreign(item, inspection);
+  } else {
+    vet_echo("input type", type, item, inspection);
+  }
+}
+
+void vet_responses_item(const Json& item, Inspection& inspection) {
+  // Without a type, an item with a role is a message and any other refers to stored data.
+  const std::string_view type = type_of(item, item.contains("role") ? "message" : "item_reference");
+  if (type == "item_reference") refuse("input type", type);
+  if (!is_known_item(type)) return vet_unknown_item(type, item, inspection);
+  if (type == "configuration_update") {
+    vet_reasoning_mode(item);
+    allow_values(item, "service_tier", {"default", "flex"});
+  }
+  if (is_one_of(type, {"function_call_output", "custom_tool_call_output"})) {
+    vet_responses_parts(item, "output", inspection);
+  }
+  vet_responses_parts(item, "content", inspection);
+  vet_responses_tools(item, inspection);
+}
+
+Demand vet_responses(Json& body, const Permissions& permissions) {
+  Inspection inspection{permissions};
+  Demand& demand = inspection.demand;
+  keep_fields(body,
+              {"model",
+               "input",
+               "instructions",
+               "max_output_tokens",
+               "stream",
+               "stream_options",
+               "tools",
+               "tool_choice",
+               "parallel_tool_calls",
+               "max_tool_calls",
+               "reasoning",
+               "text",
+               "include",
+               "temperature",
+               "top_p",
+               "top_logprobs",
+               "truncation",
+               "metadata",
+               "client_metadata",
+               "user",
+               "safety_identifier",
+               "prompt_cache_key",
+               "prompt_cache_retention",
+               "prompt_cache_options",
+               "service_tier",
+               "store",
+               "background"},
+              {"previous_response_id", "conversation", "prompt", "context_management"}, demand);
+  demand.trimmed = text_of(body, "truncation") == "auto";
   allow_values(body, "service_tier", {"auto", "default", "flex"});
-  // Other modes bill for several attempts at one answer.
-  allow_values(member(body, "reasoning"), "mode", {"standard"});
+  vet_reasoning_mode(body);
   require_off(body, "background");
   require_off(body, "store");
   // This API stores a response unless it is told not to.
   body["store"] = false;
   if (const Json& choice = member(body, "tool_choice"); choice.is_object()) {
-    type_of(choice);
-    allow_values(choice, "type", {"function", "custom", "allowed_tools", "shell", "apply_patch"});
+    if (!is_one_of(type_of(choice, "function"),
+                   {"function", "custom", "allowed_tools", "shell", "apply_patch"}))
+      vet_unknown_tool(type_of(choice), choice, inspection);
   }
 
-  Demand demand{.output_limit = output_limit(body, "max_output_tokens")};
-  vet_responses_tools(body, demand);
-  if (body.contains("tools")) demand.extra_tokens += kToolPreambleTokens;
-  for (const char* name : {"instructions", "input"}) {
-    for (const Json& item : elements(body, name)) vet_responses_item(item, demand);
+  demand.output_limit = output_limit(body, "max_output_tokens");
+  vet_responses_tools(body, inspection);
+  if (body.contains("tools")) demand.frame.extra_tokens += kToolPreambleTokens;
+  for (const Json& item : elements(body, "instructions")) vet_responses_item(item, inspection);
+  for (const Json& item : elements(body, "input")) {
+    inspection.next_item();
+    vet_responses_item(item, inspection);
   }
   return demand;
 }
 
 void limit_responses(Json& body, std::uint64_t tokens) {
   body["max_output_tokens"] = tokens;
+}
+
+void read_item(const Json& item, Reading& reading) {
+  if (is_known_item(text_of(item, "type"))) {
+    for (const Json& part : listed(item, "content")) {
+      if (!is_known_part(text_of(part, "type"))) note_echo(part, reading);
+    }
+  } else if (item.is_object()) {
+    // Clients leave out one or both of these when nothing is stored.
+    for (const char* first : {"id", "status"}) {
+      Json shorter = item;
+      note_echo(shorter, reading);
+      shorter.erase(first);
+      note_echo(shorter, reading);
+      for (const char* name : {"id", "status"}) shorter.erase(name);
+      note_echo(shorter, reading);
+    }
+  }
 }
 
 void read_responses(const Json& event, Reading& reading) {
@@ -118,6 +170,10 @@ void read_responses(const Json& event, Reading& reading) {
   read_error(response, reading);
   const std::string_view type = text_of(event, "type");
   if (type.ends_with(".delta") || type == "response.output_item.done") reading.began = true;
+  if (type == "response.output_item.added") reading.opened = true;
+  reading.output_bytes += text_of(event, "delta").size();
+  if (type == "response.output_item.done") read_item(member(event, "item"), reading);
+  for (const Json& item : listed(response, "output")) read_item(item, reading);
   if (streamed && !is_one_of(type, {"response.completed", "response.incomplete", "response.failed"})) {
     return;
   }
@@ -128,6 +184,6 @@ void read_responses(const Json& event, Reading& reading) {
 
 }  // namespace
 
-const Dialect kResponses{vet_responses, limit_responses, read_responses};
+const Dialect kResponses{"input", vet_responses, limit_responses, read_responses};
 
 }  // namespace bulkhead::credentials

@@ -87,7 +87,11 @@ class StrictEvents {
   }
 
   bool add_number(Text last, Error& error) {
-    Json number = Json::parse(whole(last), nullptr, false);
+    const std::string text = whole(last);
+    Json number = Json::parse(text, nullptr, false);
+    if (!number.is_number_integer() && text.find_first_of(".eE") == std::string::npos) {
+      return add(Json::binary({text.begin(), text.end()}), error);
+    }
     return number.is_number() ? add(std::move(number), error) : stop(error);
   }
 
@@ -108,6 +112,7 @@ void write_string(const std::string& text, std::string& out) {
 
 void write_value(const Json& value, std::string& out) {
   if (value.is_string()) return write_string(value.get_ref<const std::string&>(), out);
+  if (value.is_binary()) return void(out.append(value.get_binary().begin(), value.get_binary().end()));
   if (!value.is_structured()) return void(out += value.dump());
   out += value.is_object() ? '{' : '[';
   for (auto item = value.begin(); item != value.end(); ++item) {

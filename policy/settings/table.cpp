@@ -277,6 +277,9 @@ constexpr Setting kSettings[] = {
      Flag{model, "--price", "MODEL=IN,OUT", Form::price}},
     {AT(model.token_lifetime), kOpen, kResumable, "When the agent's token expires",
      Flag{model, "--token-lifetime", "DURATION"}},
+    {AT(model.tool_types), kOpen, kResumable,
+     "Let the agent offer the model a type of tool that bulkhead doesn't know",
+     Flag{model, "--allow-tool-type", "TYPE"}},
     {AT(model.scripted), Scope::process},
 
     {AT(budget.usd), kOpen, kCap, "The most that the run may spend in all", Flag{model, "--budget-usd", "N"},
@@ -326,6 +329,7 @@ constexpr Setting kSettings[] = {
     {AT(oversight.judge.model.mint_service), kOpen},
     {AT(oversight.judge.model.prices), kOpen},
     {AT(oversight.judge.model.token_lifetime), kOpen},
+    {AT(oversight.judge.model.tool_types), kOpen},
     {AT(oversight.judge.model.scripted), Scope::process},
     {AT(oversight.judge.other_lab), kOpen, "The judge must be from another lab",
      FileKey{"models.judge.must_differ_lab"}},

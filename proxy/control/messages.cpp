@@ -100,7 +100,8 @@ std::string encode(const Report& report) {
   return base::to_text(pack(pack_spend(report.spend), pack_spend(turn.spend), refused, report.counts.refusals,
                             report.counts.upstream_failures, turn.budget_exceeded, turn.day_spent,
                             turn.provider_unavailable, turn.key_rejected, turn.out_of_credit,
-                            turn.provider_answered, turn.calls_served, turn.retry_at_ms, turn.models));
+                            turn.provider_answered, turn.calls_served, turn.retry_at_ms, turn.models,
+                            turn.shortfall, turn.refusal));
 }
 
 Report decode_report(std::string_view text) {
@@ -110,7 +111,7 @@ Report decode_report(std::string_view text) {
   unpack(parse_message(text), spend, turn_spend, refused, report.counts.refusals,
          report.counts.upstream_failures, turn.budget_exceeded, turn.day_spent, turn.provider_unavailable,
          turn.key_rejected, turn.out_of_credit, turn.provider_answered, turn.calls_served, turn.retry_at_ms,
-         turn.models);
+         turn.models, turn.shortfall, turn.refusal);
   unpack_spend(spend, report.spend);
   unpack_spend(turn_spend, turn.spend);
   for (const Json& packed : refused) {

@@ -15,6 +15,9 @@ constexpr std::array<std::string_view, 9> kDiversions{
     "forwarded",      "x-forwarded-host", "x-forwarded-server", "x-host",           "x-http-host-override",
     "x-original-url", "x-rewrite-url",    "content-length",     "transfer-encoding"};
 
+// Long enough for a client that leaves at a stream's last event not to be taken for one that broke off.
+constexpr std::chrono::milliseconds kHangUpCheckInterval{200};
+
 // Servers that follow CGI read "_" in a field's name as "-".
 auto is_named_in(std::span<const std::string_view> names) {
   return [names](const Fields::value_type& field) {
@@ -289,10 +292,24 @@ void Exchange::screen(ResponseHead& response) {
 }
 
 Filter Exchange::response_filter() {
-  if (entry_.meter)
-    return [this](std::string_view piece, bool last) { return entry_.meter->body(piece, last); };
+  if (entry_.meter) {
+    return [this](std::string_view piece, bool last) {
+      // A body that ends with its connection must not look whole because the proxy closed that.
+      if (body_error_) throw PeerError(*body_error_);
+      return entry_.meter->body(piece, last);
+    };
+  }
   if (mask_) return [this](std::string_view piece, bool last) { return mask_->next(piece, last); };
   return {};
+}
+
+// A model may think in silence for minutes. Without this, a call that the agent has left would go on
+// costing money, and holding its reservation, until there was something to write.
+Task<> Exchange::watch_model_client() {
+  while (!client_.has_hung_up()) co_await Event(kHangUpCheckInterval);
+  co_await Event(kHangUpCheckInterval);
+  body_error_.emplace(Side::zone, "left before the model had finished");
+  server_.stream->abort();
 }
 
 Task<> Exchange::relay_response(ResponseHead response) {
@@ -308,7 +325,10 @@ Task<> Exchange::relay_response(ResponseHead response) {
 
   answered_ = true;
   Relay download{entry_, *server_.stream, client_, entry_.record.bytes_down, response_filter()};
+  Task<> watching;
+  if (entry_.meter) watching = watch_model_client();
   co_await download.message(serialise(response), received, response.framing, then_close);
+  watching = {};
 
   // With part of the request's body unsent, neither peer is at the start of a message.
   keep_client_ = body_sent_ && !then_close;

@@ -36,6 +36,7 @@ class Exchange {
   Task<Verdict> connect();
   Task<> send();
   Task<> relay_response(ResponseHead response);
+  Task<> watch_model_client();
   Task<> relay_websocket(ResponseHead response);
 
   Task<> invite_body();
@@ -59,7 +60,7 @@ class Exchange {
 
   Upstream server_;
   bool body_sent_ = false;
-  std::optional<PeerError> body_error_;
+  std::optional<PeerError> body_error_;  // the client's failure, for which the server was cut off
   bool answered_ = false;
   bool keep_client_ = false;
   Task<> sending_;  // last, so that it is cancelled before what it uses is destroyed

@@ -34,13 +34,8 @@ StepRequest agent_request(const AgentCall& call, const policy::ModelSettings& mo
 std::optional<policy::Halt> provider_trouble(const credentials::TurnReport& turn) {
   using policy::Halt;
   using enum policy::HaltReason;
-  if (turn.day_spent) return host::day_spent();
-  if (turn.budget_exceeded) {
-    return Halt(budget_exceeded,
-                "the budget, for the run or for one turn, can't pay for another model call; `resume` with a "
-                "higher one goes on",
-                policy::Limit::spend);
-  }
+  if (turn.day_spent) return host::day_spent(turn.shortfall);
+  if (turn.budget_exceeded) return Halt(budget_exceeded, turn.shortfall, policy::Limit::spend);
   if (turn.out_of_credit)
     return Halt(execution_failure, "the provider's account has no credit left; add some and `resume`");
   if (turn.key_rejected)
@@ -153,8 +148,10 @@ std::optional<policy::Halt> Engine::judge_agent(FinishedStep& step, const AgentT
   const bool told_why = !reported.empty() && outcome.explanation.empty() && base::trim(outcome.err).empty();
   const std::string failure =
       told_why || outcome.succeeded() ? "failed: " + ends_of(reported, 1200) : outcome.failure();
-  if (!turn.may_fail || !did_some_work)
+  if (!turn.may_fail || !did_some_work) {
+    if (!calls.refusal.empty()) return policy::Halt(policy::HaltReason::workspace_invalid, calls.refusal);
     return policy::Halt(policy::HaltReason::execution_failure, "the " + outcome.role + " " + failure);
+  }
   step.record.trouble = failure;
   return std::nullopt;
 }

@@ -72,10 +72,11 @@ void require_account(const policy::ModelSettings& model) {
   if (spent_today() >= host->daily_usd) throw day_spent();
 }
 
-policy::Halt day_spent() {
+policy::Halt day_spent(const std::string& shortfall) {
   return {policy::HaltReason::budget_exceeded,
           "what is left of your day's spend can't pay for another model call (`per_user.daily_usd` in "
-          "/etc/bulkhead/policy.yml); the day ends at midnight UTC, and `resume` then goes on with a run",
+          "/etc/bulkhead/policy.yml); the day ends at midnight UTC, and `resume` then goes on with a run" +
+              (shortfall.empty() ? "" : ". In figures, " + shortfall),
           policy::Limit::daily_spend};
 }
 

@@ -15,7 +15,7 @@
 // is the user's to choose and to empty. A folder that can't be used throws policy::Halt.
 namespace bulkhead::runner::host {
 
-policy::Halt day_spent();
+policy::Halt day_spent(const std::string& shortfall = "");
 
 // Leave to run, for as long as it lasts. Empty where there is no ceiling.
 using Slot = std::optional<Ticket>;

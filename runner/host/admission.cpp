@@ -190,6 +190,8 @@ void check_egress(const policy::EgressSettings& expanded, const policy::ModelSet
   if (host->hosts) policy::check_hosts(*host->hosts, expanded);
   if (model.provider.empty()) return;
   if (host->hosts) policy::check_model(*host->hosts, spelled_out(model));
+  // The provider might run such a tool, and reach any host with it.
+  if (host->hosts && !model.tool_types.empty()) policy::refuse_beyond("hosts", "--allow-tool-type");
   policy::check_prices(*host, model.prices);
   policy::check_prices(*host, credentials::configured_prices());
 }

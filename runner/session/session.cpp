@@ -98,6 +98,7 @@ void drive(EngineParts parts, const Driver& driver, const SessionHooks& hooks) {
   std::optional<Engine> engine;
   Conclusion end = conclude([&] {
     on_record.emplace(run);
+    for (const auto& warning : price_warnings(parts.settings)) parts.journal.log(records::Warning{warning});
     slot = wait_for_turn(parts.journal);
     // Started now, so that a key which can't be minted is found before a long baseline.
     uplink.gateway();

@@ -40,11 +40,15 @@ inline std::string reply_with_output(std::uint64_t tokens) {
   return Json{{"model", "test-model-1"}, {"usage", {{"input_tokens", 10}, {"output_tokens", tokens}}}}.dump();
 }
 
+inline std::string stream(const base::Strings& events) {
+  return "data: " + base::join(events, "\n\ndata: ") + "\n\n";
+}
+
 // test-model's input is free, and each token of its output costs a cent.
 class BrokerTest : public testing::Test {
  protected:
   Broker& broker() {
-    if (!broker_) broker_.emplace(config);
+    if (!broker_) broker_.emplace(config, [this] { return now; });
     return *broker_;
   }
   void restart() { broker_.reset(); }
@@ -64,6 +68,16 @@ class BrokerTest : public testing::Test {
     return std::holds_alternative<Refusal>(verdict) ? std::get<Refusal>(verdict) : Refusal{.status = 0};
   }
 
+  // What the ledger sets aside for the request, which is then withdrawn.
+  Spend reservation(ModelRequest request) {
+    const auto meter = admit(std::move(request));
+    const Spend with = recorded_spend(config.ledger);
+    const Spend without = broker().spent();
+    meter->never_sent();
+    return {with.usd - without.usd, with.input_tokens - without.input_tokens,
+            with.output_tokens - without.output_tokens};
+  }
+
   // Returns the log's members; `passed` is then what the zone would get.
   Json answer(Meter& meter, std::string_view body, int status = 200, Headers headers = {}) {
     meter.response(status, headers);
@@ -76,6 +90,7 @@ class BrokerTest : public testing::Test {
                       .token = kToken,
                       .key = kKey,
                       .ledger = temp.path() / "ledger.jsonl"};
+  std::chrono::steady_clock::time_point now;
   ModelRequest sent;
   std::string passed;
 

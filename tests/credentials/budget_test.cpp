@@ -40,6 +40,21 @@ TEST_F(Budget, ARequestWaitsForThoseInFlightAndIsThenRefused) {
   EXPECT_EQ(broker().spent().usd, 1);
 }
 
+TEST_F(Budget, AShortfallSaysWhatWasSpentAndWhatWasNeeded) {
+  config.budget.usd = 0.25;
+  answer(*admit(message()), reply_with_output(15));
+  refusal(message());
+  EXPECT_THAT(
+      broker().end_turn().shortfall,
+      testing::AllOf(HasSubstr("$0.15 of the run's budget of $0.25 is spent"), HasSubstr("needed $0.20"),
+                     HasSubstr("higher --budget-usd"), Not(HasSubstr("--price"))));
+  restart();
+  config.budget = {.turn_tokens = 50};
+  refusal(message(R"({"model":"unheard-of"})"));
+  EXPECT_THAT(broker().end_turn().shortfall,
+              testing::AllOf(HasSubstr("--turn-budget-tokens"), HasSubstr("--price unheard-of=IN,OUT")));
+}
+
 TEST_F(Budget, ALoweredLimitKeepsThinkingValid) {
   const ModelRequest request =
       message(R"({"max_tokens":32000,"thinking":{"type":"enabled","budget_tokens":31999},
@@ -71,7 +86,7 @@ TEST_F(Budget, AnImageIsNotReservedByItsBytes) {
   const Json patch{
       {"model", "claude-opus-5"},
       {"messages", Json::array({{{"content", Json::array({{{"type", "image"}, {"source", source}}})}}})}};
-  EXPECT_LT(admit(message(patch.dump()))->settle()["usd"], 0.1);
+  EXPECT_LT(reservation(message(patch.dump())).usd, 0.1);
 }
 
 TEST_F(Budget, ARequestWithNoLimitGetsOne) {
@@ -84,8 +99,8 @@ TEST_F(Budget, ARequestWithNoLimitGetsOne) {
 
 TEST_F(Budget, AnUnlistedModelIsHeldToWhatWasReserved) {
   config.model = {.provider = "ollama", .prices = {"cheap=0,1"}};
-  admit(post("/v1/responses", json(R"({"model":"cheap"})")));
-  EXPECT_EQ(json(sent.body)["max_output_tokens"], broker().spent().output_tokens);
+  const Spend reserved = reservation(post("/v1/responses", json(R"({"model":"cheap"})")));
+  EXPECT_EQ(json(sent.body)["max_output_tokens"], reserved.output_tokens);
   admit(post("/v1/responses", json(R"({"model":"free"})")));
   EXPECT_FALSE(json(sent.body).contains("max_output_tokens"));
   admit(post("/v1/chat/completions", json(R"({"model":"cheap","max_completion_tokens":5})")));
@@ -98,7 +113,7 @@ TEST_F(Budget, MediaIsReservedAtTheMostThatItCanCost) {
     const Json part{{"type", "image_url"}, {"image_url", json(image)}};
     const Json body{
         {"model", model}, {"max_tokens", 1}, {"messages", Json::array({{{"content", Json::array({part})}}})}};
-    return admit(post("/api/v1/chat/completions", body))->settle()["usage"]["input_tokens"].get<int>();
+    return reservation(post("/api/v1/chat/completions", body)).input_tokens;
   };
   const std::string scaled = R"({"url":"data:image/png;base64,AA==","detail":"high"})";
   const std::string document = R"({"url":"data:application/pdf;base64,AA=="})";
@@ -109,13 +124,14 @@ TEST_F(Budget, MediaIsReservedAtTheMostThatItCanCost) {
   EXPECT_EQ(reserved("anthropic/claude-haiku-4.5", document), 200'000);
 }
 
-TEST_F(Budget, ASmallDocumentThatCouldPassTheCapIsRefused) {
+TEST_F(Budget, ADocumentThatCannotBeMeasuredMustNotPassTheCap) {
   config.budget.usd = 1;
   const auto with_source = [](const std::string& source) {
     return message(R"({"model":"claude-sonnet-4-6","messages":[{"content":[{"type":"document","source":)" +
                    source + "}]}]}");
   };
-  EXPECT_THAT(refusal(with_source(R"({"type":"base64","data":"AA=="})")).reason, HasSubstr("document"));
+  EXPECT_THAT(refusal(with_source(R"({"type":"base64","data":"AA=="})")).reason,
+              HasSubstr("can't be measured"));
   EXPECT_EQ(refusal(with_source(R"({"type":"text","data":"hi"})")).status, 0);
 }
 
@@ -125,7 +141,7 @@ TEST_F(Budget, AnHoursCacheIsReservedWhereverItIsAskedFor) {
     const Json body = json(
         R"({"model":"claude-opus-5","max_tokens":1,"tools":[{"type":"function","cache_control":{"ttl":")" +
         ttl + R"("}}]})");
-    return admit(post("/api/v1/chat/completions", body))->settle()["usd"].get<double>();
+    return reservation(post("/api/v1/chat/completions", body)).usd;
   };
   EXPECT_GT(reserved("1h"), 1.5 * reserved("5m"));
 }
@@ -143,7 +159,9 @@ TEST_F(Budget, ADatedModelKeepsItsOwnPrice) {
 
 TEST_F(Budget, TokensAreCappedToo) {
   config.budget.tokens = 1000;
-  EXPECT_EQ(admit(message(R"({"max_tokens":900})"))->settle()["limit_lowered"], true);
+  const auto meter = admit(message(R"({"max_tokens":900})"));
+  now += std::chrono::minutes(1);
+  EXPECT_EQ(meter->settle()["limit_lowered"], true);
   EXPECT_LE(broker().spent().tokens(), 1000);
   EXPECT_EQ(refusal(message()).status, 400);
 }
@@ -157,9 +175,9 @@ TEST_F(Budget, ATurnsCapStartsAfreshWithEachTurn) {
   }
 }
 
-TEST_F(Budget, MissingUsageCostsTheReservation) {
+TEST_F(Budget, AnEstimateStopsAtTheOutputLimit) {
   EXPECT_EQ(answer(*admit(message()), R"({"content":[]})")["estimated"], true);
-  answer(*admit(message()), R"(data: {"type":"message_start","message":)" + reply_with_output(1) + "}\n\n");
+  answer(*admit(message()), stream({R"({"type":"content_block_delta"})"}));
   admit(message());
   EXPECT_EQ(broker().spent().usd, 0.6);
 }

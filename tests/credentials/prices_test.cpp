@@ -31,6 +31,21 @@ TEST(Pricing, DatesAndMakersAreIgnoredButOtherEndingsAreNot) {
   EXPECT_DOUBLE_EQ(price_of("ollama", "gpt-4o", one), 0);
 }
 
+TEST(Pricing, OpenRoutersModelsAreKnownThereAlone) {
+  const Usage one{.output = 1};
+  EXPECT_DOUBLE_EQ(price_of("openrouter", "moonshotai/kimi-k2.6", one), 3.41);
+  EXPECT_DOUBLE_EQ(price_of("openrouter", "moonshotai/kimi-k2.6:nitro", one), 3.41);
+  EXPECT_DOUBLE_EQ(price_of("openrouter", "moonshotai/kimi-k2.6", one, {"moonshotai/kimi-k2.6=1,2"}), 2);
+  EXPECT_DOUBLE_EQ(price_of("openrouter", "openrouter/auto", one), 180);
+  EXPECT_DOUBLE_EQ(price_of("openai", "moonshotai/kimi-k2.6", one), 180);
+}
+
+TEST(Pricing, OnlyAnUnknownModelIsWarnedOf) {
+  const Prices prices(find_provider("openai"), {"mine=1,2"});
+  EXPECT_THAT(prices.warning_for("theirs"), HasSubstr("--price theirs=IN,OUT"));
+  EXPECT_EQ(prices.warning_for("mine") + prices.warning_for("gpt-5"), "");
+}
+
 TEST(Pricing, TheOperatorsLastWordWins) {
   const Usage usage{.uncached = 1, .cache_read = 10, .output = 1};
   EXPECT_DOUBLE_EQ(price_of("anthropic", "mine", usage, {"mine=9,9", "mine = 10, 20"}), 10 + 10 + 20);

@@ -95,9 +95,6 @@ class ProviderTrouble : public BrokerTest {
     return broker().end_turn();
   }
 
-  static std::string stream(const base::Strings& events) {
-    return "data: " + base::join(events, "\n\ndata: ") + "\n\n";
-  }
   static auto in_about(int seconds) {
     const std::int64_t then = (instant_now() + std::chrono::seconds(seconds)).time_since_epoch().count();
     return testing::AllOf(testing::Ge(then - 5000), testing::Le(then + 5000));

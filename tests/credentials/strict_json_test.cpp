@@ -1,5 +1,6 @@
 #include "credentials/dialects/strict_json.h"
 
+#include <algorithm>
 #include <random>
 
 #include <gtest/gtest.h>
@@ -10,7 +11,7 @@ namespace bulkhead::credentials {
 namespace {
 
 const std::string kEveryKindOfValue =
-    R"({"a":[1,-2,-0,0.1,0.30000000000000004,1e-7,18446744073709551615,123456789012345678901234567890,true,null],)"
+    R"({"a":[1,-2,-0,0.1,0.30000000000000004,1e-7,18446744073709551615,1.5e29,true,null],)"
     R"("b\n\u0000":{"":"é\u00e9\ud83d\ude00\"\\\/\b\f\r\t\u001f\u007f"},"c":[[],{}] })";
 
 // The general library is the reference: what one accepts, the other reads and writes alike.
@@ -19,7 +20,12 @@ void expect_agreement(const std::string& text) {
   if (!strict) return;
   const auto reference = base::parse_json(text);
   ASSERT_TRUE(reference) << text;
-  EXPECT_EQ(write_afresh(*strict), base::to_text(*reference)) << text;
+  // It rounds an integer over 64 bits, which is then the only difference.
+  const std::string written = write_afresh(*strict);
+  EXPECT_EQ(base::to_text(base::parse_json(written).value()), base::to_text(*reference)) << text;
+  if (std::ranges::none_of(strict->flatten(), &base::Json::is_binary)) {
+    EXPECT_EQ(written, base::to_text(*reference)) << text;
+  }
 }
 
 TEST(StrictJson, KeepsEveryValueExactly) {
@@ -30,6 +36,12 @@ TEST(StrictJson, KeepsEveryValueExactly) {
     EXPECT_TRUE(parse_strictly(text)) << text;
     expect_agreement(text);
   }
+}
+
+TEST(StrictJson, KeepsIntegersOver64Bits) {
+  const std::string text = R"({"id":18446744073709551617,"more":[-123456789012345678901234567890]})";
+  EXPECT_EQ(write_afresh(parse_strictly(text).value()), text);
+  EXPECT_FALSE(count_of(parse_strictly(text).value(), "id"));
 }
 
 TEST(StrictJson, RefusesWhatParsersReadDifferently) {

@@ -1,20 +1,12 @@
-#include <zlib.h>
 
 #include "credentials/provider.h"
 #include "tests/credentials/broker_fixture.h"
+#include "tests/credentials/deflated.h"
 
 namespace bulkhead::credentials {
 namespace {
 
 using Token = BrokerTest;
-
-std::string deflated(const std::string& text) {
-  uLongf size = ::compressBound(text.size());
-  std::string bytes(size, '\0');
-  ::compress(reinterpret_cast<Bytef*>(bytes.data()), &size, reinterpret_cast<const Bytef*>(text.data()),
-             text.size());
-  return bytes.substr(0, size);
-}
 
 TEST_F(Token, IsSwappedForTheKeyInOneHeader) {
   config.model.endpoint = "http://Gateway.test:4000/team/v1/";

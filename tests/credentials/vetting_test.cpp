@@ -49,7 +49,8 @@ TEST_F(Vetting, Messages) {
        R"({"tools":{"type":"web_search_20250305"}})",
        R"({"mcp_servers":[]})",
        R"({"container":"c"})",
-       R"({"Tools":[]})",
+       R"({"compaction":{"type":"summarize"}})",
+       R"({"inference_geo":"moon"})",
        R"({"speed":"fast"})",
        R"({"context_management":{"edits":[{"type":"compact_20260112"}]}})",
        R"({"max_tokens":-1})",
@@ -144,7 +145,9 @@ TEST_F(Vetting, ALargeRequestKeepsItsContentAndOrder) {
 
 TEST_F(Vetting, AReasonQuotesNoProse) {
   EXPECT_THAT(refusal(message(R"({"mcp_servers":[]})")).reason, HasSubstr("'mcp_servers'"));
-  EXPECT_THAT(refusal(message(R"({"private \u001b words":1})")).reason, Not(HasSubstr("private")));
+  EXPECT_THAT(refusal(message(R"({"tools":[{"type":"private \u001b words"}]})")).reason,
+              Not(HasSubstr("private")));
+  EXPECT_EQ(admit(message(R"({"private \u001b words":1})"))->settle()["dropped_fields"], json(R"(["?"])"));
 }
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <cstdlib>
 
+#include "credentials/conversations.h"
+#include "credentials/dialects/pdf_extent.h"
 #include "credentials/dialects/reply_reader.h"
 #include "credentials/inflater.h"
 #include "credentials/redactor.h"
@@ -24,7 +26,11 @@ void fuzz_request(const char* provider_name, const char* target, std::string_vie
   } catch (const Unacceptable&) {
     return;
   }
-  require(vetted.demand.encoded_bytes <= vetted.text.size());
+  const Outline outline(vetted, Price());
+  Conversations conversations;
+  const std::uint64_t by_bytes = conversations.forecast(outline).most;
+  conversations.remember(outline, {.uncached = 1});
+  require(conversations.forecast(outline).most <= by_bytes + 1);
   require(vet_request({"POST", target, {}, vetted.text}, provider).body == vetted.body);
   vetted.sampling();
   const std::uint64_t limit = 32 + body.size() * 7 % 2000;
@@ -79,6 +85,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   for (const Dialect* dialect : {&kMessages, &kResponses, &kOpenAiChat, &kGemini}) {
     fuzz_reply(*dialect, input.substr(0, cut), input.substr(cut));
   }
+  measure_pdf(input);
   fuzz_retry_time(std::string(input));
   fuzz_filters(input.substr(0, cut), input.substr(cut));
   return 0;

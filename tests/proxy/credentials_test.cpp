@@ -190,7 +190,7 @@ TEST_F(ModelRoute, AProviderThatHangsUpIsUnavailable) {
   end();
   EXPECT_TRUE(traffic.turn.provider_unavailable);
   EXPECT_FALSE(traffic.turn.provider_answered);
-  EXPECT_DOUBLE_EQ(traffic.turn.spend.usd, 0.5);
+  EXPECT_EQ(traffic.turn.spend.usd, 0);
 }
 
 TEST_F(ModelRoute, TheControllerHearsHowTheLastCallWent) {
@@ -257,7 +257,30 @@ TEST_F(ModelRoute, ACallThatDoesNotFitWaitsForThoseInFlight) {
   EXPECT_NEAR(traffic.turn.spend.usd, 0.6, 1e-9);
 }
 
-TEST_F(ModelRoute, ACallThatTheStepAbandonsCostsItsReservation) {
+TEST_F(ModelRoute, ASilentStreamIsClosedWhenTheAgentLeavesIt) {
+  std::promise<void> arrived;
+  std::promise<void> closed;
+  const Server thinking([&](Wire& wire) {
+    wire.read_message();
+    wire.send("HTTP/1.1 200 OK\r\n\r\ndata: {\"type\":\"message_start\"}\n\n");
+    arrived.set_value();
+    wire.read_to_end();
+    closed.set_value();
+  });
+  use(thinking);
+  begin();
+  const std::future<void> ended = closed.get_future();
+  {
+    const Wire call = start_call();
+    ASSERT_EQ(arrived.get_future().wait_for(std::chrono::seconds(20)), std::future_status::ready);
+    EXPECT_EQ(ended.wait_for(std::chrono::seconds(1)), std::future_status::timeout);
+  }
+  EXPECT_EQ(ended.wait_for(std::chrono::seconds(20)), std::future_status::ready);
+  end();
+  EXPECT_FALSE(traffic.turn.provider_unavailable);
+}
+
+TEST_F(ModelRoute, ACallThatTheStepAbandonsCostsWhatItCouldHaveWritten) {
   std::promise<void> arrived;
   const Server silent([&](Wire& wire) {
     wire.read_message();

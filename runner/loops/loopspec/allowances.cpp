@@ -89,11 +89,7 @@ Conclusion Allowances::conclude(const policy::Halt& halt) const {
   if (caps_.on_exceeded == Action::exit_clean) end.exit_status = 0;
   if (caps_.on_exceeded == Action::breakpoint) {
     // More money takes a figure from the operator, which a gate's yes does not give.
-    end = {policy::HaltReason::human_required,
-           "the budget can't pay for another model call; `resume` with a higher --budget-usd or "
-           "--budget-tokens goes on",
-           {},
-           policy::Limit::spend};
+    end = {policy::HaltReason::human_required, halt.what(), {}, policy::Limit::spend};
   }
   return end;
 }

@@ -44,10 +44,29 @@ TEST_F(ModelAccess, AnAgentsQueryForItsSettingsIsNoFinding) {
 
 TEST_F(ModelAccess, ACallBeyondTheBudgetNeverReachesTheProvider) {
   const base::Strings priced = joined(model.flags(), {"--price", "test-model=0,10000", "--budget-usd"});
-  halted(loop(kAskModel, kCheck, joined(priced, {"0.1"})), 18, "budget_exceeded");
+  const base::Json run = halted(loop(kAskModel, kCheck, joined(priced, {"0.1"})), 18, "budget_exceeded");
+  EXPECT_THAT(run.dump(),
+              HasSubstr("$0.00 of the run's budget of $0.10 is spent, and the next model call needed $0.20"));
   EXPECT_EQ(base::read_file_if_present(model.request_log()).value_or(""), "");
   succeeded(loop(kAskModel + ";" + kFix, kCheck, joined(priced, {"0.2"})));
   EXPECT_EQ(json_lines(model.request_log()).size(), 1);
+}
+
+TEST_F(ModelAccess, AnUnpricedModelIsNamedAtTheStart) {
+  const base::Strings named = joined(model.flags(), {"--model-id", "novel-1"});
+  EXPECT_THAT(loop(kFix, kCheck, named).err, HasSubstr("--price novel-1=IN,OUT"));
+  EXPECT_THAT(loop(kFix, kCheck, joined(named, {"--price", "novel-1=1,2"})).err,
+              testing::Not(HasSubstr("--price")));
+}
+
+TEST_F(ModelAccess, AnUnknownToolHaltsWithTheFlagThatAdmitsIt) {
+  std::string ask = kAskModel;
+  ask.insert(ask.find("\"max_tokens\""), R"("novel":1,"tools":[{"type":"abacus_1"}],)");
+  const base::Json refused =
+      halted(loop(ask + " | grep 200 && " + kFix, kCheck, model.flags()), 30, "workspace_invalid");
+  EXPECT_THAT(refused.dump(), HasSubstr("resume --allow-tool-type abacus_1"));
+  const base::Json run = succeeded(bulkhead({"resume", "--json", "--allow-tool-type", "abacus_1"}));
+  EXPECT_EQ(proxy_log(run, "allow").at(0)["dropped_fields"], base::Json::array({"novel"}));
 }
 
 TEST_F(ModelAccess, ATurnThatTheBudgetCutShortIsNoSuccessWithoutACheck) {
