@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -18,6 +19,8 @@ inline constexpr std::string_view kWorkDir = "/work";
 inline constexpr std::string_view kHomeDir = "/home/zone";
 // The parent of every Mount::inside.
 inline constexpr std::string_view kSupportDir = "/run/bulkhead";
+// $HOME for an agent whose commands run apart. Each of the two zones has a folder of its own there.
+inline constexpr std::string_view kAgentHome = "/run/agent";
 
 // One of the run's own folders, shown read-only.
 struct Mount {
@@ -46,6 +49,26 @@ struct Terminal {
   int resized_fd = -1;  // a signalfd that is readable when that size has changed
 };
 
+// A second zone, for the shells, git and interpreters that a step's program starts. The two share /work and
+// /tmp, where the first can execute nothing. The step's services run in the second, and its limits cover
+// both.
+struct Apart {
+  // Variables for the first zone alone. No command gets their values, under any name or in an argument.
+  base::Environment withheld;
+  std::string prelude;  // a shell script for the second zone, which ends before the step's program starts
+  std::optional<Egress> egress;  // the second zone's; served after the first's
+};
+
+// A program that was started in that second zone, as told by the zone's init. Its words are untrusted.
+struct CommandEvent {
+  std::uint64_t number = 0;  // counts from 1 in each step
+  base::Strings argv;        // cut short beyond 32 KiB
+  std::string cwd;
+  std::chrono::system_clock::time_point started;
+  std::optional<int> status;  // nothing while it runs; then the exit status, or 128 plus the signal
+  policy::Duration took{};
+};
+
 // One command in one fresh zone.
 struct Step {
   policy::Zone zone = policy::Zone::exec;
@@ -66,6 +89,9 @@ struct Step {
   std::optional<Terminal> terminal;
   bool services = true;        // false for bulkhead's own commands, which need none of the policy's
   bool borrowed_work = false;  // `work` is the operator's own folder, where no setuid file may be left
+  std::optional<Apart> apart;
+  // Called twice for each command that runs apart: before it starts, and when it has ended or been killed.
+  std::function<void(const CommandEvent&)> on_command;
 };
 
 enum class Ending { exited, timed_out, cancelled, out_of_memory, out_of_pids, out_of_disk, service_failed };
