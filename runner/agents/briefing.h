@@ -24,7 +24,8 @@ struct TurnPlace {
   std::string cwd;
 };
 
-// For an agent that takes instructions. `operators_folder` may be empty.
+// For an agent that takes instructions. `operators_folder` may be empty. Throws policy::Halt for a work
+// tree whose code that agent would run by itself.
 Briefing brief(const AgentCall& call, const TurnPlace& place, const std::string& operators_folder);
 
 }  // namespace bulkhead::runner

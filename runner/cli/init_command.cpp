@@ -31,7 +31,7 @@ policy::RunSettings operators_defaults() {
 // Empty when the operator's config names one, which the file would only override.
 std::string usual_agent(const policy::RunSettings& configured) {
   if (!configured.loop.agent.empty() || !configured.loop.exec.empty()) return "";
-  for (const char* harness : {"claude-code", "codex", "opencode"}) {
+  for (const char* harness : {"claude-code", "codex", "opencode", "gemini-cli"}) {
     if (base::find_program(harness_program(harness))) return harness;
   }
   return "claude-code";

@@ -167,6 +167,20 @@ TEST_F(Instructions, OnlyTheOperatorNamesTheirFolder) {
   succeeded(loop(kFix));
 }
 
+TEST_F(Instructions, OpencodeIsNotStartedWhereItWouldRunAPlugin) {
+  stand_in("opencode", "~/.config/opencode", R"({"type":"text","part":{"text":"done"}})");
+  commit({{"opencode.json", R"({"plugin": [], "instructions": ["rules.md"]})"}, {"rules.md", "Rule.\n"}});
+  run({}, "opencode");
+  EXPECT_THAT(seen, HasSubstr("./AGENTS.md:Rule."));
+
+  for (const char* plant : {"mkdir -p .opencode/plugins && touch .opencode/plugins/x.ts",
+                            "ln -s tests .opencode", R"(echo '{"plugin": ["./x.js"]}' >opencode.jsonc)"}) {
+    const Json stopped = start_agent({"--setup", plant}, "opencode").json();
+    EXPECT_EQ(stopped["halt_reason"], "workspace_invalid") << plant;
+    EXPECT_THAT(stopped["message"].get<std::string>(), HasSubstr("may give opencode a plugin"));
+  }
+}
+
 TEST_F(Instructions, GeminiTrustsOnlyAFolderWithNothingToObey) {
   commit({{"GEMINI.md", "Top.\n"},
           {".gitignore", ".env\n"},
