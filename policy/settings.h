@@ -28,6 +28,8 @@ struct LoopSettings {
   std::string agent;
   std::string prompt;
   std::string agent_config;  // a folder with the operator's own instructions and skills
+  bool agent_hooks = false;  // the repository's hooks and MCP servers
+  bool commands_beside_agent = false;
   std::string setup;
   int max_iterations = 10;
   int no_progress_k = 3;

@@ -19,6 +19,7 @@ function(static_zone_helper name source)
 endfunction()
 static_zone_helper(bulkhead-launcher native/launcher/launcher_main.cpp)
 static_zone_helper(bulkhead-init container/init_main.cpp)
+static_zone_helper(bulkhead-stub apart/stub_main.cpp)
 
 # Loaded into programs of any language, so it must need nothing of the C++ runtime.
 add_library(bulkhead-clock MODULE clock/clock_main.cpp)

@@ -169,7 +169,7 @@ void Exchange::attach_secrets() {
   erase_field(request_.fields, "accept-encoding");
   request_.fields.emplace_back("Accept-Encoding", "identity");
   // The zone chooses the scheme, and must not be able to put a secret on the wire in the clear.
-  if (step_.grant == policy::Grant::agent && carriage_ == Carriage::https) {
+  if (step_.lends_secrets && carriage_ == Carriage::https) {
     step_.run.secrets.attach(*route_, request_.fields);
   }
 }

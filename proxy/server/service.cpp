@@ -17,8 +17,8 @@ constexpr int kAcceptsPerTurn = 32;
 // Serves one zone's sockets. Destroying it ends and logs all of the zone's connections.
 class StepServer {
  public:
-  StepServer(RunState& run, const StepStart& start, std::vector<base::Fd> sockets) : state_(run, start) {
-    run.log.begin_step(start.zone, start.iteration);
+  StepServer(RunState& run, const StepStart& start, bool lends_secrets, std::vector<base::Fd> sockets)
+      : state_(run, start, lends_secrets) {
     listeners_.add(accept(std::move(sockets.at(0)), Door::explicit_proxy));
     listeners_.add(state_.dns.serve(std::move(sockets.at(1))));
     for (std::size_t index = 2; index < sockets.size(); ++index) {
@@ -68,6 +68,7 @@ Task<> obey(const base::Channel& channel, RunState& run) {
   Socket orders(
       base::Fd(base::checked("copy a channel", [&] { return ::fcntl(channel.fd(), F_DUPFD_CLOEXEC, 0); })));
   std::optional<StepServer> step;
+  std::optional<StepServer> commands;
   for (;;) {
     co_await orders.readable();
     // Waiting made it non-blocking, but a Channel moves whole messages.
@@ -78,14 +79,23 @@ Task<> obey(const base::Channel& channel, RunState& run) {
 
     const auto order = static_cast<Order>(message->bytes.at(0));
     if (order == Order::begin) {
-      step.emplace(run, decode_step_start(message->bytes.substr(1)), std::move(message->fds));
+      const StepStart start = decode_step_start(message->bytes.substr(1));
+      commands.reset();
+      step.reset();
+      run.log.begin_step(start.zone, start.iteration);
+      step.emplace(run, start, start.grant == policy::Grant::agent, std::move(message->fds));
+    } else if (order == Order::join) {
+      // Secrets are lent for tools such as `gh`, which are commands.
+      commands.emplace(run, decode_step_start(message->bytes.substr(1)), true, std::move(message->fds));
     } else if (order == Order::end) {
+      commands.reset();
       step.reset();
       channel.send(encode(finish_step(run)));
     } else {
       channel.send(encode(running_totals(run)));
     }
   }
+  commands.reset();
   step.reset();
   run.log.end_step();
 }

@@ -13,9 +13,9 @@ RunState::RunState(const Config& config, base::Fd trusted_roots)
   if (config.broker) broker.emplace(*config.broker);
 }
 
-StepState::StepState(RunState& run, const StepStart& start)
+StepState::StepState(RunState& run, const StepStart& start, bool lends_secrets)
     : run(run),
-      grant(start.grant),
+      lends_secrets(lends_secrets),
       policy(run.policies.at(start.grant)),
       dns(policy, run.log),
       upstreams(run.verifier, run.parent, start.own_addresses) {}

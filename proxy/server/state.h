@@ -28,10 +28,10 @@ struct RunState {
 
 // What one step's connections share.
 struct StepState {
-  StepState(RunState& run, const StepStart& start);
+  StepState(RunState& run, const StepStart& start, bool lends_secrets);
 
   RunState& run;
-  policy::Grant grant;
+  bool lends_secrets;
   const policy::EgressPolicy& policy;
   StubDns dns;
   Upstreams upstreams;

@@ -12,6 +12,8 @@
 #include "policy/halt.h"
 #include "runner/agents/briefing.h"
 #include "runner/agents/harness_table.h"
+#include "runner/agents/instructions/hooks.h"
+#include "zones/runtime.h"
 
 namespace bulkhead::runner {
 
@@ -108,6 +110,21 @@ void add_prompt(Launch& launch, const Harness& harness, const std::string& promp
   launch.argv.push_back(prompt.starts_with('-') ? " " + prompt : prompt);
 }
 
+// Commands get a copy of the agent's folder at the same path, since they run the scripts of its skills. Only
+// what its shells write there is shared.
+void furnish_own_folder(const Harness& harness, bool apart, Launch& launch) {
+  const std::string& own = harness.own_folders.front();
+  std::string script = fmt::format("rm -rf {0} && mkdir -p {1} && cp -R {2}/. {1}",
+                                   base::join(harness.own_folders, " "), own, kInstructionsFolder);
+  if (apart) {
+    for (const std::string& name : harness.shell_folders)
+      script += fmt::format(" && mkdir -p /tmp/.agent/{1} && ln -s /tmp/.agent/{1} {0}/{1}", own, name);
+    launch.prelude = fmt::format("HOME={}; unset XDG_CONFIG_HOME XDG_DATA_HOME XDG_CACHE_HOME; {}",
+                                 zones::kAgentHome, script);
+  }
+  run_first(script, launch);
+}
+
 // One request in the provider's own API, for bulkhead-complete to send from inside the zone.
 Launch plan_completion(const Provider& provider, const std::string& model, const std::string& prompt) {
   using base::Json;
@@ -163,14 +180,13 @@ Launch plan_launch(const AgentCall& call, const policy::ModelSettings& model) {
     launch.env.insert(harness.model_env.begin(), harness.model_env.end());
   }
   if (harness.adapt != nullptr) harness.adapt(provider->name, launch);
-  if (harness.layout != nullptr) {
-    run_first(
-        fmt::format("rm -rf {0} && mkdir -p {1} && cp -R {2}/. {1}", base::join(harness.own_folders, " "),
-                    harness.own_folders.front(), kInstructionsFolder),
-        launch);
-  }
+  if (harness.choose_hooks != nullptr) harness.choose_hooks(call.hooks, launch);
+  if (harness.layout != nullptr) furnish_own_folder(harness, call.apart, launch);
   fill_in(launch, harness, provider, model_id);
-  if (!call.mcp_config.empty()) launch.argv.push_back(std::string(harness.mcp_flag) + call.mcp_config);
+  if (!call.mcp_config.empty()) {
+    const auto servers = instructions::with_servers_in_shells(base::Json::parse(call.mcp_config));
+    launch.argv.push_back(std::string(harness.mcp_flag) + (call.apart ? base::to_text(servers) : call.mcp_config));
+  }
   if (call.allowed_tools) {
     harness.allow_tools(*call.allowed_tools, launch);
   } else {
@@ -182,6 +198,16 @@ Launch plan_launch(const AgentCall& call, const policy::ModelSettings& model) {
 
 bool takes_instructions(std::string_view harness) {
   return find_harness(harness).layout != nullptr;
+}
+
+bool can_run_apart(std::string_view harness) {
+  const Harness& found = find_harness(harness);
+  // One that is not told its provider gets to its model by the allowlist, which its commands have too.
+  return !found.command.empty() && !found.default_provider.empty();
+}
+
+bool takes_hooks(std::string_view harness) {
+  return find_harness(harness).choose_hooks != nullptr;
 }
 
 AgentReply read_reply(std::string_view harness, std::string_view output) {

@@ -16,6 +16,8 @@ struct AgentCall {
   std::string model_id;                        // empty: the harness's own choice
   std::optional<base::Strings> allowed_tools;  // nothing: all of them
   std::string mcp_config;  // JSON text that defines MCP servers, which are started in the zone
+  bool apart = false;      // whether its commands get a zone of their own
+  bool hooks = false;      // whether it is given the repository's hooks and MCP servers
 };
 
 // How to start an agent program, unattended, in the agent zone.
@@ -30,6 +32,7 @@ struct Launch {
   base::Environment env;
   std::string input;
   std::vector<Mount> mounts;
+  std::string prelude;  // a shell script for the zone of its commands
 };
 
 struct AgentReply {
@@ -46,6 +49,10 @@ std::string harness_program(std::string_view harness);
 Launch plan_launch(const AgentCall& call, const policy::ModelSettings& model);
 // Whether it is known where that agent looks for instructions, so that it can be given them.
 bool takes_instructions(std::string_view harness);
+// Whether it is known how that agent starts its commands, so that they can be sent to another zone.
+bool can_run_apart(std::string_view harness);
+// Whether it can be given the repository's hooks and MCP servers.
+bool takes_hooks(std::string_view harness);
 // The standard output may have lost its middle.
 AgentReply read_reply(std::string_view harness, std::string_view output);
 

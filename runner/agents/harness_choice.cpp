@@ -35,6 +35,30 @@ void settle_harnesses(policy::RunSettings& settings, std::vector<AgentCall> call
   std::rethrow_exception(first_refusal);
 }
 
+void check_hooks(const policy::LoopSettings& loop) {
+  if (!loop.agent_hooks) return;
+  if (loop.commands_beside_agent) {
+    throw policy::UsageError(
+        "--agent-hooks with --commands-beside-agent would run the repository's hooks beside the model's "
+        "token; leave one out");
+  }
+  if (std::ranges::none_of(harnesses_of(loop), takes_hooks))
+    throw policy::UsageError("--agent-hooks is for --agent claude-code; leave it out");
+}
+
+std::optional<zones::Layer> separation_layer(const policy::LoopSettings& loop) {
+  base::Strings agents = harnesses_of(loop);
+  std::erase(agents, "llm");
+  if (agents.empty() || !loop.exec.empty()) return std::nullopt;
+  zones::Layer layer{"commands apart", false, "switched off by --commands-beside-agent"};
+  if (loop.commands_beside_agent) return layer;
+  const auto other = std::ranges::find_if_not(agents, can_run_apart);
+  layer.enforced = other == agents.end();
+  layer.detail = layer.enforced ? "the agent's commands run in a zone with neither its token nor the model"
+                                : "the agent " + *other + " runs its commands in its own zone";
+  return layer;
+}
+
 base::Strings harnesses_of(const policy::LoopSettings& loop) {
   base::Strings harnesses = loop.harnesses;
   if (!loop.agent.empty() && std::ranges::count(harnesses, loop.agent) == 0) harnesses.push_back(loop.agent);

@@ -4,6 +4,7 @@
 
 #include "policy/settings.h"
 #include "runner/agents/harness.h"
+#include "zones/runtime.h"
 
 namespace bulkhead::runner {
 
@@ -11,6 +12,11 @@ namespace bulkhead::runner {
 // the settings and, unless the operator chose a provider, picks one that all of them can call. Throws
 // policy::UsageError for a call that could not be made.
 void settle_harnesses(policy::RunSettings& settings, std::vector<AgentCall> calls);
+
+// Throws policy::UsageError for --agent-hooks where no hook would run, or one would run beside the token.
+void check_hooks(const policy::LoopSettings& loop);
+// Whether commands run apart from the token, for the receipt. Nothing unless a named agent runs commands.
+std::optional<zones::Layer> separation_layer(const policy::LoopSettings& loop);
 
 // Every named agent that a run may start.
 base::Strings harnesses_of(const policy::LoopSettings& loop);

@@ -8,7 +8,9 @@
 #include "base/json.h"
 #include "credentials/dialects/vetting.h"
 #include "policy/halt.h"
+#include "runner/agents/briefing.h"
 #include "runner/agents/envelopes.h"
+#include "runner/agents/instructions/hooks.h"
 #include "runner/agents/instructions/layouts.h"
 
 namespace bulkhead::runner {
@@ -68,6 +70,13 @@ void adapt_claude(std::string_view provider, Launch& launch) {
   run_first("export ANTHROPIC_AUTH_TOKEN=${key_variable}", launch);
 }
 
+void choose_claude_hooks(bool given, Launch& launch) {
+  const base::Json settings{
+      {"sandbox", {{"enabled", false}}}, {"disableAllHooks", !given}, {"skipWebFetchPreflight", true}};
+  launch.argv.push_back("--settings=" + base::to_text(settings));
+  if (given) launch.argv.push_back(fmt::format("--mcp-config={}/{}", kInstructionsFolder, instructions::kServersFile));
+}
+
 // Naming the model in the config lets opencode call one that its own catalogue lacks.
 void adapt_opencode(std::string_view provider, Launch& launch) {
   base::Json entry{{"models", {{"{model}", base::Json::object()}}}};
@@ -75,8 +84,10 @@ void adapt_opencode(std::string_view provider, Launch& launch) {
     entry["npm"] = "@ai-sdk/openai-compatible";
     entry["options"] = {{"baseURL", "{base_url}"}, {"apiKey", "{env:{key_variable}}"}};
   }
+  // It would run formatters and language servers, which load the repository's code, in its own zone. Its
+  // snapshots serve only to undo a person's messages.
   launch.env[kOpencodeConfig] =
-      base::to_text({{"share", "disabled"}, {"autoupdate", false}, {"provider", {{"{provider}", entry}}}});
+      base::to_text({{"share", "disabled"}, {"autoupdate", false}, {"formatter", false}, {"lsp", false}, {"snapshot", false}, {"provider", {{"{provider}", entry}}}});
 }
 
 // It takes settings only from files. With `folderTrust` off, an untrusted folder is no reason to exit; the
@@ -121,9 +132,8 @@ const std::vector<Harness>& harnesses() {
        .providers = {{"anthropic", ""}, {"openrouter", ""}, {"ollama", ""}},
        .command =
            {"claude", "-p", "--output-format=json", "--setting-sources=user", "--strict-mcp-config",
-            "--no-session-persistence", "--disallowedTools=WebSearch",
-            R"(--settings={"sandbox":{"enabled":false},"disableAllHooks":true,"skipWebFetchPreflight":true})"},
-       .env = {{"CLAUDE_CONFIG_DIR", "/tmp/claude-config"},
+            "--no-session-persistence", "--disallowedTools=WebSearch"},
+       .env = {{"CLAUDE_CONFIG_DIR", "/run/agent/claude-config"},
                {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"},
                // It would hand a refused request to another model than the run's.
                {"CLAUDE_CODE_DISABLE_REFUSAL_FALLBACK", "1"},
@@ -141,6 +151,8 @@ const std::vector<Harness>& harnesses() {
        .adapt = adapt_claude,
        .layout = &instructions::claude_layout(),
        .own_folders = {R"("$CLAUDE_CONFIG_DIR")"},
+       .shell_folders = {"shell-snapshots", "session-env"},
+       .choose_hooks = choose_claude_hooks,
        .read = read_claude_envelope},
       // A provider of our own keeps Codex from trying WebSockets.
       {.name = "codex",
@@ -157,6 +169,7 @@ const std::vector<Harness>& harnesses() {
        .model_flags = {"--model={model}"},
        .layout = &instructions::codex_layout(),
        .own_folders = {"~/.codex", "~/.agents"},
+       .shell_folders = {"shell_snapshots"},
        .read = read_codex_events},
       {.name = "opencode",
        .default_provider = "anthropic",
@@ -187,9 +200,9 @@ const std::vector<Harness>& harnesses() {
                      {"gemini", "google"},
                      {"openrouter", "openrouter"}},
        .command = {"pi", "-p", "--mode", "json", "--no-session", "--offline", "--no-extensions",
-                   "--no-skills", "--no-prompt-templates", "--no-themes", "--skill", "/tmp/pi-config/skills",
-                   "--prompt-template", "/tmp/pi-config/prompts"},
-       .env = {{"PI_CODING_AGENT_DIR", "/tmp/pi-config"}, {"PI_TELEMETRY", "0"}},
+                   "--no-skills", "--no-prompt-templates", "--no-themes", "--skill", "/run/agent/pi-config/skills",
+                   "--prompt-template", "/run/agent/pi-config/prompts"},
+       .env = {{"PI_CODING_AGENT_DIR", "/run/agent/pi-config"}, {"PI_TELEMETRY", "0"}},
        .model_flags = {"--provider", "{provider}", "--model", "{model}"},
        .needs_model = true,
        .allow_tools = allow_pi_tools,
@@ -200,7 +213,7 @@ const std::vector<Harness>& harnesses() {
        .default_provider = "gemini",
        .providers = {{"gemini", ""}},
        .command = {"gemini", "--output-format=json", "--approval-mode=yolo"},
-       .env = {{"GEMINI_CLI_HOME", "/tmp/gemini-home"}},
+       .env = {{"GEMINI_CLI_HOME", "/run/agent/gemini-home"}},
        .model_flags = {"--model={model}"},
        .model_env = {{"GEMINI_MODEL", "{model}"}},
        .adapt = adapt_gemini,

@@ -44,6 +44,10 @@ struct Harness {
   // Shell words. The first is the folder of its user's settings, which gets those instructions. Set-up, which
   // the repository controls, may have left any of them, so all are removed first.
   base::Strings own_folders;
+  // Folders in the first of those where its shells leave files for it, or for one another.
+  base::Strings shell_folders;
+  // Null where it can't be given a repository's hooks and MCP servers.
+  void (*choose_hooks)(bool given, Launch& launch) = nullptr;
   AgentReply (*read)(std::string_view output) = nullptr;
 };
 

@@ -137,12 +137,14 @@ void check_gateway_options(const GatewayOptions& options) {
 
 struct Gateway::State {
   State(const GatewayOptions& options, const HostTerms& terms);
+  zones::Egress way_out(proxy::Order order, const proxy::StepStart& start, std::uint16_t proxy_port);
 
   std::optional<base::HeldFolder> scratch;
   base::Path run_dir;
   Registries registries;
   std::map<Grant, std::set<std::uint16_t>> ports;
-  base::Environment agent_variables;
+  base::Environment stand_ins;  // of secrets
+  base::Environment token_variables;
   std::string system_roots;
   std::string extra_roots;
   std::optional<credentials::Credential> credential;
@@ -158,7 +160,7 @@ Gateway::State::State(const GatewayOptions& options, const HostTerms& terms) {
   registries = find_registries(options.egress);
   proxy::Config config{.run_dir = run_dir,
                        .plan = make_plan(options, registries),
-                       .secrets = read_secrets(options.egress.secrets, agent_variables)};
+                       .secrets = read_secrets(options.egress.secrets, stand_ins)};
   if (terms.hosts) policy::check_hosts(*terms.hosts, config.plan.settings);
   ports = granted_ports(config.plan);
   if (!ports[Grant::setup].empty() || !ports[Grant::agent].empty()) {
@@ -174,9 +176,21 @@ Gateway::State::State(const GatewayOptions& options, const HostTerms& terms) {
     config.broker = credential->broker_config(ledger);
     config.broker->budget = options.budget;
     add_host_terms(*config.broker, terms);
-    agent_variables.merge(credential->zone_environment());
+    token_variables = credential->zone_environment();
   }
   proxy.emplace(config, extra_roots + system_roots);
+}
+
+zones::Egress Gateway::State::way_out(proxy::Order order, const proxy::StepStart& start,
+                                      std::uint16_t proxy_port) {
+  zones::Egress egress{.ports = {{proxy_port}, {kDnsPort, true}}};
+  for (const std::uint16_t port : ports.at(start.grant)) egress.ports.push_back({port});
+  egress.serve = [this, order, start](const std::vector<base::Fd>& sockets) {
+    std::vector<int> loans(sockets.size());
+    std::ranges::transform(sockets, loans.begin(), &base::Fd::get);
+    proxy->serve_zone(order, start, loans);
+  };
+  return egress;
 }
 
 Gateway::Gateway(const GatewayOptions& options, const HostTerms& terms)
@@ -204,21 +218,19 @@ void Gateway::connect(zones::Step& step, Grant grant, int iteration) {
   }
   if (grant == Grant::setup) state.registries.configure(step);
   if (grant == Grant::agent) {
-    for (const auto& [name, value] : state.agent_variables) step.env[name] = value;
+    for (const auto& [name, value] : state.stand_ins) step.env[name] = value;
+    for (const auto& [name, value] : state.token_variables)
+      (step.apart ? step.apart->withheld : step.env)[name] = value;
   }
 
   std::uint16_t proxy_port = kExplicitProxyPort;
   while (granted.contains(proxy_port)) ++proxy_port;
   point_at_proxy(step.env, proxy_port);
 
-  zones::Egress& egress = step.egress.emplace();
-  egress.ports = {{proxy_port}, {kDnsPort, true}};
-  for (const std::uint16_t port : granted) egress.ports.push_back({port});
-  egress.serve = [&state, start](const std::vector<base::Fd>& sockets) {
-    std::vector<int> loans(sockets.size());
-    std::ranges::transform(sockets, loans.begin(), &base::Fd::get);
-    state.proxy->begin_step(start, loans);
-  };
+  step.egress = state.way_out(proxy::Order::begin, start, proxy_port);
+  if (!step.apart) return;
+  start.grant = Grant::hosts;
+  step.apart->egress = state.way_out(proxy::Order::join, start, proxy_port);
 }
 
 StepTraffic Gateway::disconnect() {

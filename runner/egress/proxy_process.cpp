@@ -42,9 +42,9 @@ const proxy::Ready& ProxyProcess::ready() {
   return *ready_;
 }
 
-void ProxyProcess::begin_step(const proxy::StepStart& start, std::span<const int> sockets) {
+void ProxyProcess::serve_zone(proxy::Order order, const proxy::StepStart& start, std::span<const int> sockets) {
   const std::scoped_lock lock(mutex_);
-  send(proxy::Order::begin, proxy::encode(start), sockets);
+  send(order, proxy::encode(start), sockets);
 }
 
 proxy::Report ProxyProcess::end_step() {

@@ -20,7 +20,8 @@ class ProxyProcess {
 
   const proxy::Ready& ready();
   // A proxy that has stopped shows in end_step() and stopped_fd().
-  void begin_step(const proxy::StepStart& start, std::span<const int> sockets);
+  // `order` is begin or join.
+  void serve_zone(proxy::Order order, const proxy::StepStart& start, std::span<const int> sockets);
   proxy::Report end_step();
   // Fresh if the proxy answers promptly, and otherwise the one before. Never throws for a stopped proxy.
   proxy::Report latest_report();

@@ -26,6 +26,7 @@ StepRequest agent_request(const AgentCall& call, const policy::ModelSettings& mo
     for (auto& [host, inside] : launch.mounts) request.mounts.push_back({std::move(host), std::move(inside)});
     request.output_limit = kAgentOutputLimit;
     request.instructed = call;
+    if (call.apart) request.apart = {.prelude = std::move(launch.prelude)};
   }
   request.zone = policy::Zone::agent;
   request.network = Grant::agent;
@@ -65,6 +66,8 @@ Outcome Engine::agent(Workspace& where, AgentTurn turn) {
   if (call.harness.empty()) call.harness = settings().loop.agent;
   if (!settings().loop.exec.empty()) call.harness.clear();
   if (call.model_id.empty()) call.model_id = settings().model.model_id;
+  call.apart = !call.harness.empty() && can_run_apart(call.harness) && !settings().loop.commands_beside_agent;
+  call.hooks = call.apart && settings().loop.agent_hooks && takes_hooks(call.harness);
   if (pending_halt_) enforce_caps();
 
   const auto request = [&] {

@@ -49,6 +49,8 @@ records::SessionStarted session_started(const EngineParts& parts) {
                                   .note = parts.note};
   for (const auto& layer : parts.runtime.layers())
     session.layers.push_back({layer.name, layer.enforced, layer.detail});
+  if (const auto layer = separation_layer(parts.settings.loop))
+    session.layers.push_back({layer->name, layer->enforced, layer->detail});
   return session;
 }
 
@@ -155,6 +157,7 @@ void clear_unrecorded(const RunDir& run) {
 }  // namespace
 
 zones::RuntimeOptions runtime_options(const policy::RunSettings& settings, const base::Path& source) {
+  check_hooks(settings.loop);
   zones::RuntimeOptions options{.policy = settings.zones, .hidden = {state_dir()}};
   options.secret_variables = secret_variables(settings.egress, settings.model);
   for (auto& name : secret_variables({}, settings.oversight.judge.model))

@@ -48,8 +48,8 @@ std::string overlay_path(const std::string& path) {
 
 class CommandLine {
  public:
-  CommandLine(const ContainerSettings& settings, const ZoneLimits& limits, const StepPlan& step)
-      : settings_(settings), limits_(limits), step_(step), podman_(settings.engine.is_podman()) {}
+  CommandLine(const ContainerSettings& settings, const ZoneLimits& limits, const StepPlan& step, base::Path shared)
+      : settings_(settings), limits_(limits), step_(step), shared_(std::move(shared)), podman_(settings.engine.is_podman()) {}
 
   ContainerLaunch build(const std::string& image, const std::string& name) && {
     launch_ = {.name = name, .socket = settings_.folder / name, .plan = {.limits = limits_.request().limits}};
@@ -63,7 +63,12 @@ class CommandLine {
     add_own_files();
     add_work();
     add_home();
-    for (const char* folder : {"/tmp", "/var/tmp", "/run", "/dev/shm"}) add_scratch(folder);
+    if (shared_.empty()) {
+      add_scratch("/tmp");
+    } else {
+      bind(shared_ / "tmp", "/tmp", Access::write);
+    }
+    for (const char* folder : {"/var/tmp", "/run", "/dev/shm"}) add_scratch(folder);
     for (const auto& mount : step_.mounts) bind(mount.host, mount.inside);
     for (const auto& path : settings_.granted) add_granted(path);
     add({"--workdir", "/", "--entrypoint", std::string(kContainerInit), "--", image});
@@ -75,10 +80,15 @@ class CommandLine {
 
   void add(std::initializer_list<std::string> words) { launch_.argv.insert(launch_.argv.end(), words); }
 
+  bool forbids_execution(std::string_view place) const {
+    return step_.role == StepPlan::Role::agent &&
+           std::ranges::any_of(kSharedDirs, [&](auto folder) { return within(place, folder); });
+  }
+
   void bind(const std::string& host, std::string_view inside, Access access = Access::read) {
     add({"--mount",
-         fmt::format("type=bind,{},{}{}", csv_field("src=" + host), csv_field(fmt::format("dst={}", inside)),
-                     access == Access::read ? ",ro" : "")});
+         fmt::format("type=bind,{},{}{}{}", csv_field("src=" + host), csv_field(fmt::format("dst={}", inside)),
+                     access == Access::read ? ",ro" : "", podman_ && forbids_execution(inside) ? ",noexec" : "")});
   }
 
   // Defaults are spelt out too, since the engine's configuration can change them.
@@ -121,7 +131,7 @@ class CommandLine {
     const std::string owner =
         podman_ ? "U,notmpcopyup" : fmt::format("uid={},gid={}", settings_.user.uid, settings_.user.gid);
     const bool shared = folder.ends_with("/tmp") || folder == "/dev/shm";
-    add({"--tmpfs", fmt::format("{}:exec,size={},mode={},{}", folder, limits_.scratch_bytes(),
+    add({"--tmpfs", fmt::format("{}:{},size={},mode={},{}", folder, forbids_execution(folder) ? "noexec" : "exec", limits_.scratch_bytes(),
                                 shared ? 1777 : 755, owner)});
     launch_.plan.scratch.emplace_back(folder);
   }
@@ -146,6 +156,8 @@ class CommandLine {
 
   void add_home() {
     if (step_.home.empty()) return add_scratch(kHomeDir);
+    // Two containers can't share an overlay, so an agent sees the home as its commands found it.
+    if (step_.role == StepPlan::Role::agent) return bind(step_.home, kHomeDir);
     if (step_.keep_home) return bind(step_.home, kHomeDir, Access::write);
     launch_.home_is_overlay = podman_;
     if (podman_) return add({"--volume", fmt::format("{}:{}:O", overlay_path(step_.home), kHomeDir)});
@@ -183,6 +195,7 @@ class CommandLine {
   const ContainerSettings& settings_;
   const ZoneLimits& limits_;
   const StepPlan& step_;
+  base::Path shared_;
   bool podman_;
   ContainerLaunch launch_;
 };
@@ -239,8 +252,8 @@ void write_shared_files(const ContainerSettings& settings) {
 }
 
 ContainerLaunch plan_container(const ContainerSettings& settings, const ZoneLimits& limits,
-                               const StepPlan& step, const std::string& image, const std::string& name) {
-  return CommandLine(settings, limits, step).build(image, name);
+                               const StepPlan& step, const std::string& image, const std::string& name, const base::Path& shared) {
+  return CommandLine(settings, limits, step, shared).build(image, name);
 }
 
 base::Strings preview_container(const RuntimeOptions& options, const Step& step) {

@@ -44,8 +44,10 @@ struct ContainerLaunch {
   bool home_is_overlay = false;
 };
 
+// `shared` is for an agent and its commands: a host folder that holds `tmp`, which both have as /tmp.
 ContainerLaunch plan_container(const ContainerSettings& settings, const ZoneLimits& limits,
-                               const StepPlan& step, const std::string& image, const std::string& name);
+                               const StepPlan& step, const std::string& image, const std::string& name,
+                               const base::Path& shared = {});
 
 // The command line for such a step, without asking the engine or writing anything. Words in capitals stand
 // for what only a run can know.

@@ -13,6 +13,8 @@
 #include "base/held_folder.h"
 #include "base/interrupts.h"
 #include "policy/halt.h"
+#include "base/helper_program.h"
+#include "zones/apart/crossing.h"
 #include "zones/container/container.h"
 #include "zones/container/names.h"
 #include "zones/kernel/landlock.h"
@@ -27,16 +29,41 @@ constexpr std::string_view kUsualPath = "/usr/local/sbin:/usr/local/bin:/usr/sbi
 // How many containers the engine may still be removing when the next one starts.
 constexpr std::size_t kMostLingering = 2;
 
-// Init's answer to the plan: its home and its cgroups. Empty if it has failed.
-std::vector<base::Fd> greet(const base::Channel& init, const ContainerPlan& plan) {
+constexpr std::size_t kLargestCoveredProgram = 64 << 20;
+
+// Init's answer to the plan. Nothing if it has failed.
+std::optional<base::Channel::Message> greet(const base::Channel& init, const ContainerPlan& plan) {
   try {
     init.send(encode(plan));
-    auto reply = init.receive(0);
-    return reply ? std::move(reply->fds) : std::vector<base::Fd>();
+    return init.receive(kReportLimit);
   } catch (const std::system_error&) {
-    return {};
+    return std::nullopt;
   }
 }
+
+StepResult cancelled_step() {
+  return {Ending::cancelled, 128 + SIGKILL, "was cancelled"};
+}
+
+// A container on its way to taking a step.
+struct Berth {
+  ContainerLaunch launch;
+  Container* container = nullptr;
+  std::unique_ptr<NativeZone> zone;
+  base::Channel::Message greeting;
+  std::optional<DiskMeter> home;
+
+  // False if the step was cancelled first. Throws policy::Halt if init failed.
+  bool await(int cancel_fd) {
+    auto init = container->connect(cancel_fd);
+    if (!init) return false;
+    greeting = greet(*init, launch.plan).value_or(base::Channel::Message());
+    zone = std::make_unique<NativeZone>(std::move(*init));
+    if (greeting.fds.size() >= 2 && !zone->fault()) return true;
+    zone.reset();
+    container->fail();
+  }
+};
 
 class ContainerRuntime final : public Runtime {
  public:
@@ -61,20 +88,19 @@ class ContainerRuntime final : public Runtime {
 
   StepResult run(const Step& step) override {
     const std::scoped_lock one_at_a_time(mutex_);
-    const Image& image = images_.at(required_image(settings_.policy, step.zone));
-    const StepPlan plan = plan_step(step, settings_.policy, variables_in(image));
-    require_own_folder(plan);
-    const auto launch =
-        plan_container(settings_, limits_, plan, image.id, "bulkhead-" + base::to_hex(base::random_bytes(8)));
     // Once init has reported, nothing else lives in a container, so nobody need wait for its removal.
     containers_.remove_if([](const Container& container) { return container.gone(); });
-    if (containers_.size() > kMostLingering) containers_.pop_front();
-    Container& container = containers_.emplace_back(launch);
+    while (containers_.size() > kMostLingering) containers_.pop_front();
+    const Image& image = images_.at(required_image(settings_.policy, step.zone));
+    if (step.apart) return run_apart(step, image);
 
-    auto init = container.connect(step.cancel_fd);
-    if (!init) return {Ending::cancelled, 128 + SIGKILL, "was cancelled"};
-    if (const auto result = supervise(step, plan, launch, std::move(*init))) return *result;
-    container.fail();
+    const StepPlan plan = plan_step(step, settings_.policy, variables_in(image));
+    Berth berth = launch(plan, image);
+    if (!berth.await(step.cancel_fd)) return cancelled_step();
+    Watchdog watchdog = watch(plan, berth, nullptr);
+    Relay relay(step);
+    berth.zone->start(plan, relay, owner());
+    return berth.zone->finish(step, plan.timeout, relay, watchdog);
   }
 
   std::vector<Layer> layers() const override {
@@ -105,22 +131,72 @@ class ContainerRuntime final : public Runtime {
   }
 
  private:
-  // Nothing if init failed before it could take the step.
-  std::optional<StepResult> supervise(const Step& step, const StepPlan& plan, const ContainerLaunch& launch,
-                                      base::Channel init) {
-    const std::vector<base::Fd> places = greet(init, launch.plan);
-    NativeZone zone(std::move(init));
-    if (places.size() != 2 || zone.fault()) return std::nullopt;
-    limits_.watch_container(places[1].get());
+  Berth launch(const StepPlan& plan, const Image& image, const base::Path& shared = {}, const std::string& survey = "") {
+    require_own_folder(plan);
+    Berth berth{plan_container(settings_, limits_, plan, image.id,
+                               "bulkhead-" + base::to_hex(base::random_bytes(8)), shared)};
+    berth.launch.plan.survey = survey;
+    berth.container = &containers_.emplace_back(berth.launch);
+    return berth;
+  }
+
+  Watchdog watch(const StepPlan& plan, Berth& berth, DiskMeter* shared) {
+    limits_.watch_container(berth.greeting.fds[1].get());
     std::vector<DiskMeter*> disks = meters_.written_by(plan, limits_.disk_bytes());
+    if (shared != nullptr) disks.push_back(shared);
     // What is written to an overlay goes to the engine's own storage.
-    std::optional<DiskMeter> home;
-    if (launch.home_is_overlay)
-      disks.push_back(&home.emplace(base::name_of(places[0].get()), limits_.disk_bytes()));
-    Watchdog watchdog(limits_, std::move(disks), zone.proc(), zone.scratch());
+    if (berth.launch.home_is_overlay)
+      disks.push_back(&berth.home.emplace(base::name_of(berth.greeting.fds[0].get()), limits_.disk_bytes()));
+    Watchdog watchdog(limits_, std::move(disks));
+    berth.zone->show_to(watchdog);
+    return watchdog;
+  }
+
+  // The engine mounts the stub over the image's shells before init could set them aside, so they are copied
+  // out of a container that runs nothing. False if the step was cancelled first.
+  bool find_covers(const Image& image, int cancel_fd) {
+    if (covers_.contains(image.id)) return true;
+    Berth berth = launch({}, image, {}, variables_in(image).at("PATH"));
+    if (!berth.await(cancel_fd)) return false;
+    const auto programs = decode<base::Strings>(berth.greeting.bytes);
+    std::vector<SupportMount> mounts;
+    for (std::size_t index = 0; index < programs.size(); ++index) {
+      const base::Path copy = folder_.path() / ("covered-" + base::to_hex(base::random_bytes(8)));
+      const int original = berth.greeting.fds.at(index + 2).get();
+      base::write_file(copy, base::read_all(original, kLargestCoveredProgram, programs[index]));
+      std::filesystem::permissions(copy, std::filesystem::perms(0755));
+      mounts.push_back({copy, std::string(kCoveredFolder) + programs[index]});
+      mounts.push_back({base::helper_program(kStubProgram), programs[index]});
+    }
+    covers_[image.id] = std::move(mounts);
+    return true;
+  }
+
+  void make_shared_folder(const base::Path& folder) const {
+    std::filesystem::create_directory(folder);
+    base::checked("chown " + folder.string(),
+                  [&] { return ::chown(folder.c_str(), settings_.user.uid, settings_.user.gid); });
+    std::filesystem::permissions(folder, std::filesystem::perms(01777));
+  }
+
+  StepResult run_apart(const Step& step, const Image& image) {
+    const Image& exec_image = images_.at(required_image(settings_.policy, policy::Zone::exec));
+    if (!find_covers(image, step.cancel_fd)) return cancelled_step();
+    PlansApart plans = plan_apart(step, settings_.policy, variables_in(image), variables_in(exec_image));
+    std::ranges::copy(covers_.at(image.id), std::back_inserter(plans.agent.mounts));
+    const base::TempDir shared(folder_.path());
+    make_shared_folder(shared.path() / "tmp");
+    if (step.work.empty()) make_shared_folder(plans.agent.work = plans.commands.work = shared.path() / "work");
+    DiskMeter shared_meter(shared.path(), limits_.disk_bytes());
+
+    Berth agent = launch(plans.agent, image, shared.path());
+    Berth commands = launch(plans.commands, exec_image, shared.path());
+    if (!agent.await(step.cancel_fd) || !commands.await(step.cancel_fd)) return cancelled_step();
+    Watchdog watchdog = watch(plans.commands, commands, &shared_meter);
+    agent.zone->show_to(watchdog);
     Relay relay(step);
-    zone.start(plan, relay, owner());
-    return zone.finish(step, plan.timeout, relay, watchdog);
+    agent.zone->start_apart(step, plans, *commands.zone, relay, owner());
+    return agent.zone->finish(step, plans.agent.timeout, relay, watchdog);
   }
 
   // So that an engine which can't run the image, or an image without the agent, is found before any spend.
@@ -171,6 +247,7 @@ class ContainerRuntime final : public Runtime {
   ContainerSettings settings_;
   ZoneLimits limits_;
   std::map<std::string, Image> images_;  // by the name given
+  std::map<std::string, std::vector<SupportMount>> covers_;  // by the image's id
   std::mutex mutex_;
   DiskMeters meters_;
   std::list<Container> containers_;

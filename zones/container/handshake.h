@@ -13,7 +13,8 @@
 //
 //   init connects to kControllerSocket, which takes that one connection
 //   controller -> init   ContainerPlan
-//   init -> controller   an empty message: the container's home and its /sys/fs/cgroup
+//   init -> controller   the paths of the programs to cover, if asked: the container's home, its /sys/fs/cgroup,
+//                        and each of those programs
 //
 // Init ends, and the container with it, when the controller's end closes.
 namespace bulkhead::zones {
@@ -28,8 +29,9 @@ struct ContainerPlan {
   base::Strings scratch;     // the folders that are a tmpfs
   std::vector<Entry> links;  // to be made in those
   bool copy_home = false;    // from kHomeSeed
+  std::string survey;          // a PATH on which to look for the programs that the stub must cover
 
-  auto fields() { return std::tie(limits, scratch, links, copy_home); }
+  auto fields() { return std::tie(limits, scratch, links, copy_home, survey); }
 };
 
 inline sockaddr_un unix_address(std::string_view path) {

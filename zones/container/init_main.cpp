@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <stdexcept>
 
+#include "zones/apart/stubs.h"
 #include "zones/container/handshake.h"
 #include "zones/native/launcher/init.h"
 
@@ -50,6 +51,13 @@ std::vector<base::Fd> open_places(const base::Strings& paths) {
   return places;
 }
 
+void greet_controller(const base::Channel& controller, const ContainerPlan& plan) {
+  const base::Strings programs = plan.survey.empty() ? base::Strings() : programs_to_cover(plan.survey);
+  std::vector<base::Fd> places = open_places({std::string(kHomeDir), "/sys/fs/cgroup"});
+  for (const auto& program : programs) places.push_back(base::open_file(program, O_RDONLY));
+  controller.send(encode(programs), loans_of(places));
+}
+
 void serve_container() {
   // An engine's own settings could have put the container in the host's pid namespace, where ending the
   // zone would end all of the user's processes.
@@ -62,14 +70,14 @@ void serve_container() {
   auto plan = decode<ContainerPlan>(first->bytes);
   ::umask(022);
   furnish(plan);
-  controller.send("", loans_of(open_places({std::string(kHomeDir), "/sys/fs/cgroup"})));
+  greet_controller(controller, plan);
   plan.scratch.insert(plan.scratch.begin(), "/proc");
   announce(controller, loans_of(open_places(plan.scratch)));
 
   auto request = controller.receive(kPlanLimit);
   if (!request) return;
   const auto step = decode<StepPlan>(request->bytes);
-  confine_init(zone_ruleset(), plan.limits, step.borrowed_work);
+  confine_init(zone_ruleset(step), plan.limits, step.borrowed_work);
   serve_step(controller, step, std::move(request->fds));
   // The cgroup goes with the container, and the controller has yet to read which limit the step met.
   base::readable(controller.fd(), -1);

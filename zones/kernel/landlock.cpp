@@ -39,6 +39,8 @@ std::uint64_t rights(Landlock::Access access) {
       return kRead | LANDLOCK_ACCESS_FS_EXECUTE;
     case Landlock::Access::devices:
       return kRead | kWrite;
+    case Landlock::Access::data:
+      return ~std::uint64_t{LANDLOCK_ACCESS_FS_EXECUTE | LANDLOCK_ACCESS_FS_MAKE_SOCK};
     case Landlock::Access::all:
       return UINT64_MAX;
   }

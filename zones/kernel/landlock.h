@@ -15,6 +15,7 @@ class Landlock {
     read,
     run,      // and read
     devices,  // and write to what exists
+    data,     // all but executing, and making a socket to listen at
     all,
   };
 

@@ -91,7 +91,7 @@ std::uint64_t DiskMeter::used_on_file_system() const {
   return (info.f_blocks - info.f_bfree) * info.f_frsize + (info.f_files - info.f_ffree) * kSmallestFile;
 }
 
-std::uint64_t DiskMeter::headroom(int zone_proc) {
+std::uint64_t DiskMeter::headroom(const std::vector<int>& zone_procs) {
   // Space that others free must not hide what the zone writes, so only rises are added up.
   const std::uint64_t used = used_on_file_system();
   at_most_ += used - std::min(used, std::exchange(last_used_, used));
@@ -100,7 +100,9 @@ std::uint64_t DiskMeter::headroom(int zone_proc) {
     const base::Fd top(::open(folder_.c_str(), O_PATH | O_CLOEXEC));
     struct stat info{};
     growth.add_folder(top.get(), ".", 0);
-    if (::fstat(top.get(), &info) == 0) growth.add_deleted_files(zone_proc, info.st_dev);
+    if (::fstat(top.get(), &info) == 0) {
+for (const int proc : zone_procs) growth.add_deleted_files(proc, info.st_dev);
+}
     // The walk replaces the estimate only if it saw everything: an unreadable folder could hold any amount.
     if (growth.complete) at_most_ = growth.bytes;
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 #include <ctime>
 
 #include "base/files.h"
@@ -16,7 +17,7 @@ class DiskMeter {
 
   // Bytes that can still be written; zero once the limit is passed. `zone_proc` is the running zone's
   // procfs, through which files are found that are deleted but still open.
-  std::uint64_t headroom(int zone_proc);
+  std::uint64_t headroom(const std::vector<int>& zone_procs);
 
  private:
   std::uint64_t used_on_file_system() const;

@@ -43,6 +43,7 @@ class ZoneLimits {
   bool has_cgroup(const std::string& controller) const {
     return groups_.contains(controller) || by_engine_.contains(controller);
   }
+  bool left_to_engine() const { return !by_engine_.empty(); }
 
   const ZoneRequest& request() const { return request_; }
   std::vector<int> cgroup_fds() const;

@@ -96,9 +96,16 @@ class NativeRuntime final : public Runtime {
     const std::scoped_lock one_at_a_time(mutex_);
     const StepPlan plan = plan_step(step, policy_, variables_);
     const auto zone = take_zone();
-    Watchdog watchdog(limits_, meters_.written_by(plan, limits_.disk_bytes()), zone->proc(), zone->scratch());
+    const auto second = step.apart ? take_zone() : nullptr;
+    Watchdog watchdog(limits_, meters_.written_by(plan, limits_.disk_bytes()));
+    zone->show_to(watchdog);
     Relay relay(step);
-    zone->start(plan, relay, stand_in_);
+    if (second) {
+      second->show_to(watchdog);
+      zone->start_apart(step, plan_both(step), *second, relay, stand_in_);
+    } else {
+      zone->start(plan, relay, stand_in_);
+    }
     // Namespaces are the slow part of a zone, so the next one's are made while this step runs.
     if (!one_step_) spare_ = std::make_unique<NativeZone>(launcher_.channel(), limits_);
     return zone->finish(step, plan.timeout, relay, watchdog);
@@ -119,6 +126,17 @@ class NativeRuntime final : public Runtime {
   std::optional<base::Owner> owner() const override { return stand_in_; }
 
  private:
+  PlansApart plan_both(const Step& step) const {
+    PlansApart plans = plan_apart(step, policy_, variables_, variables_);
+    base::Strings shared(kSharedDirs.begin(), kSharedDirs.end());
+    if (!step.work.empty()) std::erase(shared, kWorkDir);
+    // So that a command finds the terminal that it was given under its name.
+    shared.emplace_back("/dev/pts");
+    plans.agent.shared = plans.commands.shared = shared;
+    plans.agent.home.clear();
+    return plans;
+  }
+
   // The spare waited in the last step's cgroup, and may have been killed when that ran out of memory.
   std::unique_ptr<NativeZone> take_zone() {
     if (auto spare = std::move(spare_); spare && !spare->fault()) return spare;

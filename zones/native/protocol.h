@@ -24,6 +24,14 @@
 //   controller -> init       an empty message, once it serves those
 //   init -> controller       Report::ended, when every other process of the zone is dead
 //
+// Where a step's commands run apart, their zone gets its plan first, and no streams:
+//
+//   its init -> controller   Report::confined, with the programs on offer: egress sockets, then shared mounts
+//   controller -> agent's    StepPlan: the streams, then those mounts
+//   agent's -> controller    Report::confined: as above, then the socket that stubs connect to
+//   controller -> its init   an empty message: that socket
+//   its init -> controller   Report::serving, which lets the agent start; then each command's start and end
+//
 // Report::failed may take the place of any report. A closed channel ends the zone, or the launcher.
 namespace bulkhead::zones {
 
@@ -66,6 +74,8 @@ struct SupportMount {
 };
 
 struct StepPlan {
+  enum class Role { alone, agent, commands };
+
   base::Strings argv;
   base::Strings env;
   std::string cwd;
@@ -81,30 +91,45 @@ struct StepPlan {
   base::Strings services;
   bool services_optional = false;
   policy::Duration timeout{};
+  Role role = Role::alone;
+  base::Strings shared;    // folders of the commands' zone that its init passes to the agent's
+  base::Strings offered;   // the programs of the commands' zone
+  base::Strings withheld;  // values that no command may be given
 
-  bool hands_over() const { return egress || terminal; }
+  bool hands_over() const { return egress || terminal || role != Role::alone; }
   auto fields() {
     return std::tie(argv, env, cwd, work, borrowed_work, home, keep_home, read_only, mounts, egress, ports,
-                    terminal, services, services_optional, timeout);
+                    terminal, services, services_optional, timeout, role, shared, offered, withheld);
   }
 };
 
 struct Report {
-  enum class Kind { ready, confined, ended, timed_out, service_failed, failed };
+  enum class Kind { ready, confined, serving, command_started, command_ended, ended, timed_out, service_failed, failed };
 
   Kind kind = Kind::failed;
-  std::string text;  // what failed
+  std::string text;  // what failed, or a command's folder
   int status = 0;
   std::uint64_t network_attempts = 0;
   std::uint64_t leftovers = 0;  // processes that outlived the command
+  std::uint64_t number = 0;     // of a command
+  base::Strings argv;
+  policy::Duration took{};
 
-  auto fields() { return std::tie(kind, text, status, network_attempts, leftovers); }
+  auto fields() { return std::tie(kind, text, status, network_attempts, leftovers, number, argv, took); }
 };
 
 inline std::vector<int> loans_of(const std::vector<base::Fd>& fds) {
   std::vector<int> loans(fds.size());
   std::ranges::transform(fds, loans.begin(), &base::Fd::get);
   return loans;
+}
+
+inline std::vector<base::Fd> take_last(std::vector<base::Fd>& fds, std::size_t count) {
+  if (count > fds.size()) throw std::length_error("a launcher message lacks descriptors");
+  const auto first = fds.end() - static_cast<std::ptrdiff_t>(count);
+  std::vector<base::Fd> last(std::make_move_iterator(first), std::make_move_iterator(fds.end()));
+  fds.erase(first, fds.end());
+  return last;
 }
 
 // Both ends come from one build, so plain values travel as their bytes.
@@ -151,7 +176,7 @@ std::string encode(Message message) {
 
 template <typename Message>
 Message decode(std::string_view bytes) {
-  Message message;
+  Message message{};
   wire::take(bytes, message);
   return message;
 }

@@ -37,42 +37,46 @@ std::uint64_t proportional_bytes(int proc, const ProcessInfo& process) {
 
 }  // namespace
 
-Watchdog::Watchdog(const ZoneLimits& limits, std::vector<DiskMeter*> disks, int proc,
-                   const std::vector<base::Fd>& scratch)
+Watchdog::Watchdog(const ZoneLimits& limits, std::vector<DiskMeter*> disks)
     : limits_(limits),
       disks_(std::move(disks)),
-      proc_(proc),
-      scratch_(scratch),
       events_before_(limits.events()),
       next_check_(Clock::now() + kShortestInterval) {}
 
+void Watchdog::watch(int proc, const std::vector<int>& scratch) {
+  procs_.push_back(proc);
+  scratch_.insert(scratch_.end(), scratch.begin(), scratch.end());
+}
+
 std::uint64_t Watchdog::scratch_used() const {
   std::uint64_t used = 0;
-  for (const auto& place : scratch_) {
-    const auto space = space_of(place.get());
+  for (const int place : scratch_) {
+    const auto space = space_of(place);
     used += (space.f_blocks - space.f_bfree) * space.f_frsize;
   }
   return used;
 }
 
 std::uint64_t Watchdog::disk_headroom() {
-  // The kernel bounds each scratch file system, but a container has several.
+  // The kernel bounds each scratch file system, but a container has several, and a step may have two zones.
   if (scratch_.size() > 1 && scratch_used() > limits_.disk_bytes()) return 0;
   std::uint64_t least = UINT64_MAX;
-  for (DiskMeter* disk : disks_) least = std::min(least, disk->headroom(proc_));
+  for (DiskMeter* disk : disks_) least = std::min(least, disk->headroom(procs_));
   return least;
 }
 
 std::uint64_t Watchdog::memory_headroom() const {
-  if (limits_.has_cgroup("memory")) return UINT64_MAX;
-  const std::uint64_t files = scratch_used();
-  const auto table = list_processes(proc_);
-  std::uint64_t used = files;
-  for (const auto& process : table) used += process.resident_bytes;
-  if (used >= limits_.memory_bytes()) {
-    used = files;
-    for (const auto& process : table) used += proportional_bytes(proc_, process);
-  }
+  // An engine gives each container a cgroup of its own, and none holds their sum.
+  if (limits_.has_cgroup("memory") && (procs_.size() == 1 || !limits_.left_to_engine())) return UINT64_MAX;
+  const auto total = [&](const auto& bytes_of) {
+    std::uint64_t sum = scratch_used();
+    for (const int proc : procs_) {
+      for (const auto& process : list_processes(proc)) sum += bytes_of(proc, process);
+    }
+    return sum;
+  };
+  std::uint64_t used = total([](int, const ProcessInfo& process) { return process.resident_bytes; });
+  if (used >= limits_.memory_bytes()) used = total(proportional_bytes);
   return limits_.memory_bytes() - std::min(limits_.memory_bytes(), used);
 }
 
@@ -99,8 +103,8 @@ std::optional<Ending> Watchdog::limit_met(const Report& report) {
   // Without a cgroup nothing counts refused forks, so a zone that ended full is the only sign.
   const bool ended_full = report.leftovers >= std::max<std::uint64_t>(limits_.pids() - 1, 1);
   if (events.pids > events_before_.pids || ended_full) return Ending::out_of_pids;
-  for (const auto& place : scratch_) {
-    if (const auto space = space_of(place.get()); space.f_bavail != 0 && space.f_ffree != 0) continue;
+  for (const int place : scratch_) {
+    if (const auto space = space_of(place); space.f_bavail != 0 && space.f_ffree != 0) continue;
     return limits_.scratch_bytes() < limits_.disk_bytes() ? Ending::out_of_memory : Ending::out_of_disk;
   }
   return std::nullopt;

@@ -14,9 +14,9 @@ class Watchdog {
  public:
   using Clock = std::chrono::steady_clock;
 
-  // `proc` and `scratch` are loans of the zone's own file systems.
-  Watchdog(const ZoneLimits& limits, std::vector<DiskMeter*> disks, int proc,
-           const std::vector<base::Fd>& scratch);
+  Watchdog(const ZoneLimits& limits, std::vector<DiskMeter*> disks);
+  // For each of the step's zones: loans of its own file systems.
+  void watch(int proc, const std::vector<int>& scratch);
 
   Clock::time_point next_check() const { return next_check_; }
   // The limit that the zone is over, if it is time to look and there is one.
@@ -32,8 +32,8 @@ class Watchdog {
 
   const ZoneLimits& limits_;
   std::vector<DiskMeter*> disks_;
-  int proc_;
-  const std::vector<base::Fd>& scratch_;
+  std::vector<int> procs_;
+  std::vector<int> scratch_;
   ZoneLimits::Events events_before_;
   Clock::time_point next_check_;
 };

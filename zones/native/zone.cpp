@@ -61,11 +61,37 @@ void NativeZone::start(const StepPlan& plan, Relay& relay, std::optional<base::O
   channel_.send(encode(plan), loans_of(plan.terminal ? std::vector<base::Fd>() : relay.open_pipes(owner)));
 }
 
+void NativeZone::start_apart(const Step& step, PlansApart plans, NativeZone& second, Relay& relay,
+                             std::optional<base::Owner> owner) {
+  second_ = &second;
+  running_ = second.running_ = true;
+  plans.agent.offered = commands_.emplace(second.channel_, plans.commands, step).offered();
+  std::vector<base::Fd> fds = plans.agent.terminal ? std::vector<base::Fd>() : relay.open_pipes(owner);
+  std::ranges::move(commands_->take_shared(), std::back_inserter(fds));
+  channel_.send(encode(plans.agent), loans_of(fds));
+}
+
+// Ends the zone of the commands, and makes one report of the two.
+std::optional<Report> NativeZone::with_commands(std::optional<Report> own) {
+  const bool ended_first = commands_->ended();
+  commands_->close(kInitGrace);
+  const std::optional<Report>& theirs = commands_->last_report();
+  if (theirs && theirs->kind != Report::Kind::failed) second_->running_ = false;
+  second_->kill();
+  if (ended_first && (!theirs || !own)) return theirs;
+  if (!own || !theirs) return own;
+  own->network_attempts += theirs->network_attempts;
+  own->leftovers += theirs->leftovers;
+  if (ended_first) std::tie(own->kind, own->text) = std::tie(theirs->kind, theirs->text);
+  return own;
+}
+
 StepResult NativeZone::finish(const Step& step, policy::Duration timeout, Relay& relay, Watchdog& watchdog) {
-  const auto reported = supervise(step, Clock::now() + timeout + kInitGrace, relay, watchdog);
+  auto reported = supervise(step, Clock::now() + timeout + kInitGrace, relay, watchdog);
   // After a report only init is left, and nobody need wait while it takes the namespaces down.
   if (reported && reported->kind != Report::Kind::failed) running_ = false;
   kill();
+  if (commands_) reported = with_commands(std::move(reported));
   relay.drain();
 
   const Report report = reported.value_or(Report{.kind = Report::Kind::ended, .status = 128 + SIGKILL});
@@ -103,13 +129,14 @@ std::optional<Report> NativeZone::supervise(const Step& step, Clock::time_point 
                                             Watchdog& watchdog) {
   for (;;) {
     std::vector<pollfd> all = relay.watched();
-    all.insert(all.end(), {{channel_.fd(), POLLIN}, {stopped_for_ ? -1 : step.cancel_fd, POLLIN}});
+    all.insert(all.end(), {{commands_ ? commands_->fd() : -1, POLLIN}, {channel_.fd(), POLLIN}, {stopped_for_ ? -1 : step.cancel_fd, POLLIN}});
     const pollfd& init = all[all.size() - 2];
     const pollfd& cancel = all.back();
     const int wait_ms =
         milliseconds_until(stopped_for_ ? deadline : std::min(deadline, watchdog.next_check()));
     base::checked("poll", [&] { return ::poll(all.data(), all.size(), wait_ms); });
 
+    if (all[all.size() - 3].revents != 0) hear_commands();
     if (init.revents != 0) {
       auto message = channel_.receive(kReportLimit);
       if (!message) return std::nullopt;
@@ -129,13 +156,22 @@ std::optional<Report> NativeZone::supervise(const Step& step, Clock::time_point 
   }
 }
 
-void NativeZone::take_over(const Step& step, Relay& relay, std::vector<base::Fd> fds) const {
+void NativeZone::take_over(const Step& step, Relay& relay, std::vector<base::Fd> fds) {
+  const std::vector<base::Fd> listener = take_last(fds, commands_ ? 1 : 0);
   if (step.terminal) {
     relay.adopt_terminal(std::move(fds.at(fds.size() - 1)));
     fds.pop_back();
   }
   if (step.egress) step.egress->serve(std::move(fds));
-  channel_.send("");
+  if (!commands_) return channel_.send("");
+  if (!commands_->ended()) commands_->open(listener.front());
+}
+
+void NativeZone::hear_commands() {
+  const bool agent_may_start = commands_->hear();
+  if (agent_may_start && !stopped_for_) channel_.send("");
+  // The agent can do nothing without its commands. Their last report says why they ended.
+  if (commands_->ended()) ::shutdown(channel_.fd(), SHUT_WR);
 }
 
 void NativeZone::stop(Ending why) {

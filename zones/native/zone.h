@@ -3,6 +3,8 @@
 #include <optional>
 
 #include "base/channel.h"
+#include "zones/apart/command_zone.h"
+#include "zones/apart/plans.h"
 #include "zones/native/limits.h"
 #include "zones/native/watchdog.h"
 #include "zones/relay.h"
@@ -24,16 +26,20 @@ class NativeZone {
   std::optional<std::string> fault();
   // Sends the step on its way. `owner` is who the zone's user is on the host, if not the caller.
   void start(const StepPlan& plan, Relay& relay, std::optional<base::Owner> owner);
+  // Likewise for a step whose commands run in `second`, which must outlive finish().
+  void start_apart(const Step& step, PlansApart plans, NativeZone& second, Relay& relay,
+                   std::optional<base::Owner> owner);
   // Throws policy::Halt if the zone could not be completed.
   StepResult finish(const Step& step, policy::Duration timeout, Relay& relay, Watchdog& watchdog);
 
-  int proc() const { return proc_.get(); }
-  const std::vector<base::Fd>& scratch() const { return scratch_; }
+  void show_to(Watchdog& watchdog) const { watchdog.watch(proc_.get(), loans_of(scratch_)); }
 
  private:
   std::optional<Report> supervise(const Step& step, Watchdog::Clock::time_point deadline, Relay& relay,
                                   Watchdog& watchdog);
-  void take_over(const Step& step, Relay& relay, std::vector<base::Fd> fds) const;
+  void take_over(const Step& step, Relay& relay, std::vector<base::Fd> fds);
+  void hear_commands();
+  std::optional<Report> with_commands(std::optional<Report> own);
   void stop(Ending why);
   void kill() noexcept;
 
@@ -41,6 +47,8 @@ class NativeZone {
   base::Fd init_;  // a pidfd
   base::Fd proc_;
   std::vector<base::Fd> scratch_;
+  NativeZone* second_ = nullptr;
+  std::optional<CommandZone> commands_;
   bool running_ = false;
   std::optional<Ending> stopped_for_;
 };

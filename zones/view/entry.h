@@ -19,6 +19,9 @@ inline constexpr std::string_view kZoneName = "zone";
 inline constexpr std::array<std::string_view, 6> kScratchDirs{"/var/tmp", "/run",   "/dev/shm",
                                                               kHomeDir,   kWorkDir, "/tmp"};
 
+// Those of them that an agent's commands can write, and so the agent can't execute.
+inline constexpr std::array<std::string_view, 4> kSharedDirs{"/var/tmp", kHomeDir, kWorkDir, "/tmp"};
+
 // Without egress the resolver is an address reserved for documentation. It has no route, so a look-up
 // fails at once and counts as an attempt to reach the network.
 inline constexpr std::string_view kOwnResolver = "nameserver 127.0.0.1\n";

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "base/crypto.h"
+#include "runner/agents/instructions/hooks.h"
 #include "runner/agents/instructions/imports.h"
 #include "runner/record/field.h"
 
@@ -81,6 +82,10 @@ class Gatherer {
     // The nearest comes first, since the first of a name is kept.
     for (auto folder = above.rbegin(); folder != above.rend(); ++folder) take_shelves(source, *folder);
     take_nested(source);
+    if (occasion_.gives_hooks) {
+      take_commands(source, layout_.folder + "/settings.json", take_hooks, {kHooksFile, "hooks"});
+      take_commands(source, ".mcp.json", take_servers, {kServersFile, "mcpServers"});
+    }
     for (const std::string& folder : above) name_settings(source, folder);
   }
 
@@ -368,6 +373,22 @@ class Gatherer {
       bundle_.files[staged] = std::move(file);
     }
     return !taken;
+  }
+
+  // `staged` is a file for the agent's folder, and its one key.
+  void take_commands(const Source& source, const std::string& name,
+                     base::Strings (*take)(const base::Json&, base::Json&),
+                     std::pair<const char*, const char*> staged) {
+    base::Json taken{{staged.second, base::Json::object()}};
+    for (const std::string& folder : folders_above(occasion_.cwd)) {
+      const std::string path = path_in(folder, name);
+      const auto file = is_present(source, path) ? read(source, path) : std::nullopt;
+      if (!file) continue;
+      pin(source, path, *file);
+      for (const std::string& refused : take(read_loose_json(file->bytes), taken))
+        leave_out(source, path, refused + ", which is no plain command");
+    }
+    bundle_.files[staged.first].bytes = base::to_text(taken);
   }
 
   void name_settings(const Source& source, const std::string& folder) {

@@ -22,6 +22,7 @@ struct Occasion {
   bool tools_limited = false;   // the run has a list of allowed tools
   bool reads_nothing = false;   // this time, not even what the layout says that it reads by itself
   bool reads_settings = false;  // this time the repository's are harmless, and so are not left out
+  bool gives_hooks = false;     // and MCP servers
 };
 
 // `operators` may be null. What can't be given is named in the bundle, and is never an error.

@@ -6,11 +6,15 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
 #include <csignal>
 
+#include "zones/apart/command_server.h"
+#include "zones/apart/crossing.h"
+#include "zones/apart/stubs.h"
 #include "zones/kernel/privileges.h"
 #include "zones/native/launcher/network.h"
 #include "zones/native/launcher/processes.h"
@@ -69,8 +73,8 @@ void apply_limits(const ProcessLimits& limits) {
 //   capabilities   and new privileges, which Landlock and seccomp require of an unprivileged process;
 //   files          by Landlock;
 //   system calls   by seccomp, last, since it forbids calls that the earlier steps make.
-void confine(Prepared& prepared, const ProcessLimits& limits, bool forbid_setuid) {
-  Landlock landlock = zone_ruleset();
+void confine(Prepared& prepared, const StepPlan& step, const ProcessLimits& limits, bool forbid_setuid) {
+  Landlock landlock = zone_ruleset(step);
   prepared.host_mounts.reset();
   prepared.identity.assume();
   confine_init(std::move(landlock), limits, forbid_setuid);
@@ -88,20 +92,38 @@ base::Fd open_terminal(std::vector<base::Fd>& streams) {
   return master;
 }
 
-// False if the controller has given up on the step.
-bool hand_over(const base::Channel& controller, const StepPlan& step, std::vector<base::Fd>& streams) {
+// The descriptors of the controller's answer. Nothing if it has given up on the step.
+std::optional<std::vector<base::Fd>> hand_over(const base::Channel& controller, const StepPlan& step,
+                                               std::vector<base::Fd>& streams, std::vector<base::Fd> shared) {
   std::vector<base::Fd> owned;
-  owned.reserve(step.ports.size() + 1);
+  owned.reserve(step.ports.size() + shared.size() + 2);
   for (const Port port : step.ports) owned.push_back(bind_port(port));
   if (step.terminal) owned.push_back(open_terminal(streams));
-  controller.send(encode(Report{Report::Kind::confined}), loans_of(owned));
-  return controller.receive(0).has_value();
+  if (step.role == StepPlan::Role::agent) owned.push_back(listen_for_stubs());
+  std::ranges::move(shared, std::back_inserter(owned));
+  Report report{Report::Kind::confined};
+  if (step.role == StepPlan::Role::commands) report.argv = programs_on_offer(value_in(step.env, "PATH"));
+  controller.send(encode(report), loans_of(owned));
+  auto answer = controller.receive(0);
+  return answer ? std::optional(std::move(answer->fds)) : std::nullopt;
 }
 
-Report run_step(const StepPlan& step, std::vector<base::Fd> streams, int stop_fd) {
-  Processes processes(step.env, stop_fd, step.timeout);
+// Returns when the program has ended, the time is up, or the controller stops the step.
+pid_t run_program(const StepPlan& step, std::vector<base::Fd> streams, Processes& processes, int pid_file) {
+  const pid_t program = processes.start(
+      step.argv, {streams.at(0).get(), streams.at(1).get(), streams.at(2).get()}, {.pid_file = pid_file});
+  streams.clear();
+  while (!processes.status(program) && processes.wait(step.timeout)) {
+  }
+  return program;
+}
+
+// `listener` is given in the zone of an agent's commands, whose own program is only the prelude.
+Report run_step(const base::Channel& controller, StepPlan& step, std::vector<base::Fd> streams, int listener) {
+  const base::Fd start_file = step.role == StepPlan::Role::agent ? furnish_agent_zone(step) : base::Fd();
+  Processes processes(step.env, controller.fd(), step.timeout);
   Report report{.kind = Report::Kind::ended, .status = kKilledStatus};
-  if (::chdir(step.cwd.c_str()) != 0) {
+  if (::chdir(step.cwd.c_str()) != 0 && listener < 0) {
     // An earlier step may have removed the folder. That fails this step, as a `cd` would, but not the run.
     base::write_all(streams.at(2).get(), "bulkhead: can't enter " + step.cwd + "\n");
     return {.kind = Report::Kind::ended, .status = 126};
@@ -115,16 +137,33 @@ Report run_step(const StepPlan& step, std::vector<base::Fd> streams, int stop_fd
   // What a service tried while it started is not the command's doing.
   const std::uint64_t earlier_attempts = step.services.empty() ? 0 : count_network_attempts();
 
-  const pid_t command =
-      processes.start(step.argv, {streams.at(0).get(), streams.at(1).get(), streams.at(2).get()});
-  streams.clear();
-  bool may_go_on = true;  // until the time is up, or the controller stops the step
-  while (may_go_on && !processes.status(command)) may_go_on = processes.wait(step.timeout);
-  if (!processes.status(command) && processes.out_of_time()) report.kind = Report::Kind::timed_out;
+  const pid_t program = step.argv.empty() ? 0 : run_program(step, std::move(streams), processes, start_file.get());
+  if (listener >= 0) serve_commands(controller, step, listener, processes);
+  const bool finished = listener < 0 && processes.status(program);
+  if (!finished && processes.out_of_time()) report.kind = Report::Kind::timed_out;
   report.leftovers = processes.kill_all();
-  report.status = processes.status(command).value_or(kKilledStatus);
+  if (listener < 0) report.status = processes.status(program).value_or(kKilledStatus);
   report.network_attempts = count_network_attempts() - earlier_attempts;
   return report;
+}
+
+bool is_executable_mount(std::string_view folder) {
+  struct statvfs mount{};
+  base::checked("statvfs", [&] { return ::statvfs(std::string(folder).c_str(), &mount); });
+  return (mount.f_flag & ST_NOEXEC) == 0;
+}
+
+// Landlock can't take a right away beneath a folder that has it, so it goes to each neighbour instead.
+void allow_running_outside(Landlock& landlock, const base::Path& folder, const base::Strings& shared) {
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    const std::string path = entry.path();
+    if (entry.is_symlink() || within_any(path, shared)) continue;
+    if (std::ranges::any_of(shared, [&](const std::string& inner) { return within(inner, path); })) {
+      allow_running_outside(landlock, path, shared);
+    } else {
+      landlock.allow(path, Landlock::Access::run);
+    }
+  }
 }
 
 }  // namespace
@@ -136,12 +175,23 @@ void announce(const base::Channel& controller, std::vector<int> places) {
   controller.send(encode(Report{Report::Kind::ready}), places);
 }
 
-Landlock zone_ruleset() {
+Landlock zone_ruleset(const StepPlan& step) {
+  base::Strings shared;
+  if (step.role == StepPlan::Role::agent) shared.assign(kSharedDirs.begin(), kSharedDirs.end());
+  // Docker has no way to ask for a bind mount that is `noexec`.
+  const bool left_to_landlock = std::ranges::any_of(shared, is_executable_mount);
+  if (left_to_landlock && Landlock::abi() == 0) {
+    throw std::runtime_error(
+        "only Landlock, which this kernel lacks, could keep the agent from executing what its commands "
+        "write; use --runtime native or podman, or give --commands-beside-agent");
+  }
   Landlock landlock;
-  landlock.allow("/", Landlock::Access::run);
+  landlock.allow("/", left_to_landlock ? Landlock::Access::read : Landlock::Access::run);
+  if (left_to_landlock) allow_running_outside(landlock, "/", shared);
   landlock.allow("/dev", Landlock::Access::devices);
   landlock.allow("/proc", Landlock::Access::devices);
-  for (const auto folder : kScratchDirs) landlock.allow(folder, Landlock::Access::all);
+  for (const auto folder : kScratchDirs) 
+    landlock.allow(folder, within_any(folder, shared) ? Landlock::Access::data : Landlock::Access::all);
   return landlock;
 }
 
@@ -158,9 +208,13 @@ void confine_init(Landlock landlock, const ProcessLimits& limits, bool forbid_se
   load_filter(filters::zone_syscalls);
 }
 
-void serve_step(const base::Channel& controller, const StepPlan& step, std::vector<base::Fd> streams) {
-  if (step.hands_over() && !hand_over(controller, step, streams)) return;
-  controller.send(encode(run_step(step, std::move(streams), controller.fd())));
+void serve_step(const base::Channel& controller, StepPlan step, std::vector<base::Fd> streams, std::vector<base::Fd> shared) {
+  const auto given = step.hands_over() ? hand_over(controller, step, streams, std::move(shared))
+                                       : std::optional(std::vector<base::Fd>());
+  if (!given) return;
+  const bool for_commands = step.role == StepPlan::Role::commands;
+  while (for_commands && streams.size() < 3) streams.push_back(base::open_file("/dev/null", O_RDWR));
+  controller.send(encode(run_step(controller, step, std::move(streams), for_commands ? given->at(0).get() : -1)));
 }
 
 Prepared::Prepared(RootPlan root_plan, Identity made)
@@ -181,9 +235,12 @@ void run_init(Prepared& prepared, const base::Channel& controller, const Process
   if (!request) return;
   const auto step = decode<StepPlan>(request->bytes);
   files.mount_step(step, prepared.host_mounts.get());
+  std::vector<base::Fd> shared;
+  if (step.role == StepPlan::Role::commands) shared = ZoneFiles::share(step);
+  if (step.role == StepPlan::Role::agent) files.mount_for_agent(step, take_last(request->fds, step.shared.size()));
   ::umask(022);
-  confine(prepared, limits, files.writes_as_operator());
-  serve_step(controller, step, std::move(request->fds));
+  confine(prepared, step, limits, files.writes_as_operator());
+  serve_step(controller, step, std::move(request->fds), std::move(shared));
 }
 
 }  // namespace bulkhead::zones

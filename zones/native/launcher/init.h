@@ -28,10 +28,12 @@ void run_init(Prepared& prepared, const base::Channel& controller, const Process
 
 // Sends Report::ready. `places` are the zone's /proc, and then its scratch file systems.
 void announce(const base::Channel& controller, std::vector<int> places);
-Landlock zone_ruleset();
+// Throws for an agent's zone that could execute what its commands write.
+Landlock zone_ruleset(const StepPlan& step);
 // The command inherits this confinement from init, so a zone gains nothing by taking init over.
 void confine_init(Landlock landlock, const ProcessLimits& limits, bool forbid_setuid);
-// Hands over the step's sockets, runs its services and its command, and reports.
-void serve_step(const base::Channel& controller, const StepPlan& step, std::vector<base::Fd> streams);
+// Hands over the step's sockets, runs its services and its command, and reports. `shared` are the mounts
+// for the agent's zone, in that of its commands.
+void serve_step(const base::Channel& controller, StepPlan step, std::vector<base::Fd> streams, std::vector<base::Fd> shared = {});
 
 }  // namespace bulkhead::zones

@@ -66,6 +66,12 @@ base::Fd copy_tree(int dir, const std::string& path, std::uint64_t attributes) {
   return tree;
 }
 
+void forbid_execution(int tree) {
+  mount_attr change{.attr_set = MOUNT_ATTR_NOEXEC};
+  base::checked("make a mount noexec",
+                [&] { return ::mount_setattr(tree, "", AT_EMPTY_PATH, &change, sizeof change); });
+}
+
 bool map_owners(int tree, int user_namespace) {
   mount_attr change{.attr_set = MOUNT_ATTR_IDMAP, .userns_fd = static_cast<std::uint64_t>(user_namespace)};
   return ::mount_setattr(tree, "", AT_EMPTY_PATH | AT_RECURSIVE, &change, sizeof change) == 0;

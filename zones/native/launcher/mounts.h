@@ -25,6 +25,8 @@ using MountOptions = std::initializer_list<std::pair<const char*, std::string>>;
 base::Fd new_tree(const char* type, std::uint64_t attributes, MountOptions options = {});
 // A copy of the mounts at and beneath a path, or beneath `dir` itself for an empty one.
 base::Fd copy_tree(int dir, const std::string& path, std::uint64_t attributes);
+// For its top mount alone.
+void forbid_execution(int tree);
 // Shows the tree's files as the user namespace maps their owners. False if the file system can't.
 bool map_owners(int tree, int user_namespace);
 void attach(int tree, int place);

@@ -7,6 +7,8 @@
 #include <stdexcept>
 #include <system_error>
 
+#include "zones/apart/crossing.h"
+#include "zones/apart/stubs.h"
 #include "zones/native/launcher/mounts.h"
 
 namespace bulkhead::zones {
@@ -108,13 +110,30 @@ void ZoneFiles::mount_step(const StepPlan& step, int host_namespace) {
   own_namespace_.reset();
 }
 
+std::vector<base::Fd> ZoneFiles::share(const StepPlan& step) {
+  std::vector<base::Fd> trees;
+  // What is mounted beneath these is a read-only toolchain, and may be the agent itself.
+  for (const auto& folder : step.shared) forbid_execution(trees.emplace_back(copy_tree(AT_FDCWD, folder, 0)).get());
+  return trees;
+}
+
+void ZoneFiles::mount_for_agent(const StepPlan& step, const std::vector<base::Fd>& shared) const {
+  for (const std::string& program : programs_to_cover(value_in(step.env, "PATH"))) {
+    if (within(program, kWorkDir)) continue;
+    attach_beneath(copy_tree(AT_FDCWD, program, 0).get(), root_.get(), std::string(kCoveredFolder) + program);
+    attach(copy_tree(AT_FDCWD, std::string(kStub), 0).get(), program);
+  }
+  for (std::size_t index = 0; index < shared.size(); ++index) attach(shared[index].get(), step.shared[index]);
+}
+
 // Only mounts of the current namespace can be copied, but the copies can be attached in any.
 ZoneFiles::HostTrees ZoneFiles::fetch(const StepPlan& step, int host_namespace) {
   HostTrees trees;
   writes_as_operator_ = step.borrowed_work;
   if (step.work.empty() && step.home.empty() && step.mounts.empty()) return trees;
   base::checked("visit the host's mounts", [&] { return ::setns(host_namespace, CLONE_NEWNS); });
-  if (!step.work.empty()) trees.work = copy_tree(AT_FDCWD, step.work, kWritable);
+  const std::uint64_t no_execution = step.role == StepPlan::Role::agent ? MOUNT_ATTR_NOEXEC : 0;
+  if (!step.work.empty()) trees.work = copy_tree(AT_FDCWD, step.work, kWritable | no_execution);
   if (!step.home.empty()) trees.home = copy_tree(AT_FDCWD, step.home, kWritable);
   for (const auto& mount : step.mounts) trees.support.push_back(copy_tree(AT_FDCWD, mount.host, kReadOnly));
   base::checked("return to the zone's mounts", [&] { return ::setns(own_namespace_.get(), CLONE_NEWNS); });

@@ -13,6 +13,10 @@ class ZoneFiles {
 
   // Adds the step's own folders, which it finds in `host_namespace`.
   void mount_step(const StepPlan& step, int host_namespace);
+  // In the zone of an agent's commands: copies of the mounts at StepPlan::shared.
+  static std::vector<base::Fd> share(const StepPlan& step);
+  // In the agent's: covers its shells with the stub, and attaches those copies.
+  void mount_for_agent(const StepPlan& step, const std::vector<base::Fd>& shared) const;
   // Whether what the zone writes in /work will belong to the operator on the host.
   bool writes_as_operator() const { return writes_as_operator_; }
   int proc() const { return proc_.get(); }
