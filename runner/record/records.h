@@ -279,6 +279,52 @@ struct Retry {
   RECORD("retry", iteration, step, attempt)
 };
 
+// ---- What an agent did within a step: see actions.h
+
+// A command, as the zone that runs it was asked for it.
+struct CommandStarted {
+  int iteration = 0;
+  std::uint64_t action = 0;  // counted from 1 within its step
+  Strings argv;
+  string cwd;
+  bool cut = false;  // only the two ends of its arguments are kept
+  string at;         // when it began, if it was written later
+  static constexpr std::string_view kSparseFrom = "cut";
+  RECORD("command_started", iteration, action, argv, cwd, cut, at)
+};
+
+struct CommandEnded {
+  std::uint64_t action = 0;
+  int status = 0;
+  std::uint64_t duration_ms = 0;
+  RECORD("command_ended", action, status, duration_ms)
+};
+
+// What the model asked the agent program to do, as the proxy saw it.
+struct ToolCalled {
+  int iteration = 0;
+  std::uint64_t action = 0;
+  string tool;
+  string call_id;
+  string model;
+  string kind;     // "shell", "read", "edit", "search", "fetch", "mcp" or "other"
+  string subject;  // the command, pattern or URL
+  Strings paths;
+  Json arguments = Json::object();
+  bool cut = false;
+  string at;
+  static constexpr std::string_view kSparseFrom = "subject";
+  RECORD("tool_called", iteration, action, tool, call_id, model, kind, subject, paths, arguments, cut, at)
+};
+
+// Actions beyond a step's share of the journal. Its first and its last are kept.
+struct ActionsOmitted {
+  int iteration = 0;
+  std::uint64_t commands = 0;
+  std::uint64_t tool_calls = 0;
+  RECORD("actions_omitted", iteration, commands, tool_calls)
+};
+
 // ---- People
 
 struct GateOpened {
@@ -561,6 +607,7 @@ using Record =
                  Acknowledged, Escalated, Notified, Verdict, Recheck, Flaky, Examination, Objection, Review,
                  Probe, ProbeTime, Coverage, Mutation, Feasibility, Judgement, Context, Phase, Task,
                  LoopStarted, CapReached, CapRaised, CapRestarted, ConditionMet, Milestone, AttemptLimit,
-                 Merged, Squashed, Pushed, PullRequestStarted, PullRequest>;
+                 Merged, Squashed, Pushed, PullRequestStarted, PullRequest, CommandStarted, CommandEnded,
+                 ToolCalled, ActionsOmitted>;
 
 }  // namespace bulkhead::runner::records
