@@ -44,8 +44,8 @@ void freeze_holdout(const std::string& folder, const RunDir& run, clone::Reposit
   for (const base::Path& file : files) {
     if (!is_regular_file(symlink_status(top / file)))
       refuse_holdout(folder, file.string() + " is no plain file; copy it in");
-    if ((bytes += file_size(top / file)) > kHoldoutBytes)
-      refuse_holdout(folder, "it holds over 1 GiB; keep only tests in it");
+    bytes += file_size(top / file);
+    if (bytes > kHoldoutBytes) refuse_holdout(folder, "it holds over 1 GiB; keep only tests in it");
     if (!source.empty() &&
         std::ranges::binary_search(cloned, (top / file).lexically_relative(source).string()))
       refuse_holdout(

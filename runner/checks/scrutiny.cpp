@@ -57,9 +57,9 @@ const Verdict& Scrutiny::on_old_product() {
 
 void Scrutiny::try_old_yardstick() {
   if (experiments_.contested().empty()) return require_tests_of(baseline_, result_);
-  Verdict verdict = run_steadily("old_tests", experiments_.commit_with_old_yardstick());
+  const Verdict verdict = run_steadily("old_tests", experiments_.commit_with_old_yardstick());
   needs_new_build_files_ = !verdict.green;
-  old_yardstick_ = verdict.green ? std::move(verdict) : pass_with_new_build_files(verdict);
+  old_yardstick_ = verdict.green ? verdict : pass_with_new_build_files(verdict);
   if (!old_yardstick_) return blame_yardstick(verdict);
   require_tests_of(baseline_, *old_yardstick_);
   if (findings_.review.empty()) require_tests_of(*old_yardstick_, result_);

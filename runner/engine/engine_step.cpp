@@ -23,7 +23,7 @@ std::string telling_lines(std::string_view text) {
   text = base::trim(text);
   if (text.size() <= 2 * kPart) return std::string(text);
   const std::size_t tail = text.find('\n', text.size() - kPart) + 1;
-  const std::string end(text.substr(tail == 0 ? text.size() - kPart : tail));
+  std::string end(text.substr(tail == 0 ? text.size() - kPart : tail));
   const std::size_t error = base::to_lower(text.substr(0, text.size() - (2 * kPart))).find("error");
   if (error == std::string::npos) return end;
   const std::string_view cause = text.substr(text.rfind('\n', error) + 1, kPart);
