@@ -191,7 +191,7 @@ class Broker::Call final : public Meter {
       if (!record_) settle();
     } catch (const std::exception&) {
       // The reservation stays open in the ledger, which charges it in full.
-      if (grant_) broker_.turn.spend += grant_->estimate.reservation();
+      if (grant_ && !record_) broker_.turn.spend += grant_->estimate.reservation();
     }
   }
 
@@ -212,6 +212,7 @@ class Broker::Call final : public Meter {
     if (last) reader_.finish();
     // The agent may send a block back before this call is settled.
     broker_.permissions.echoes.add(reader_.take_echoes());
+    std::ranges::for_each(reader_.take_tool_calls(), broker_.take_tool_call);
     return text;
   }
 
@@ -226,6 +227,7 @@ class Broker::Call final : public Meter {
       charge(reading, record);
     }
     record_ = record;
+    std::ranges::for_each(reader_.take_tool_calls(), broker_.take_tool_call);
     return record;
   }
 
@@ -327,6 +329,10 @@ std::variant<Refusal, Wait, std::unique_ptr<Meter>> Broker::admit(ModelRequest& 
   request = {"POST", state.endpoint.prefix + vetted.target, std::move(vetted.headers),
              std::move(vetted.text)};
   return meter;
+}
+
+void Broker::pass_tool_calls_to(ToolCallTaker take) {
+  state_->take_tool_call = std::move(take);
 }
 
 Spend Broker::spent() const {

@@ -12,6 +12,7 @@
 #include "base/json_fwd.h"
 #include "credentials/headers.h"
 #include "credentials/spend.h"
+#include "credentials/tool_call.h"
 #include "policy/model.h"
 
 namespace bulkhead::credentials {
@@ -95,6 +96,9 @@ class Broker {
   // On admission `request` has become what to send upstream: its key, path prefix and output limit.
   // Otherwise it is untouched. Throws when the ledger can't be written. The meter must not outlive this.
   std::variant<Refusal, Wait, std::unique_ptr<Meter>> admit(ModelRequest& request);
+
+  // `take` gets each tool call of a reply as soon as it is whole. If it throws, so does the meter.
+  void pass_tool_calls_to(ToolCallTaker take);
 
   Spend spent() const;
   // Once the turn's meters are gone. The next request starts a new turn.

@@ -49,11 +49,22 @@ void ReplyReader::read_data() {
   if (!value) return;
   in_mid_stream_ = form_ == Form::events;
   if (!value->is_array()) {
-    dialect_->read(*value, reading_);
+    read_event(*value);
     return;
   }
   // Gemini streams one array when it is not asked for events.
-  for (const base::Json& event : *value) dialect_->read(event, reading_);
+  for (const base::Json& event : *value) read_event(event);
+}
+
+void ReplyReader::read_event(const base::Json& event) {
+  dialect_->read(event, reading_);
+  tool_calls_.read(event);
+}
+
+std::vector<ToolCall> ReplyReader::take_tool_calls() {
+  std::vector<ToolCall> calls = tool_calls_.take();
+  for (ToolCall& call : calls) call.model = reading_.model;
+  return calls;
 }
 
 base::Strings ReplyReader::take_echoes() {
@@ -64,6 +75,7 @@ const Reading& ReplyReader::finish() {
   const std::size_t whole_bytes = form_ == Form::whole ? data_.size() : 0;
   end_line();
   read_data();
+  tool_calls_.finish();
   if (reading_.fault == Fault::none) reading_.output_bytes = std::max(reading_.output_bytes, whole_bytes);
   return reading_;
 }

@@ -15,6 +15,7 @@
 //
 //   Config (with the trusted roots' descriptor)   ->  Ready, Report
 //   Order::begin + StepStart (with its sockets)   ->  nothing
+//   Order::watch (with a channel for tool calls)  ->  nothing
 //   Order::report                                 ->  Report
 //   Order::end                                    ->  Report, once the step's connections are logged
 //
@@ -42,7 +43,7 @@ struct Ready {
   std::string layers;     // JSON
 };
 
-enum class Order : char { begin = 'b', report = 'r', end = 'e' };
+enum class Order : char { begin = 'b', watch = 'w', report = 'r', end = 'e' };
 
 // Its sockets are the explicit proxy's, the DNS stub's, and then one for each granted port.
 struct StepStart {

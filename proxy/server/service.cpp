@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 
 #include "base/channel.h"
+#include "proxy/control/tool_calls.h"
 #include "proxy/server/session.h"
 
 namespace bulkhead::proxy {
@@ -64,6 +65,13 @@ Report finish_step(RunState& run) {
   return report;
 }
 
+void report_tool_calls(RunState& run, base::Fd socket) {
+  run.broker.value().pass_tool_calls_to(
+      [channel = std::make_shared<base::Channel>(std::move(socket))](const credentials::ToolCall& call) {
+        report_tool_call(*channel, call);
+      });
+}
+
 Task<> obey(const base::Channel& channel, RunState& run) {
   Socket orders(
       base::Fd(base::checked("copy a channel", [&] { return ::fcntl(channel.fd(), F_DUPFD_CLOEXEC, 0); })));
@@ -79,6 +87,8 @@ Task<> obey(const base::Channel& channel, RunState& run) {
     const auto order = static_cast<Order>(message->bytes.at(0));
     if (order == Order::begin) {
       step.emplace(run, decode_step_start(message->bytes.substr(1)), std::move(message->fds));
+    } else if (order == Order::watch) {
+      report_tool_calls(run, std::move(message->fds.at(0)));
     } else if (order == Order::end) {
       step.reset();
       channel.send(encode(finish_step(run)));

@@ -17,6 +17,7 @@
 #include "policy/net/egress_policy.h"
 #include "runner/egress/proxy_process.h"
 #include "runner/egress/registries.h"
+#include "runner/egress/tool_call_listener.h"
 #include "runner/egress/trust.h"
 #include "runner/record/store.h"
 
@@ -147,6 +148,8 @@ struct Gateway::State {
   std::string extra_roots;
   std::optional<credentials::Credential> credential;
   std::optional<ProxyProcess> proxy;
+  bool has_model = false;
+  std::optional<ToolCallListener> tool_calls;
   std::optional<TrustFolder> trust;
   std::optional<base::Json> closing;
   std::atomic<bool> proxy_crashed = false;
@@ -171,6 +174,7 @@ Gateway::State::State(const GatewayOptions& options, const HostTerms& terms) {
   credential.emplace(options.model, unspent(options.budget, ledger), run_dir / credentials::kKeyHistoryName,
                      options.egress.upstream_proxy);
   if (!options.model.provider.empty()) {
+    has_model = true;
     config.broker = credential->broker_config(ledger);
     config.broker->budget = options.budget;
     add_host_terms(*config.broker, terms);
@@ -224,6 +228,18 @@ void Gateway::connect(zones::Step& step, Grant grant, int iteration) {
 StepTraffic Gateway::disconnect() {
   proxy::Report report = state_->proxy->end_step();
   return {std::move(report.turn), report.counts.refusals, report.counts.upstream_failures};
+}
+
+void Gateway::pass_tool_calls_to(credentials::ToolCallTaker take) {
+  State& state = *state_;
+  if (!state.has_model) return;
+  if (!state.tool_calls) state.tool_calls.emplace(state.proxy->watch_tool_calls());
+  state.tool_calls->pass_to(std::move(take));
+}
+
+std::vector<Mask::Value> Gateway::values_to_mask() const {
+  const credentials::BrokerConfig held = state_->credential->broker_config({});
+  return {{"key", held.key}, {std::string(kRunTokenName), held.token}};
 }
 
 Traffic Gateway::traffic() const {

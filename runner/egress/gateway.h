@@ -13,6 +13,7 @@
 #include "policy/host/host_policy.h"
 #include "policy/model.h"
 #include "proxy/audit/audit_log.h"
+#include "runner/record/mask.h"
 #include "zones/runtime.h"
 
 namespace bulkhead::runner {
@@ -68,6 +69,10 @@ class Gateway {
   // Once the step's zone is dead: ends its connections, and waits until all are settled and logged.
   // Throws policy::Halt if the proxy has stopped.
   StepTraffic disconnect();
+  // `take` is called on another thread, and the proxy waits for it. An empty one ends that.
+  void pass_tool_calls_to(credentials::ToolCallTaker take);
+  // The model's key, which may have been minted just now, and the run's token.
+  std::vector<Mask::Value> values_to_mask() const;
   // The latest figures, without waiting for a busy proxy; after close(), the final ones. Any thread may ask.
   Traffic traffic() const;
   // Readable once the proxy has stopped.

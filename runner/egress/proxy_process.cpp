@@ -54,6 +54,13 @@ proxy::Report ProxyProcess::end_step() {
   return report_;
 }
 
+base::Channel ProxyProcess::watch_tool_calls() {
+  const std::scoped_lock lock(mutex_);
+  auto [ours, theirs] = base::Channel::pair();
+  send(proxy::Order::watch, "", std::array{theirs.fd()});
+  return std::move(ours);
+}
+
 proxy::Report ProxyProcess::latest_report() {
   const std::scoped_lock lock(mutex_);
   if (channel_.fd() < 0) return report_;
@@ -90,7 +97,7 @@ void ProxyProcess::await_ready() {
 }
 
 void ProxyProcess::send(proxy::Order order, const std::string& content, std::span<const int> fds) {
-  if (order != proxy::Order::begin) ++reports_due_;
+  if (order == proxy::Order::report || order == proxy::Order::end) ++reports_due_;
   try {
     channel_.send(static_cast<char>(order) + content, fds);
   } catch (const std::system_error& error) {

@@ -22,6 +22,8 @@ class ProxyProcess {
   // A proxy that has stopped shows in end_step() and stopped_fd().
   void begin_step(const proxy::StepStart& start, std::span<const int> sockets);
   proxy::Report end_step();
+  // Returns the channel on which the proxy reports tool calls from now on.
+  base::Channel watch_tool_calls();
   // Fresh if the proxy answers promptly, and otherwise the one before. Never throws for a stopped proxy.
   proxy::Report latest_report();
 

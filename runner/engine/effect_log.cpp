@@ -71,7 +71,9 @@ Event EffectLog::replay() {
   base::checked("read the journal", [&] {
     return ::pread(file_.get(), line.data(), line.size(), static_cast<off_t>(next.offset));
   });
-  return parse_event(line);
+  base::Json members = base::parse_json(line).value();
+  journal_.mask().restore_record(members);
+  return decode(members);
 }
 
 const records::GateAnswered* EffectLog::answer() const {

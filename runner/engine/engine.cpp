@@ -20,7 +20,7 @@ Engine::Engine(const EngineParts& parts)
     : parts_(parts),
       effects_(parts.journal),
       time_used_(parts.journal.state().duration_ms),
-      outputs_(run()),
+      outputs_(run(), &parts.journal.mask()),
       steps_(parts.runtime, parts.uplink, parts.journal, outputs_),
       instructor_(parts.repository, parts.journal, parts.settings.loop.agent_config),
       work_(fork(parts.repository.base_commit())) {

@@ -4,6 +4,7 @@
 
 #include "base/interrupts.h"
 #include "policy/halt.h"
+#include "runner/engine/step_recorder.h"
 #include "runner/scan/test_report.h"
 
 namespace bulkhead::runner {
@@ -31,11 +32,11 @@ FinishedStep StepRunner::run(const StepRequest& request, zones::Step place, int 
 
   const std::string command = shown_command(request.shown.empty() ? request.argv : request.shown);
   journal_.log(records::StepStarted{iteration, request.role, request.zone});
-  console_.begin(
-      fmt::format("iteration {}, {}: {}", iteration, request.role, command.substr(0, command.find('\n'))));
+  console_.begin(fmt::format("iteration {}, {}: {}", iteration, request.role,
+                             journal_.mask().apply(command.substr(0, command.find('\n')))));
 
-  Capture out(request.output_limit);
-  Capture err(request.output_limit);
+  Gateway* gateway = request.network && uplink_ != nullptr ? &uplink_->gateway(request.model) : nullptr;
+  StepRecorder recorder(journal_, console_, gateway, iteration, request.output_limit);
   std::optional<TestOutput> test_output;
   if (request.reads_tests) test_output.emplace();
   zones::Step step = std::move(place);
@@ -46,18 +47,16 @@ FinishedStep StepRunner::run(const StepRequest& request, zones::Step place, int 
   step.mounts.insert(step.mounts.end(), request.mounts.begin(), request.mounts.end());
   step.cancel_fd = cancel_.get();
   step.output = [&](zones::Stream stream, std::string_view piece) {
-    (stream == zones::Stream::out ? out : err).feed(piece);
+    recorder.print(stream, piece);
     if (test_output) test_output->feed(stream == zones::Stream::err, piece);
-    console_.write(piece);
   };
 
   const auto started = std::chrono::steady_clock::now();
-  Gateway* gateway = request.network && uplink_ != nullptr ? &uplink_->gateway(request.model) : nullptr;
   if (gateway != nullptr) gateway->connect(step, *request.network, iteration);
   const zones::StepResult result = runtime_.run(step);
   const StepTraffic traffic = gateway == nullptr ? StepTraffic() : gateway->disconnect();
   const auto took = std::chrono::round<policy::Duration>(std::chrono::steady_clock::now() - started);
-  console_.end();
+  recorder.finish();
   if (uplink_ != nullptr && result.ending == zones::Ending::cancelled &&
       base::readable(uplink_->stopped_fd())) {
     throw policy::Halt(policy::HaltReason::internal_error, "the proxy stopped, so the step was ended");
@@ -76,8 +75,8 @@ FinishedStep StepRunner::run(const StepRequest& request, zones::Step place, int 
                      .explanation = result.explanation,
                      .model_id = request.model_id,
                      .stdin_ = request.secret_input ? std::nullopt : outputs_.store(request.input),
-                     .stdout_ = outputs_.store(out),
-                     .stderr_ = outputs_.store(err),
+                     .stdout_ = outputs_.store(recorder.printed(zones::Stream::out)),
+                     .stderr_ = outputs_.store(recorder.printed(zones::Stream::err)),
                      .network_attempts = result.network_attempts,
                      .refusals = traffic.refusals,
                      .models = traffic.turn.models,

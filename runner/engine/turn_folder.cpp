@@ -61,7 +61,7 @@ void rescue_turn(Journal& journal, const base::Path& folder) {
   const clone::Snapshot snapshot = clone::record_abandoned_tree(*repository, folder / "work", abandoned,
                                                                 snapshot_message(run, turn.iteration));
   if (snapshot.commit == turn.commit && !notes) return;
-  Outputs outputs(run);
+  Outputs outputs(run, &journal.mask());
   records::Step step{.iteration = turn.iteration,
                      .role = "agent",
                      .zone = policy::Zone::agent,

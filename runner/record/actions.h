@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -50,6 +51,7 @@ struct Actions {
   std::vector<Action> all;
   std::vector<records::ActionsOmitted> omitted;
   std::uint64_t steps = 0;
+  std::map<std::uint64_t, std::size_t> running;  // where in `all` the latest step's open commands are
 
   void take(const Event& event);
 };
@@ -61,7 +63,10 @@ Actions read_actions(const base::Path& folder);
 // journal between begin_step() and end_step(). It throws when the journal can't be written.
 class ActionLog {
  public:
-  explicit ActionLog(Journal& journal) : journal_(journal) {}
+  using LineTaker = std::function<void(const std::string&)>;
+
+  // `show` gets each action's line once it is stored.
+  explicit ActionLog(Journal& journal, LineTaker show = {}) : journal_(journal), show_(std::move(show)) {}
 
   void begin_step(int iteration);
   // Call it before the command runs. Returns the number for command_ended().
@@ -81,16 +86,24 @@ class ActionLog {
     std::deque<records::Record> last;  // held back until the step ends
   };
 
+  struct Running {
+    std::chrono::steady_clock::time_point since;
+    bool held = false;
+  };
+
+  bool is_spent(const Share& share) const { return share.bytes >= share_bytes_; }
   void store(Share& share, records::Record record);
+  void write(records::Record record);
 
   std::mutex mutex_;
   Journal& journal_;
+  LineTaker show_;
   int iteration_ = 0;
   std::uint64_t count_ = 0;
   std::uint64_t share_bytes_ = 0;
   Share commands_;
   Share tool_calls_;
-  std::map<std::uint64_t, std::chrono::steady_clock::time_point> running_;
+  std::map<std::uint64_t, Running> running_;
 };
 
 }  // namespace bulkhead::runner

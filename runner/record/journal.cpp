@@ -53,13 +53,16 @@ Journal::Journal(RunDir run, EventVisitor observer)
 
 void Journal::append(Event& event) {
   event.time = base::timestamp();
-  log_.append(encode(event));
-  state_.take(event);
+  base::Json line = encode(event);
+  mask_.apply_to_record(line);
+  log_.append(line);
+  const Event stored = mask_.values().empty() ? event : decode(line);
+  state_.take(stored);
   if (log_.bytes() - bookmarked_ >= kBytesBetweenBookmarks) {
     store_bookmark(run_, state_, log_.end());
     bookmarked_ = log_.bytes();
   }
-  if (observer_) observer_(event);
+  if (observer_) observer_(stored);
 }
 
 void Journal::log(records::Record record) {

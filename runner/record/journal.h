@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/chained_log.h"
+#include "runner/record/mask.h"
 #include "runner/record/run_state.h"
 #include "runner/record/store.h"
 
@@ -20,16 +21,20 @@ class Journal {
   // `observer` sees each new record.
   explicit Journal(RunDir run, EventVisitor observer = {});
 
-  // Gives the event its time.
+  // Gives the event its time. What is stored, folded and observed is masked; `event` is not.
   void append(Event& event);
   void log(records::Record record);
 
   const RunDir& run() const { return run_; }
   const RunState& state() const { return state_; }
+  std::uint64_t bytes() const { return log_.bytes(); }
+  // For all that the run stores.
+  Mask& mask() { return mask_; }
   void sync() { log_.sync(); }
 
  private:
   RunDir run_;
+  Mask mask_;
   RunState state_;
   std::uint64_t bookmarked_ = 0;
   EventVisitor observer_;

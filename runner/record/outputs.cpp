@@ -46,6 +46,10 @@ std::string ends_of(std::string_view text, std::size_t limit) {
 }
 
 std::optional<records::StoredText> Outputs::store(std::string_view text) {
+  return mask_ == nullptr ? write(text) : write(mask_->apply(text));
+}
+
+std::optional<records::StoredText> Outputs::write(std::string_view text) {
   if (text.empty()) return std::nullopt;
   const std::string hash = base::sha256_hex(text);
   const base::Path path = dir_ / hash;
@@ -60,7 +64,7 @@ std::optional<records::StoredText> Outputs::store(std::string_view text) {
 }
 
 std::optional<records::StoredText> Outputs::store(const Capture& capture) {
-  auto reference = store(capture.text());
+  auto reference = write(capture.text());
   if (capture.truncated()) reference->whole = {capture.sha256(), capture.bytes()};
   return reference;
 }
@@ -74,7 +78,7 @@ std::string Outputs::load(const std::optional<records::StoredText>& reference) c
         policy::HaltReason::invariant_failed,
         (dir_ / hash).string() + " is missing or changed, so the run can't go on; start a new one");
   }
-  return std::move(*text);
+  return mask_ == nullptr ? std::move(*text) : mask_->restore(*text);
 }
 
 void Outputs::sync() {
@@ -86,25 +90,35 @@ void Outputs::sync() {
 Console::Console(const RunDir& run) : file_(base::open_file(run.console(), O_WRONLY | O_CREAT | O_APPEND)) {}
 
 void Console::begin(std::string_view heading) {
-  base::write_all(file_.get(), fmt::format("{}── {}\n", at_line_start_ ? "" : "\n", heading));
-  at_line_start_ = true;
+  const std::scoped_lock lock(mutex_);
+  put(fmt::format("{}── {}\n", at_line_start_ ? "" : "\n", heading));
   written_ = 0;
   held_back_.clear();
 }
 
 void Console::write(std::string_view piece) {
-  if (piece.empty()) return;
+  const std::scoped_lock lock(mutex_);
   const std::string_view now =
       piece.substr(0, kConsoleHead - std::min<std::uint64_t>(written_, kConsoleHead));
-  base::write_all(file_.get(), now);
+  put(now);
   append_to_tail(held_back_, piece.substr(now.size()), kConsoleTail);
   written_ += piece.size();
-  at_line_start_ = piece.ends_with('\n');
+}
+
+void Console::show_action(std::string_view line) {
+  const std::scoped_lock lock(mutex_);
+  put(fmt::format("{}» {}\n", at_line_start_ ? "" : "\n", line));
 }
 
 void Console::end() {
-  if (held_back_.empty()) return;
-  base::write_all(file_.get(), closing_part(held_back_, kConsoleTail, written_ - kConsoleHead));
+  const std::scoped_lock lock(mutex_);
+  if (!held_back_.empty()) put(closing_part(held_back_, kConsoleTail, written_ - kConsoleHead));
+}
+
+void Console::put(std::string_view text) {
+  if (text.empty()) return;
+  base::write_all(file_.get(), text);
+  at_line_start_ = text.ends_with('\n');
 }
 
 }  // namespace bulkhead::runner

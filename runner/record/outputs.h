@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <mutex>
 #include <string>
 #include <string_view>
 
 #include "base/crypto.h"
+#include "runner/record/mask.h"
 #include "runner/record/records.h"
 #include "runner/record/store.h"
 
@@ -36,9 +38,11 @@ std::string ends_of(std::string_view text, std::size_t limit);
 // Texts too long for the journal live beside it, named by their hash.
 class Outputs {
  public:
-  explicit Outputs(const RunDir& run) : dir_(run.outputs()) {}
+  // With a mask, texts are stored masked, and loaded with the values that it can put back.
+  explicit Outputs(const RunDir& run, const Mask* mask = nullptr) : dir_(run.outputs()), mask_(mask) {}
 
-  // Both return the reference for the journal, which is nothing for no text.
+  // Both return the reference for the journal, which is nothing for no text. A capture must have been fed
+  // masked text, so that its cut halves no value.
   std::optional<records::StoredText> store(std::string_view text);
   std::optional<records::StoredText> store(const Capture& capture);
   // Throws if the text is not the one referred to.
@@ -48,7 +52,10 @@ class Outputs {
   void sync();
 
  private:
+  std::optional<records::StoredText> write(std::string_view text);
+
   base::Path dir_;
+  const Mask* mask_;
   std::vector<base::Path> unsynced_;
 };
 
@@ -59,9 +66,14 @@ class Console {
 
   void begin(std::string_view heading);
   void write(std::string_view piece);
+  // Any thread may call this, while another writes.
+  void show_action(std::string_view line);
   void end();
 
  private:
+  void put(std::string_view text);
+
+  std::mutex mutex_;
   base::Fd file_;
   std::uint64_t written_ = 0;
   std::string held_back_;

@@ -325,6 +325,13 @@ struct ActionsOmitted {
   RECORD("actions_omitted", iteration, commands, tool_calls)
 };
 
+// What looks like a credential in the lines that a commit adds to the baseline.
+struct CredentialsFound {
+  string commit;
+  Strings places;  // each a path, a line and the kind, but never the text
+  RECORD("credentials_found", commit, places)
+};
+
 // ---- People
 
 struct GateOpened {
@@ -608,6 +615,6 @@ using Record =
                  Probe, ProbeTime, Coverage, Mutation, Feasibility, Judgement, Context, Phase, Task,
                  LoopStarted, CapReached, CapRaised, CapRestarted, ConditionMet, Milestone, AttemptLimit,
                  Merged, Squashed, Pushed, PullRequestStarted, PullRequest, CommandStarted, CommandEnded,
-                 ToolCalled, ActionsOmitted>;
+                 ToolCalled, ActionsOmitted, CredentialsFound>;
 
 }  // namespace bulkhead::runner::records

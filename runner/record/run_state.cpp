@@ -1,5 +1,6 @@
 #include "runner/record/run_state.h"
 
+#include "runner/record/actions.h"
 #include "runner/record/codec.h"
 
 namespace bulkhead::runner {
@@ -14,7 +15,19 @@ void start(RunState& state, const records::RunStarted& run) {
   state.base_commit = run.base_commit;
 }
 
+void forget_step(RunState& state) {
+  state.step_started.clear();
+  state.last_action.clear();
+}
+
+void begin_step(RunState& state, const records::StepStarted& step) {
+  forget_step(state);
+  state.step = step.role;
+  state.step_started = state.updated;
+}
+
 void go_on(RunState& state) {
+  forget_step(state);
   state.halt_reason.reset();
   state.exit_status.reset();
   state.limit = policy::Limit::none;
@@ -31,6 +44,7 @@ void add_new(base::Strings& list, const base::Strings& items) {
 }
 
 void add_step(RunState& state, const records::Step& step) {
+  forget_step(state);
   state.duration_ms += step.duration_ms;
   if (step.role == "agent") state.agent_message = step.reply;
   add_new(state.left_out, step.skipped);
@@ -97,7 +111,8 @@ void RunState::take(const Event& event) {
     duration_ms += waited->duration_ms;
     if (waited->over) waiting.reset();
   }
-  if (const auto* begun = event.as<StepStarted>()) step = begun->role;
+  if (const auto* begun = event.as<StepStarted>()) begin_step(*this, *begun);
+  if (const auto action = action_in(event)) last_action = action->line();
   if (const auto* ended = event.as<Step>()) add_step(*this, *ended);
   if (const auto* slept = event.as<Slept>()) duration_ms += slept->duration_ms;
   if (const auto* verdict = event.as<Verdict>(); verdict != nullptr && verdict->kind == CheckKind::baseline)

@@ -45,13 +45,16 @@ struct RunState {
   std::string queued;  // why it waits for its turn
   std::optional<records::GateOpened> gate;
   std::optional<Escalation> escalation;
+  // Both are of the step under way.
+  std::string step_started;
+  std::string last_action;
   policy::Limit limit = policy::Limit::none;
   base::Json result = base::Json::object();  // the driver's, at the latest halt
   static constexpr std::string_view kSparseFrom = "url";
   STORED_MEMBERS(run_id, halt_reason, exit_status, message, iteration, step, cost, duration_ms, refused,
                  warnings, updated, started, source, subdir, base_commit, commit, agent_message, review,
                  evidence, url, approved_by, flaky, left_out, waiting, baseline_green, queued, gate,
-                 escalation, limit, result)
+                 escalation, step_started, last_action, limit, result)
 
   void take(const Event& event);
 
