@@ -25,15 +25,13 @@ bool is_cache_marker(std::string_view name) {
 }
 
 // To carry such a marker, a text becomes a list of one block, and afterwards a text again.
-const Json& plain_content(const Json& content) {
-  if (!content.is_array() || content.size() != 1 || text_of(content[0], "type") != "text") return content;
+bool is_wrapped_text(const Json& content) {
+  if (!content.is_array() || content.size() != 1 || text_of(content[0], "type") != "text") return false;
   const auto is_plain = [](const auto& field) {
     return is_cache_marker(field.first) || field.first == "type" || field.first == "text";
   };
-  const Json& text = member(content[0], "text");
-  return text.is_string() && std::ranges::all_of(content[0].get_ref<const Json::object_t&>(), is_plain)
-             ? text
-             : content;
+  return member(content[0], "text").is_string() &&
+         std::ranges::all_of(content[0].get_ref<const Json::object_t&>(), is_plain);
 }
 
 // A message or a block as text, less its markers. Any deeper, a member of that name is data, and counts.
@@ -43,8 +41,10 @@ void write_part(const Json& part, std::string& out) {
   for (const auto& [name, value] : part.get_ref<const Json::object_t&>()) {
     if (is_cache_marker(name)) continue;
     out += write_afresh(name) + ':';
-    if (name != "content" || !plain_content(value).is_array()) {
-      out += write_afresh(name == "content" ? plain_content(value) : value);
+    if (name != "content" || !value.is_array()) {
+      out += write_afresh(value);
+    } else if (is_wrapped_text(value)) {
+      out += write_afresh(member(value[0], "text"));
     } else {
       out += '[';
       for (const Json& block : value) write_part(block, out);

@@ -50,6 +50,9 @@ class PdfWords {
     return data.substr(0, data.find_last_not_of("\r\n") + 1);
   }
 
+  // Of the strings that were skipped so far, with their brackets.
+  std::uint64_t string_bytes() const { return string_bytes_; }
+
  private:
   // Returns what it passed over.
   std::string_view skip_to(std::size_t place) {
@@ -65,7 +68,7 @@ class PdfWords {
       if (rest_[at] == ')') --depth;
       if (rest_[at] == '\\') ++at;
     }
-    skip_to(at);
+    string_bytes_ += skip_to(at).size();
   }
 
   // /P#61ge is /Page.
@@ -83,6 +86,7 @@ class PdfWords {
   }
 
   std::string_view rest_;
+  std::uint64_t string_bytes_ = 0;
 };
 
 std::string from_ascii85(std::string_view text) {
@@ -105,11 +109,23 @@ std::string from_ascii85(std::string_view text) {
   return bytes;
 }
 
-std::uint64_t count_draws(std::string_view content) {
-  std::uint64_t draws = 0;
+struct Drawing {
+  std::uint64_t text_bytes = 0;
+  std::uint64_t draws = 0;  // of images and forms
+};
+
+// Most of a content stream is positions and paths. Its text is in (strings) and <hexadecimal strings>.
+Drawing read_drawing(std::string_view content) {
+  Drawing drawing;
   PdfWords words(content);
-  for (std::string word = words.next(); !word.empty(); word = words.next()) draws += word == "Do" ? 1 : 0;
-  return draws;
+  bool in_hex = false;
+  for (std::string word = words.next(); !word.empty(); word = words.next()) {
+    if (word == "Do") ++drawing.draws;
+    in_hex = word == "<" || (in_hex && word != ">");
+    if (in_hex) drawing.text_bytes += word.size();
+  }
+  drawing.text_bytes += words.string_bytes();
+  return drawing;
 }
 
 class PdfSurvey {
@@ -141,8 +157,7 @@ class PdfSurvey {
   std::optional<PdfExtent> extent() const {
     const auto is_drawn = [&](const std::string& number) { return drawn_.contains(number); };
     if (!measurable_ || pages_ == 0 || std::ranges::any_of(skipped_, is_drawn)) return std::nullopt;
-    return PdfExtent{std::max<std::uint64_t>(pages_, stated_pages_),
-                     unpacked_bytes_ - packed_bytes_ + draws_ * largest_form_};
+    return PdfExtent{std::max<std::uint64_t>(pages_, stated_pages_), text_bytes_ + draws_ * largest_form_};
   }
 
  private:
@@ -191,7 +206,6 @@ class PdfSurvey {
     if (!plain || unpacked_bytes_ > kMostUnpackedBytes) {
       measurable_ = false;
     } else if (object.holds_objects) {
-      packed_bytes_ += plain->size();
       read(*plain, true);
     } else {
       count_content(object, *plain);
@@ -199,10 +213,11 @@ class PdfSurvey {
   }
 
   void count_content(const Object& object, std::string_view content) {
-    const std::uint64_t draws = count_draws(content);
+    const auto [text_bytes, draws] = read_drawing(content);
+    text_bytes_ += text_bytes;
     draws_ += draws;
     if (!object.is_form) return;
-    largest_form_ = std::max<std::uint64_t>(largest_form_, content.size());
+    largest_form_ = std::max(largest_form_, text_bytes);
     // Forms that draw forms multiply each other.
     if (draws > 0) measurable_ = false;
   }
@@ -211,7 +226,7 @@ class PdfSurvey {
   std::uint64_t pages_ = 0;
   std::uint32_t stated_pages_ = 0;
   std::uint64_t unpacked_bytes_ = 0;
-  std::uint64_t packed_bytes_ = 0;  // those of them that are objects, not content
+  std::uint64_t text_bytes_ = 0;
   std::uint64_t draws_ = 0;
   std::uint64_t largest_form_ = 0;
   std::set<std::string> drawn_;  // the numbers of pages and of their contents

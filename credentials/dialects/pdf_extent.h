@@ -9,7 +9,7 @@ namespace bulkhead::credentials {
 // How much a provider can take from a PDF.
 struct PdfExtent {
   std::uint64_t pages = 0;
-  // Of all that may hold text, unpacked and counted as often as it is drawn. Images and fonts are left out.
+  // Of the strings that its pages show, unpacked and counted as often as they are drawn.
   std::uint64_t text_bytes = 0;
 };
 

@@ -18,19 +18,21 @@ const std::string kOnePage =
     "%PDF-1.7\n" + object(1, "/Type/Pages/Kids[2 0 R]/Count 1") + object(2, "/Type /Page /Contents 3 0 R");
 
 TEST(PdfMeasure, CountsPagesAndUnpackedText) {
-  const std::string file = kOnePage + object(3, "/Filter/FlateDecode", deflated(std::string(50'000, 'x'))) +
-                           object(4, "/Type/ObjStm/Filter[/FlateDecode]", deflated("5 0 <</Type/P#61ge>>")) +
-                           object(6, "/Subtype/Image/Filter/DCTDecode", "(((") +
-                           object(7, "/Title(/Type/Page \\) /Encrypt)/Filter/ASCII85Decode", "87cURDZ~>");
+  const std::string file =
+      kOnePage +
+      object(3, "/Filter/FlateDecode", deflated("0 0 Td (" + std::string(50'000, 'x') + ") Tj <4869> Tj")) +
+      object(4, "/Type/ObjStm/Filter[/FlateDecode]", deflated("5 0 <</Type/P#61ge>>")) +
+      object(6, "/Subtype/Image/Filter/DCTDecode", "(((") +
+      object(7, "/Title(/Type/Page \\) /Encrypt)/Filter/ASCII85Decode", "-tm<D~>");  // (hi)
   const PdfExtent extent = measure_pdf(file).value();
   EXPECT_EQ(extent.pages, 2);
-  EXPECT_EQ(extent.text_bytes, 50'005);
+  EXPECT_EQ(extent.text_bytes, 50'002 + 5 + 4);
 }
 
 TEST(PdfMeasure, AFormCountsEachTimeThatItIsDrawn) {
-  const std::string file =
-      kOnePage + object(3, "", "/F Do /F Do") + object(4, "/Subtype/Form", std::string(1000, 'x'));
-  EXPECT_EQ(measure_pdf(file).value().text_bytes, 3011);
+  const std::string file = kOnePage + object(3, "", "/F Do /F Do") +
+                           object(4, "/Subtype/Form", "(" + std::string(998, 'x') + ") Tj");
+  EXPECT_EQ(measure_pdf(file).value().text_bytes, 3000);
 }
 
 TEST(PdfMeasure, GivesUpOnWhatCouldHideMore) {
