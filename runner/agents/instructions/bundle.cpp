@@ -15,6 +15,8 @@ namespace {
 // A few links can make a small commit look endless.
 constexpr std::size_t kMostVisits = 20'000;
 constexpr std::size_t kMostBytes = 64 << 20;
+// A glob is tried on every file of the commit.
+constexpr std::size_t kVisitsForAGlob = 200;
 constexpr int kDeepestFolder = 12;
 constexpr int kDeepestImport = 5;
 
@@ -119,7 +121,7 @@ class Gatherer {
   }
 
   bool has_room(const Source& source, const std::string& path) {
-    if (++visits_ <= kMostVisits && bytes_ <= kMostBytes) return true;
+    if (++visits_ <= kMostVisits && std::max(bytes_, staged_bytes_) <= kMostBytes) return true;
     if (!std::exchange(full_, true))
       leave_out(source, path, "it and all the rest, as over 20,000 files or 64 MiB");
     return false;
@@ -161,6 +163,7 @@ class Gatherer {
     if (!layout_.has_imports) return std::string(text) + "\n";
     std::string imported;
     const std::string own = settle_imports(text, [&](const std::string& target) {
+      if (!has_room(source, path)) return true;
       const auto found = import_path(source, path, target);
       const auto real = found ? source.resolve(*found) : std::nullopt;
       // Such as @someone, or a package's name.
@@ -201,6 +204,7 @@ class Gatherer {
       const auto file = real ? source.read(*real) : std::nullopt;
       if (!file) continue;
       for (const std::string& glob : layout_.texts_named_in(read_loose_json(file->bytes))) {
+        visits_ += kVisitsForAGlob;
         if (!has_room(source, path_in(folder, name))) return;
         take_matching(source, folder, glob);
       }
@@ -296,9 +300,11 @@ class Gatherer {
     if (at.shelf.kind == Shelf::Kind::skills && at.skill.empty() && std::ranges::any_of(names, is_skill_file))
       at.skill = *real;
     for (const std::string& name : names) {
+      if (full_) return;
       // A hidden folder can make a skill a plugin, with hooks and servers.
       if (name.starts_with('.')) {
-        if (!at.staged.empty()) leave_out(at.source, path_in(at.path, name), "hidden");
+        if (!at.staged.empty() && has_room(at.source, at.path))
+          leave_out(at.source, path_in(at.path, name), "hidden");
         continue;
       }
       visit({at.source, at.shelf, path_in(at.path, name), at.staged.empty() ? "" : path_in(at.staged, name),
@@ -365,6 +371,8 @@ class Gatherer {
     if (taken) {
       leave_out(source, path, "another has its name");
     } else {
+      // YAML's aliases can make it far larger than what was read.
+      staged_bytes_ += file.bytes.size();
       bundle_.files[staged] = std::move(file);
     }
     return !taken;
@@ -401,6 +409,7 @@ class Gatherer {
   std::set<std::string> texts_given_;  // real paths
   std::size_t visits_ = 0;
   std::size_t bytes_ = 0;
+  std::size_t staged_bytes_ = 0;
   int nested_rules_ = 0;
   bool full_ = false;
 };

@@ -50,9 +50,13 @@ class CommitSource final : public Source {
   base::Strings children(const std::string& real) const override {
     const std::string prefix = real.empty() ? "" : real + "/";
     std::set<std::string> names;
-    for (auto file = std::ranges::lower_bound(files_, prefix);
-         file != files_.end() && file->starts_with(prefix); ++file) {
-      names.insert(file->substr(prefix.size(), file->find('/', prefix.size()) - prefix.size()));
+    auto file = std::ranges::lower_bound(files_, prefix);
+    while (file != files_.end() && file->starts_with(prefix)) {
+      const std::size_t slash = file->find('/', prefix.size());
+      names.insert(file->substr(prefix.size(), slash - prefix.size()));
+      // '0' follows '/', so this passes over all that is in a folder.
+      file = slash == std::string::npos ? file + 1
+                                        : std::ranges::lower_bound(files_, file->substr(0, slash) + '0');
     }
     return {names.begin(), names.end()};
   }
