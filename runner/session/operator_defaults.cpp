@@ -60,7 +60,7 @@ void set_default(const Setting& setting, const YamlNode& value, policy::RunSetti
     if (!value.boolean().has_value()) throw UsageError("say true or false");
     if (value.boolean() == true) set_from_text(setting, "", settings);
   } else {
-    const bool is_path = listed({"PATH", "FILE"}, setting.flag.value);
+    const bool is_path = listed({"PATH", "FILE", "DIR"}, setting.flag.value);
     set_from_text(setting, is_path ? fixed_path(value.text) : value.text, settings);
   }
 }
