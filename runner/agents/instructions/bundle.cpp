@@ -17,7 +17,7 @@ constexpr std::size_t kMostVisits = 20'000;
 constexpr std::size_t kMostBytes = 64 << 20;
 // A glob is tried on every file of the commit.
 constexpr std::size_t kVisitsForAGlob = 200;
-constexpr int kDeepestFolder = 12;
+constexpr std::size_t kDeepestFolder = 12;
 constexpr int kDeepestImport = 5;
 
 const base::Strings kAnyAgentsText{"AGENTS.md", "CLAUDE.md", "GEMINI.md"};
@@ -42,10 +42,10 @@ struct Visit {
   const Source& source;
   const Shelf& shelf;
   std::string path;
-  std::string staged;  // empty for what is only pinned
-  std::string owner;   // the repository's folder whose shelf it is
-  std::string skill;   // the real folder of the skill that it is in
-  int depth = 0;
+  std::string staged;   // empty for what is only pinned
+  std::string owner;    // the repository's folder whose shelf it is
+  std::string skill;    // the real folder of the skill that it is in
+  base::Strings above;  // the real folders on the way
 };
 
 class Gatherer {
@@ -290,7 +290,7 @@ class Gatherer {
     if (!real || !has_room(at.source, at.path)) return;
     const base::Strings names = at.source.children(*real);
     if (names.empty()) {
-      if (at.depth > 0) take_file(at);
+      if (!at.above.empty()) take_file(at);
       return;
     }
     if (const std::string why = objection_to_folder(at, *real); !why.empty()) {
@@ -299,6 +299,7 @@ class Gatherer {
     }
     if (at.shelf.kind == Shelf::Kind::skills && at.skill.empty() && std::ranges::any_of(names, is_skill_file))
       at.skill = *real;
+    at.above.push_back(*real);
     for (const std::string& name : names) {
       if (full_) return;
       // A hidden folder can make a skill a plugin, with hooks and servers.
@@ -308,12 +309,13 @@ class Gatherer {
         continue;
       }
       visit({at.source, at.shelf, path_in(at.path, name), at.staged.empty() ? "" : path_in(at.staged, name),
-             at.owner, at.skill, at.depth + 1});
+             at.owner, at.skill, at.above});
     }
   }
 
   std::string objection_to_folder(const Visit& at, const std::string& real) const {
-    if (at.depth == kDeepestFolder) return "too deep";
+    if (std::ranges::count(at.above, real) > 0) return "a link in a circle";
+    if (at.above.size() == kDeepestFolder) return "too deep";
     if (!at.skill.empty() && !at.source.may_show(real, at.skill)) return "it could hold a login";
     // Two skills of one name must not be mixed.
     if (bundle_.files.contains(at.staged + "/SKILL.md")) return "another has its name";

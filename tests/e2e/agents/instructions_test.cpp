@@ -94,10 +94,7 @@ TEST_F(Instructions, NoLinkLeadsOutOfTheCommit) {
   run();
   EXPECT_THAT(seen, Not(HasSubstr("Private")));
   EXPECT_THAT(left_out, Contains(HasSubstr("CLAUDE.md: a link")));
-
-  git({"rm", "-rq", ".claude/rules"});
-  commit({{"other", ""}});
-  run();
+  EXPECT_THAT(left_out, Contains(HasSubstr("rules/again: a link in a circle")));
   EXPECT_THAT(seen, AllOf(HasSubstr("./skills/ship/SKILL.md:Ship."), HasSubstr("runs:./skills/ship/go.sh")));
 }
 
