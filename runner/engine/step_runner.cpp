@@ -50,6 +50,15 @@ FinishedStep StepRunner::run(const StepRequest& request, zones::Step place, int 
     recorder.print(stream, piece);
     if (test_output) test_output->feed(stream == zones::Stream::err, piece);
   };
+  step.apart = request.apart;
+  std::map<std::uint64_t, std::uint64_t> actions;  // of the commands that run, by their numbers
+  step.on_command = [&](const zones::CommandEvent& event) {
+    if (event.status) {
+      recorder.actions().command_ended(actions.extract(event.number).mapped(), *event.status);
+    } else {
+      actions[event.number] = recorder.actions().command_started(event.argv, event.cwd);
+    }
+  };
 
   const auto started = std::chrono::steady_clock::now();
   if (gateway != nullptr) gateway->connect(step, *request.network, iteration);

@@ -52,6 +52,29 @@ TEST_F(Zones, TheWholeOfExec) {
   compare("a command, from start to exit", 7, contenders);
 }
 
+// The agent is a script in Claude Code's place, which times its own commands.
+TEST_F(Zones, OneMoreCommandOfAnAgent) {
+  const base::Path programs = temp.path() / "programs";
+  create_directory(programs);
+  base::write_file(programs / "claude", R"(#!/bin/bash
+start=$EPOCHREALTIME
+for _ in {1..500}; do sh -c true || exit; done
+echo "{\"type\": \"result\", \"result\": \"$((${EPOCHREALTIME/./} - ${start/./}))\"}"
+)",
+                   0755);
+  env["PATH"] = programs.string() + ":" + env["PATH"];
+  env["ANTHROPIC_API_KEY"] = "made-up-key";
+  const auto one_command = [&](const base::Strings& flags) {
+    const Outcome run = bulkhead(joined({"run", "--json", "--agent", "claude-code", "--prompt", "Work.",
+                                         "--check", "false", "--max-iterations", "1"},
+                                        flags));
+    return std::stod(base::Json::parse(run.out).at("agent_message").get<std::string>()) / 500e6;
+  };
+  compare("one more command of an agent", 5,
+          {{"beside the agent", [&] { return one_command({"--commands-beside-agent"}); }},
+           {"apart", [&] { return one_command({}); }}});
+}
+
 TEST_F(Zones, OneMoreIteration) {
   generate_repository(5000);
   const std::string edit = "date +%N >>edited";
