@@ -119,6 +119,7 @@ struct Broker::State {
   Conversations conversations;
   std::map<const Price*, Experience> experience;
   TurnReport turn;
+  ToolCallTaker take_tool_call = [](const ToolCall&) {};
   Spend turn_held;
 };
 
