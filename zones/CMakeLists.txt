@@ -20,6 +20,7 @@ endfunction()
 static_zone_helper(bulkhead-launcher native/launcher/launcher_main.cpp)
 static_zone_helper(bulkhead-init container/init_main.cpp)
 static_zone_helper(bulkhead-stub apart/stub_main.cpp)
+static_zone_helper(bulkhead-bridge bridge/bridge_main.cpp)
 
 # Loaded into programs of any language, so it must need nothing of the C++ runtime.
 add_library(bulkhead-clock MODULE clock/clock_main.cpp)

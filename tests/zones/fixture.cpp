@@ -97,9 +97,16 @@ std::string select_engine(zones::RuntimeOptions& options) {
   return "";
 }
 
+std::string select_runsc(zones::RuntimeOptions& options) {
+  options.policy.oci_runtime = "runsc";
+  return base::find_program("runsc") ? select_engine(options) : "runsc is not installed";
+}
+
 std::vector<RuntimeKind> runtime_kinds() {
   std::vector<RuntimeKind> kinds{{"native", [](zones::RuntimeOptions&) { return std::string(); }}};
-  if (const auto engine = ContainerEngine::find()) kinds.push_back({engine->name, select_engine});
+  const auto engine = ContainerEngine::find();
+  if (engine) kinds.push_back({engine->name, select_engine});
+  if (engine && engine->name == "podman") kinds.push_back({"runsc", select_runsc});
   return kinds;
 }
 

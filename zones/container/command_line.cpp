@@ -56,6 +56,7 @@ class CommandLine {
     add({settings_.engine.program});
     const std::string& oci_runtime = settings_.policy.oci_runtime;
     if (podman_ && !oci_runtime.empty()) add({"--runtime", oci_runtime});
+    if (settings_.has_own_kernel()) add_bridge();
     add({"run", "--rm", "--name", name, "--pull", "never"});
     if (!podman_ && !oci_runtime.empty()) add({"--runtime", oci_runtime});
     add_isolation();
@@ -89,6 +90,15 @@ class CommandLine {
     add({"--mount",
          fmt::format("type=bind,{},{}{}{}", csv_field("src=" + host), csv_field(fmt::format("dst={}", inside)),
                      access == Access::read ? ",ro" : "", podman_ && forbids_execution(inside) ? ",noexec" : "")});
+  }
+
+  // Docker takes these flags only from its daemon's settings.
+  void add_bridge() {
+    launch_.plan.bridged = true;
+    launch_.plan.memory_bytes = limits_.memory_bytes();
+    if (!podman_) return;
+    add({"--runtime-flag", "host-uds=open", "--runtime-flag", "network=none"});
+    if (settings_.engine.controllers.empty()) add({"--runtime-flag", "ignore-cgroups"});
   }
 
   // Defaults are spelt out too, since the engine's configuration can change them.
@@ -159,8 +169,9 @@ class CommandLine {
     // Two containers can't share an overlay, so an agent sees the home as its commands found it.
     if (step_.role == StepPlan::Role::agent) return bind(step_.home, kHomeDir);
     if (step_.keep_home) return bind(step_.home, kHomeDir, Access::write);
-    launch_.home_is_overlay = podman_;
-    if (podman_) return add({"--volume", fmt::format("{}:{}:O", overlay_path(step_.home), kHomeDir)});
+    // What is written to an overlay is measured through a descriptor of init's.
+    launch_.home_is_overlay = podman_ && !launch_.plan.bridged;
+    if (launch_.home_is_overlay) return add({"--volume", fmt::format("{}:{}:O", overlay_path(step_.home), kHomeDir)});
     // Docker has no mount whose changes are thrown away, so init copies the home into a tmpfs.
     add_scratch(kHomeDir);
     bind(step_.home, kHomeSeed);
@@ -228,6 +239,24 @@ std::vector<GrantedPath> granted_paths(const RuntimeOptions& options) {
     if (std::ranges::count(path.masks, path.host) == 0) paths.push_back(path);
   }
   return paths;
+}
+
+bool ContainerSettings::has_own_kernel() const {
+  const base::Path runtime = policy.oci_runtime.empty() ? engine.oci_runtime : policy.oci_runtime;
+  return runtime.filename().native().starts_with("runsc");
+}
+
+void check_for_own_kernel(const ContainerSettings& settings) {
+  const auto refuse = [](const std::string& message) {
+    throw policy::Halt(policy::HaltReason::isolation_unsatisfiable, message);
+  };
+  if (settings.policy.limits.cpus && !settings.engine.controllers.contains("cpu"))
+    refuse("under runsc, --cpus takes a cgroup, which the engine can't make here; leave it out");
+  const auto folder = std::ranges::find_if(settings.granted, &GrantedPath::folder);
+  if (folder != settings.granted.end() && settings.engine.is_podman()) {
+    refuse("--mount-ro " + folder->inside +
+           ": under podman a folder takes Landlock, which runsc lacks; name its files, or put it in the image");
+  }
 }
 
 base::Owner container_user() {

@@ -27,7 +27,13 @@ struct ContainerSettings {
   base::Owner user;  // the same inside and on the host
   std::vector<GrantedPath> granted;
   base::Path folder;  // holds what write_shared_files wrote, and each container's socket
+
+  // Whether containers run under gVisor's runsc, on a kernel of their own.
+  bool has_own_kernel() const;
 };
+
+// Throws policy::Halt for a limit or a mount that can't be had on such a kernel.
+void check_for_own_kernel(const ContainerSettings& settings);
 
 // The user whom this process's containers run as. Never root.
 base::Owner container_user();

@@ -11,6 +11,7 @@
 
 #include <fmt/format.h>
 
+#include "base/helper_program.h"
 #include "policy/halt.h"
 
 namespace bulkhead::zones {
@@ -21,7 +22,7 @@ constexpr int kLongestStartMs = 15 * 60 * 1000;
 constexpr int kLongestRemovalMs = 60 * 1000;
 constexpr std::size_t kShownMessageBytes = 2000;
 
-base::Fd listen_once(const base::Path& path) {
+base::Fd listen_for_init(const base::Path& path, int backlog) {
   base::Fd socket(
       base::checked("create a socket", [] { return ::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0); }));
   // An address holds only 107 bytes, which the folder's own path may exceed.
@@ -31,7 +32,7 @@ base::Fd listen_once(const base::Path& path) {
   base::checked(what, [&] {
     return ::bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address);
   });
-  base::checked(what, [&] { return ::listen(socket.get(), 1); });
+  base::checked(what, [&] { return ::listen(socket.get(), backlog); });
   // Init may be another user. The private folder keeps everyone else out.
   std::filesystem::permissions(path, std::filesystem::perms(0666));
   return socket;
@@ -43,8 +44,8 @@ Container::Container(const ContainerLaunch& launch)
     : engine_(launch.argv.front()),
       name_(launch.name),
       socket_(launch.socket),
-      listener_(listen_once(socket_)),
-      messages_(base::checked("memfd_create", [] { return ::memfd_create("engine", MFD_CLOEXEC); })) {
+      listener_(listen_for_init(socket_, launch.plan.bridged ? SOMAXCONN : 1)),
+      messages_(base::checked("memfd_create", [] { return ::memfd_create("engine", MFD_CLOEXEC); })), bridged_(launch.plan.bridged) {
   base::Command command = engine_command(launch.argv);
   command.err = messages_.get();
   client_ = base::Child(command);
@@ -52,6 +53,7 @@ Container::Container(const ContainerLaunch& launch)
 
 Container::~Container() {
   stop_listening();
+  bridge_ = {};
   try {
     const bool ended = base::readable(client_.pidfd(), kLongestRemovalMs);
     if (!ended) client_.signal(SIGKILL);
@@ -76,10 +78,19 @@ std::optional<base::Channel> Container::connect(int cancel_fd) {
   if (watched[0].revents == 0 && watched[1].revents != 0)
     init.reset(
         base::checked("accept", [&] { return ::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC); }));
-  stop_listening();
+  if (!bridged_ || !init) stop_listening();
   if (watched[0].revents != 0) return std::nullopt;
   if (!init) fail();
   return base::Channel(std::move(init));
+}
+
+base::Channel Container::bridge(const base::Channel& init) {
+  auto [ours, theirs] = base::Channel::pair();
+  bridge_ = base::Child({.argv = {base::helper_program("bulkhead-bridge")},
+                         .cwd = "/",
+                         .extra = {theirs.fd(), init.fd(), listener_.get()}});
+  listener_.reset();
+  return std::move(ours);
 }
 
 void Container::fail() const {

@@ -20,6 +20,8 @@ class Container {
 
   // The channel to init; nothing if `cancel_fd` became readable first. Throws as fail() does.
   std::optional<base::Channel> connect(int cancel_fd);
+  // For a bridged container: starts bulkhead-bridge in front of init, and returns the channel to that.
+  base::Channel bridge(const base::Channel& init);
   // Throws policy::Halt with what the engine and init have said. Init's channel must be closed.
   [[noreturn]] void fail() const;
   bool gone() const { return base::readable(client_.pidfd()); }
@@ -32,7 +34,9 @@ class Container {
   base::Path socket_;
   base::Fd listener_;
   base::Fd messages_;
+  bool bridged_;
   base::Child client_;
+  base::Child bridge_;
 };
 
 }  // namespace bulkhead::zones

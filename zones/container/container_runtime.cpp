@@ -41,6 +41,12 @@ std::optional<base::Channel::Message> greet(const base::Channel& init, const Con
   }
 }
 
+[[noreturn]] void refuse_apart() {
+  throw policy::Halt(policy::HaltReason::isolation_unsatisfiable,
+                     "under runsc an agent can't pass its commands to a second zone; give "
+                     "--commands-beside-agent, or leave --oci-runtime out");
+}
+
 StepResult cancelled_step() {
   return {Ending::cancelled, 128 + SIGKILL, "was cancelled"};
 }
@@ -57,9 +63,13 @@ struct Berth {
   bool await(int cancel_fd) {
     auto init = container->connect(cancel_fd);
     if (!init) return false;
-    greeting = greet(*init, launch.plan).value_or(base::Channel::Message());
+    auto answer = greet(*init, launch.plan);
+    if (answer && launch.plan.bridged) init = container->bridge(*init);
     zone = std::make_unique<NativeZone>(std::move(*init));
-    if (greeting.fds.size() >= 2 && !zone->fault()) return true;
+    if (answer && !zone->fault()) {
+      greeting = std::move(*answer);
+      return true;
+    }
     zone.reset();
     container->fail();
   }
@@ -75,7 +85,13 @@ class ContainerRuntime final : public Runtime {
                   .folder = folder_.path()},
         limits_(options.policy.limits, {}) {
     settings_.engine = inspect_engine(options.policy.runtime);
-    limits_.leave_to_engine(settings_.engine.controllers);
+    std::set<std::string> controllers = settings_.engine.controllers;
+    if (settings_.has_own_kernel()) {
+      check_for_own_kernel(settings_);
+      // The cgroup would count that kernel's threads, and not the zone's processes.
+      controllers.erase("pids");
+    }
+    limits_.leave_to_engine(std::move(controllers));
     write_shared_files(settings_);
     for (const auto zone : {policy::Zone::agent, policy::Zone::exec}) {
       const std::string& name = image_for(options.policy, zone);
@@ -97,10 +113,11 @@ class ContainerRuntime final : public Runtime {
     const StepPlan plan = plan_step(step, settings_.policy, variables_in(image));
     Berth berth = launch(plan, image);
     if (!berth.await(step.cancel_fd)) return cancelled_step();
-    Watchdog watchdog = watch(plan, berth, nullptr);
-    Relay relay(step);
-    berth.zone->start(plan, relay, owner());
-    return berth.zone->finish(step, plan.timeout, relay, watchdog);
+    if (!berth.launch.plan.bridged) return supervise(step, plan, berth);
+    // Killing the bridge does not kill the zone, so only the container's removal shows that it is dead.
+    std::list<Container> awaited;
+    awaited.splice(awaited.end(), containers_, std::prev(containers_.end()));
+    return supervise(step, plan, berth);
   }
 
   std::vector<Layer> layers() const override {
@@ -121,7 +138,7 @@ class ContainerRuntime final : public Runtime {
                 {"privileges", true,
                  fmt::format("no capabilities, no new privileges, host uid {}", settings_.user.uid)},
                 {"seccomp", true, "allowlist; other calls fail with ENOSYS"},
-                Landlock::layer()});
+                settings_.has_own_kernel() ? Layer{"second kernel", true, "gVisor, which has no Landlock"} : Landlock::layer()});
     std::ranges::copy(limits_.layers(), std::back_inserter(all));
     return all;
   }
@@ -140,13 +157,20 @@ class ContainerRuntime final : public Runtime {
     return berth;
   }
 
+  StepResult supervise(const Step& step, const StepPlan& plan, Berth& berth) {
+    Watchdog watchdog = watch(plan, berth, nullptr);
+    Relay relay(step);
+    berth.zone->start(plan, relay, owner());
+    return berth.zone->finish(step, plan.timeout, relay, watchdog);
+  }
+
   Watchdog watch(const StepPlan& plan, Berth& berth, DiskMeter* shared) {
-    limits_.watch_container(berth.greeting.fds[1].get());
+    if (!berth.launch.plan.bridged) limits_.watch_container(berth.greeting.fds.at(1).get());
     std::vector<DiskMeter*> disks = meters_.written_by(plan, limits_.disk_bytes());
     if (shared != nullptr) disks.push_back(shared);
     // What is written to an overlay goes to the engine's own storage.
     if (berth.launch.home_is_overlay)
-      disks.push_back(&berth.home.emplace(base::name_of(berth.greeting.fds[0].get()), limits_.disk_bytes()));
+      disks.push_back(&berth.home.emplace(base::name_of(berth.greeting.fds.at(0).get()), limits_.disk_bytes()));
     Watchdog watchdog(limits_, std::move(disks));
     berth.zone->show_to(watchdog);
     return watchdog;
@@ -180,6 +204,7 @@ class ContainerRuntime final : public Runtime {
   }
 
   StepResult run_apart(const Step& step, const Image& image) {
+    if (settings_.has_own_kernel()) refuse_apart();
     const Image& exec_image = images_.at(required_image(settings_.policy, policy::Zone::exec));
     if (!find_covers(image, step.cancel_fd)) return cancelled_step();
     PlansApart plans = plan_apart(step, settings_.policy, variables_in(image), variables_in(exec_image));

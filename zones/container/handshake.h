@@ -30,8 +30,11 @@ struct ContainerPlan {
   std::vector<Entry> links;  // to be made in those
   bool copy_home = false;    // from kHomeSeed
   std::string survey;          // a PATH on which to look for the programs that the stub must cover
+  // With a kernel of its own, init answers with no descriptor and then speaks as bridge/tunnel.h describes.
+  bool bridged = false;
+  std::uint64_t memory_bytes = 0;  // which it must then sample
 
-  auto fields() { return std::tie(limits, scratch, links, copy_home, survey); }
+  auto fields() { return std::tie(limits, scratch, links, copy_home, survey, bridged, memory_bytes); }
 };
 
 inline sockaddr_un unix_address(std::string_view path) {

@@ -10,6 +10,7 @@
 #include <stdexcept>
 
 #include "zones/apart/stubs.h"
+#include "zones/bridge/inner_end.h"
 #include "zones/container/handshake.h"
 #include "zones/native/launcher/init.h"
 
@@ -51,11 +52,14 @@ std::vector<base::Fd> open_places(const base::Strings& paths) {
   return places;
 }
 
-void greet_controller(const base::Channel& controller, const ContainerPlan& plan) {
+void greet_controller(const base::Channel& controller, ContainerPlan plan) {
+  if (plan.bridged) return controller.send("");
   const base::Strings programs = plan.survey.empty() ? base::Strings() : programs_to_cover(plan.survey);
   std::vector<base::Fd> places = open_places({std::string(kHomeDir), "/sys/fs/cgroup"});
   for (const auto& program : programs) places.push_back(base::open_file(program, O_RDONLY));
   controller.send(encode(programs), loans_of(places));
+  plan.scratch.insert(plan.scratch.begin(), "/proc");
+  announce(controller, loans_of(open_places(plan.scratch)));
 }
 
 void serve_container() {
@@ -67,17 +71,16 @@ void serve_container() {
   const base::Channel controller = call_controller();
   const auto first = controller.receive(kPlanLimit);
   if (!first) return;
-  auto plan = decode<ContainerPlan>(first->bytes);
+  const auto plan = decode<ContainerPlan>(first->bytes);
   ::umask(022);
   furnish(plan);
   greet_controller(controller, plan);
-  plan.scratch.insert(plan.scratch.begin(), "/proc");
-  announce(controller, loans_of(open_places(plan.scratch)));
 
   auto request = controller.receive(kPlanLimit);
   if (!request) return;
   const auto step = decode<StepPlan>(request->bytes);
   confine_init(zone_ruleset(step), plan.limits, step.borrowed_work);
+  if (plan.bridged) return serve_step_over_bridge(controller, step, plan.memory_bytes, call_controller);
   serve_step(controller, step, std::move(request->fds));
   // The cgroup goes with the container, and the controller has yet to read which limit the step met.
   base::readable(controller.fd(), -1);

@@ -12,7 +12,8 @@ namespace {
 
 // Nothing if the process has ended meanwhile.
 std::optional<ProcessInfo> read_process(int proc, pid_t pid) {
-  const base::Fd file = base::open_beneath(proc, std::to_string(pid) + "/stat", O_RDONLY);
+  // No link lies on this path, and gVisor has no openat2.
+  const base::Fd file(::openat(proc, (std::to_string(pid) + "/stat").c_str(), O_RDONLY | O_CLOEXEC));
   std::array<char, 1024> buffer;
   const ssize_t size = ::read(file.get(), buffer.data(), buffer.size());
   if (size <= 0) return std::nullopt;

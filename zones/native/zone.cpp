@@ -51,6 +51,8 @@ std::optional<std::string> NativeZone::fault() {
   const auto report = decode<Report>(message->bytes);
   if (report.kind != Report::Kind::ready) return report.text;
   init_ = std::move(message->fds.at(0));
+  // The bridge to another kernel has no file systems to show.
+  if (message->fds.size() == 1) return std::nullopt;
   proc_ = std::move(message->fds.at(1));
   std::move(message->fds.begin() + 2, message->fds.end(), std::back_inserter(scratch_));
   return std::nullopt;
@@ -97,6 +99,7 @@ StepResult NativeZone::finish(const Step& step, policy::Duration timeout, Relay&
   const Report report = reported.value_or(Report{.kind = Report::Kind::ended, .status = 128 + SIGKILL});
   auto ending = stopped_for_;
   if (!ending && report.kind == Report::Kind::timed_out) ending = Ending::timed_out;
+  if (!ending && report.kind == Report::Kind::out_of_memory) ending = Ending::out_of_memory;
   if (!ending) ending = watchdog.limit_met(report);
   if (!ending && report.kind == Report::Kind::service_failed) ending = Ending::service_failed;
   // Without a report the command has no status, and a made-up one would pass for a red check.
