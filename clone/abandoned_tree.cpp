@@ -116,6 +116,8 @@ class StepChanges {
   std::set<std::string> moved_files_;
 };
 
+}  // namespace
+
 // Three fields for each path, each ended by a NUL: the path, its mode, and its blob, which is empty if it is
 // gone.
 Edits leftovers_in(std::string_view text) {
@@ -128,8 +130,6 @@ Edits leftovers_in(std::string_view text) {
   }
   return edits;
 }
-
-}  // namespace
 
 std::string leftovers_of(const WatchedTree& tree) {
   std::string text;

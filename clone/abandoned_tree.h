@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 
+#include "clone/trees.h"
 #include "clone/work_tree.h"
 
 namespace bulkhead::clone {
@@ -18,6 +19,7 @@ struct AbandonedStep {
 };
 
 std::string leftovers_of(const WatchedTree& tree);
+Edits leftovers_in(std::string_view text);
 
 // Records a step whose controller was killed, as WorkTree::record would have. What set-up or a check wrote
 // earlier stays out.

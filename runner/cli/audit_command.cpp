@@ -48,6 +48,9 @@ void add_audit_filters(Invocation& call, review::AuditFilter& filter) {
   call.option(
       "--contacted", "HOST", [&](Text text) { filter.contacted = base::to_lower(text_value(text)); },
       "Reached this host, or tried to");
+  call.option("--command", "TEXT", set_text(filter.command), "Ran a command that holds this text");
+  call.option("--path", "GLOB", set_text(filter.path),
+              "Changed this path, or named it in a tool call or a command");
 }
 
 using AuditFormat = std::string (*)(const std::vector<review::AuditedRun>&);
@@ -56,7 +59,8 @@ AuditFormat format_value(const std::string& text) {
   if (text == "table") return review::audit_table;
   if (text == "csv") return review::audit_csv;
   if (text == "sarif") return review::audit_sarif;
-  throw policy::UsageError("say table, csv or sarif; for JSON, use --json");
+  if (text == "ocsf") return review::audit_ocsf;
+  throw policy::UsageError("say table, csv, sarif or ocsf; for JSON, use --json");
 }
 
 base::Path host_sink() {
@@ -80,7 +84,7 @@ int audit_command(Invocation& call) {
   call.flag("--sink", sink, "Every user's runs, from this host's receipt sink");
   const TrustFlags trust(call);
   call.option(
-      "--format", "table|csv|sarif", [&](Text text) { format = format_value(text); },
+      "--format", "table|csv|sarif|ocsf", [&](Text text) { format = format_value(text); },
       "What to print (table)");
   call.option(
       "--fail-on", "error|warning|note", [&](Text text) { fail_on = severity_value(text); },
@@ -90,11 +94,13 @@ int audit_command(Invocation& call) {
       "What a run may send to one host unremarked, model calls aside (1m)");
   add_audit_filters(call, filter);
   call.examples(
-      "  bulkhead audit --since 7d\n  bulkhead audit /srv/receipts --keys /srv/signers --format sarif\n");
+      "  bulkhead audit --since 7d --command curl\n  bulkhead audit /srv/receipts --keys /srv/signers "
+      "--format sarif\n");
   call.parse();
   if (call.json() && call.given("--format")) throw policy::UsageError("choose one of --json and --format");
   if (sink && !roots.empty()) throw policy::UsageError("choose one of --sink and DIR");
 
+  filter.keeps_actions = format == review::audit_ocsf;
   const bool keys_named = call.given("--key") || call.given("--keys");
   const auto runs =
       sink ? review::audit_sink(host_sink(), keys_named ? std::optional(trust.keyring()) : std::nullopt,
@@ -103,7 +109,7 @@ int audit_command(Invocation& call) {
   if (!call.json()) call.print(format(runs));
   std::size_t failed = 0;
   base::Json listed = base::Json::array();
-  for (const auto& [summary, findings] : runs) {
+  for (const auto& [summary, findings, actions] : runs) {
     listed.push_back(summary);
     if (findings.empty() || findings.front().concern->severity > fail_on) continue;
     ++failed;

@@ -29,7 +29,7 @@ SessionHooks ProgressDisplay::hooks() {
   return {.event = [this](const Event& event) { take(event); },
           .gateway =
               [this](const Gateway* gateway) {
-                const std::lock_guard lock(mutex_);
+                const std::lock_guard lock(gateway_mutex_);
                 gateway_ = gateway;
               },
           .ask =
@@ -59,28 +59,35 @@ void ProgressDisplay::animate() {
   while (!closing_.wait_for(lock, std::chrono::milliseconds(250), [this] { return closed_; })) {
     // A detached run has let go of its terminal.
     if (!is_terminal(STDERR_FILENO)) return;
+    lock.unlock();
+    const std::string traffic = traffic_text();
+    lock.lock();
     // Live lines that piled up behind a stopped terminal would crowd out the others.
-    if (!output_is_behind()) draw_live_line();
+    if (!closed_ && !output_is_behind()) draw_live_line(traffic);
   }
 }
 
-void ProgressDisplay::draw_live_line() {
+std::string ProgressDisplay::traffic_text() {
+  const std::lock_guard lock(gateway_mutex_);
+  if (gateway_ == nullptr) return "";
+  const Traffic traffic = gateway_->traffic();
+  std::string text;
+  if (!settings_.model.provider.empty())
+    text += fmt::format(" | {} of {}", policy::format_usd(traffic.spend.usd),
+                        policy::format_usd(settings_.budget.usd));
+  for (const auto& refused : traffic.refused)
+    text += (&refused == traffic.refused.data() ? " | refused: " : ", ") + refused.host;
+  return text;
+}
+
+void ProgressDisplay::draw_live_line(const std::string& traffic) {
   const auto elapsed =
       std::chrono::floor<std::chrono::seconds>(std::chrono::steady_clock::now() - phase_started_);
   std::string line = iteration_ == 0
                          ? "starting"
                          : fmt::format("iteration {}/{}", iteration_, settings_.loop.max_iterations);
   line += " | " + phase_ + (elapsed.count() == 0 ? "" : " " + policy::format_duration(elapsed));
-  if (gateway_ != nullptr) {
-    const Traffic traffic = gateway_->traffic();
-    if (!settings_.model.provider.empty()) {
-      line += fmt::format(" | {} of {}", policy::format_usd(traffic.spend.usd),
-                          policy::format_usd(settings_.budget.usd));
-    }
-    for (const auto& refused : traffic.refused) {
-      line += (&refused == traffic.refused.data() ? " | refused: " : ", ") + refused.host;
-    }
-  }
+  line += traffic;
   // A line that wrapped could not be drawn over.
   line = base::printable(line.substr(0, terminal_columns(STDERR_FILENO) - 1));
   std::fputs(("\r" + Palette(STDERR_FILENO).dim(line) + "\x1b[K").c_str(), stderr);

@@ -10,7 +10,8 @@
 
 namespace bulkhead::runner {
 
-// Follows a session on standard error: a line for each step and, at a terminal, a live one beneath them.
+// Follows a session on standard error: a line for each step and action and, at a terminal, a live one beneath
+// them.
 class ProgressDisplay {
  public:
   // `settings` must outlast the display.
@@ -22,7 +23,8 @@ class ProgressDisplay {
  private:
   void take(const Event& event);
   void animate();
-  void draw_live_line();
+  std::string traffic_text();
+  void draw_live_line(const std::string& traffic);
   void clear_live_line();
 
   const policy::RunSettings& settings_;
@@ -30,6 +32,8 @@ class ProgressDisplay {
   std::condition_variable closing_;
   bool closed_ = false;
   bool drawn_ = false;
+  // Never held with the other: the proxy may be waiting for a tool call's line to be printed.
+  std::mutex gateway_mutex_;
   const Gateway* gateway_ = nullptr;
   int iteration_ = 0;
   std::string phase_ = "cloning";

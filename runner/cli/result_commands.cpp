@@ -1,9 +1,11 @@
 // `diff` and `promote`: a run's result, for reading and for keeping.
 
 #include "base/json.h"
+#include "clone/live_tree.h"
 #include "runner/cli/commands.h"
 #include "runner/cli/flag_values.h"
 #include "runner/cli/run_choice.h"
+#include "runner/engine/turn_folder.h"
 #include "runner/receipt/verify.h"
 #include "runner/record/iteration_commits.h"
 #include "runner/session/halting.h"
@@ -53,6 +55,13 @@ std::string commit_of_iteration(const RunDir& run, const std::string& number) {
                            "; `logs` lists those that ran");
 }
 
+void tell_of_live_turn(const clone::LiveTree& tree) {
+  tell("A turn is under way: this includes its edits so far, which are not recorded yet.");
+  if (!tree.left_out().empty())
+    tell(base::printable("Left out, as too large or unreadable just now: " +
+                         base::join(first_paths(tree.left_out()), ", ")));
+}
+
 }  // namespace
 
 int diff_command(Invocation& call) {
@@ -70,6 +79,9 @@ int diff_command(Invocation& call) {
   recover_if_crashed(run);
   const RunStatus status = status_of(run);
   const std::string commit = iteration.empty() ? status.commit : commit_of_iteration(run, iteration);
+  const auto live = iteration.empty() && status.phase == Phase::running ? look_at_open_turn(run) : nullptr;
+  const auto stored = open_repository(run);
+  if (live && !call.json()) tell_of_live_turn(*live);
   // Piped, a patch must stay byte for byte applicable.
   const bool for_reading = stat || ::isatty(STDOUT_FILENO) == 1;
   std::string unprinted;
@@ -85,11 +97,13 @@ int diff_command(Invocation& call) {
     if (unprinted.size() <= kLongestDiffInJson) return true;
     throw policy::UsageError("the diff is too long for --json; leave that flag out, and redirect the output");
   };
-  open_repository(run)->diff(status.base_commit, commit,
-                             stat ? clone::DiffForm::stat : clone::DiffForm::patch, take);
+  (live ? live->repository() : *stored)
+      .diff(status.base_commit, live ? live->commit() : commit,
+            stat ? clone::DiffForm::stat : clone::DiffForm::patch, take);
   if (!changed && !call.json()) tell("Run " + run.id() + " changed nothing.");
   call.result() = {
       {"run_id", run.id()}, {"base_commit", status.base_commit}, {"commit", commit}, {"diff", unprinted}};
+  if (live) call.result().update({{"live", true}, {"left_out", first_paths(live->left_out())}});
   print();
   return 0;
 }

@@ -2,11 +2,30 @@
 
 #include <cstring>
 
+#include "clone/live_tree.h"
 #include "policy/halt.h"
 #include "runner/cli/flag_values.h"
 #include "runner/cli/run_text.h"
+#include "runner/engine/turn_folder.h"
 
 namespace bulkhead::runner {
+namespace {
+
+// What the turn under way has changed so far.
+base::Strings paths_being_edited(const RunStatus& status) {
+  base::Strings paths;
+  try {
+    const auto tree = status.phase == Phase::running ? look_at_open_turn(status.run) : nullptr;
+    if (!tree) return paths;
+    for (const clone::Change& change : tree->repository().changes(tree->started_from(), tree->commit()))
+      paths.push_back(change.path);
+  } catch (const std::runtime_error&) {
+    return {};  // `status` answers for any run; `diff` says what is wrong
+  }
+  return paths;
+}
+
+}  // namespace
 
 void add_workdir_flag(Invocation& call) {
   const auto enter = [](const std::string& dir) {
@@ -27,8 +46,10 @@ void add_run_argument(Invocation& call, std::string& id) {
 
 RunStatus show_status(Invocation& call, const RunDir& run) {
   RunStatus status = status_of(run);
+  const base::Strings editing = paths_being_edited(status);
   call.result() = status.to_json();
-  call.print("Run " + run.id() + ": " + describe_run(status, Palette(STDOUT_FILENO)));
+  if (!editing.empty()) call.result()["editing"] = first_paths(editing);
+  call.print("Run " + run.id() + ": " + describe_run(status, Palette(STDOUT_FILENO), editing));
   return status;
 }
 

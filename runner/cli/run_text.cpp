@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "runner/checks/assessment.h"
+#include "runner/record/actions.h"
 #include "runner/review/halt_advice.h"
 #include "runner/review/overview.h"
 
@@ -100,6 +101,14 @@ struct EventLine {
       lines.push_back(line(given.iteration, "left out", palette.notable(omission)));
     return base::join(lines, "\n");
   }
+  std::string operator()(const records::ActionsOmitted& gap) const {
+    return line(gap.iteration, "warning",
+                palette.notable(counted(gap.commands + gap.tool_calls, "action") + " not recorded"));
+  }
+  std::string operator()(const records::CredentialsFound& found) const {
+    return line(0, "warning",
+                palette.notable("the change holds a credential: " + review::first_few(found.places)));
+  }
   std::string operator()(const records::Warning& warning) const {
     return line(0, "warning", palette.notable(warning.message));
   }
@@ -138,12 +147,32 @@ std::string refusal_rows(const std::vector<records::Refusal>& refused, const Pal
   return rows;
 }
 
+// The end of a long one, where an agent sums up.
+std::string message_rows(std::string_view message, const Palette& palette) {
+  constexpr std::size_t kShown = 12;
+  constexpr std::size_t kLongestRow = 600;
+  auto lines = base::lines(message);
+  std::erase_if(lines, [](std::string_view line) { return base::trim(line).empty(); });
+  if (lines.size() > kShown) {
+    lines.erase(lines.begin(), lines.end() - kShown);
+    lines.front() = "...";
+  }
+  std::string rows;
+  // The bar keeps the agent's words from passing for bulkhead's.
+  for (const std::string_view line : lines)
+    rows += fmt::format("  {:<9}{} {}\n", rows.empty() ? "agent" : "", palette.dim("|"),
+                        review::one_line(line, kLongestRow));
+  return rows;
+}
+
 std::string next_commands(const RunStatus& run) {
   const std::string& id = run.run_id;
   std::vector<std::pair<std::string, std::string_view>> next;
   const bool changed = run.commit != run.base_commit;
   if (run.live()) {
-    next = {{"logs -f " + id, "follow it"}, {"stop " + id, "interrupt it"}};
+    next = {{"logs -f " + id, "follow it"},
+            {"diff " + id, "read the work so far"},
+            {"stop " + id, "interrupt it"}};
   } else if (run.succeeded()) {
     if (changed) next.emplace_back("diff " + id, "read the change");
     if (changed && !run.source.empty()) next.emplace_back("promote " + id, "fetch it as a branch");
@@ -171,10 +200,15 @@ std::string next_commands(const RunStatus& run) {
 }  // namespace
 
 std::string describe_event(const Event& event, const Palette& palette) {
-  return std::visit(EventLine{palette}, event.record);
+  const EventLine lines{palette};
+  const auto action = action_in(event);
+  if (!action) return std::visit(lines, event.record);
+  // Agent programs run git dozens of times for themselves. `logs` has those.
+  if (!action->argv.empty() && base::Path(action->argv.front()).filename() == "git") return "";
+  return lines.line(action->iteration, "", palette.dim(action->line()));
 }
 
-std::string describe_run(const RunStatus& run, const Palette& palette) {
+std::string describe_run(const RunStatus& run, const Palette& palette, const base::Strings& editing) {
   const bool well = run.succeeded() || run.live();
   std::string text = (well ? palette.good(run.word()) : palette.bad(run.word())) + " after " +
                      counted(run.iteration, "iteration") + " and " + shown_duration(run.duration_ms);
@@ -185,6 +219,8 @@ std::string describe_run(const RunStatus& run, const Palette& palette) {
   };
   if (run.waiting) row("waiting", palette.plain(run.waiting->why + ", until " + run.waiting->until));
   if (run.phase == Phase::running && run.step && !run.waiting) row("step", palette.plain(*run.step));
+  if (run.live() && !run.last_action.empty()) row("action", palette.plain(run.last_action));
+  if (!editing.empty()) row("editing", review::one_line(review::first_few(editing)));
   if (run.phase == Phase::queued) row("waiting", palette.plain(run.queued));
   row("result", run.commit == run.base_commit
                     ? "no change"
@@ -201,6 +237,7 @@ std::string describe_run(const RunStatus& run, const Palette& palette) {
     row("spend", fmt::format("{} for {} input and {} output tokens", policy::format_usd(cost.usd),
                              cost.input_tokens, cost.output_tokens));
   }
+  text += message_rows(run.agent_message, palette);
   text += refusal_rows(run.refused, palette);
   for (const auto& warning : run.warnings) row("WARNING", palette.bad(warning));
   // A fleet's run is read in a pod's log, where neither its path nor a command is of use.

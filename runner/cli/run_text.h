@@ -13,6 +13,6 @@ namespace bulkhead::runner {
 std::string describe_event(const Event& event, const Palette& palette);
 
 // What happened, and what to type next.
-std::string describe_run(const RunStatus& run, const Palette& palette);
+std::string describe_run(const RunStatus& run, const Palette& palette, const base::Strings& editing = {});
 
 }  // namespace bulkhead::runner

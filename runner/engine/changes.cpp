@@ -1,8 +1,35 @@
 #include "runner/engine/changes.h"
 
 #include <algorithm>
+#include <cctype>
+
+#include "runner/record/outputs.h"
 
 namespace bulkhead::runner {
+namespace {
+
+constexpr std::size_t kQuotedReplyBytes = 4 << 10;
+
+// A forge obeys what a commit's message says: trailers, "[skip ci]", "fixes #1". The agent's words must not.
+std::string quoted_harmlessly(std::string_view text) {
+  std::string quoted;
+  for (const std::string_view line : base::lines(text)) {
+    quoted += line.empty() ? ">" : "> ";
+    for (std::size_t at = 0; at < line.size(); ++at) {
+      quoted += line[at];
+      const std::string next = base::to_lower(line.substr(at + 1, 8));
+      const bool numbered = !next.empty() && std::isdigit(static_cast<unsigned char>(next.front())) != 0;
+      const auto starts_next = [&](const char* word) { return next.starts_with(word); };
+      const bool skips =
+          std::ranges::any_of(std::array{"skip", "ci ", "ci-", "ci_", "no ci", "actions "}, starts_next);
+      if ((line[at] == '#' && numbered) || (line[at] == '[' && skips)) quoted += '\\';
+    }
+    quoted += '\n';
+  }
+  return quoted;
+}
+
+}  // namespace
 
 base::Strings blocked_changes(const std::string& commit, clone::Repository& repository,
                               const policy::BlockedPaths& paths) {
@@ -13,8 +40,11 @@ base::Strings blocked_changes(const std::string& commit, clone::Repository& repo
   return blocked;
 }
 
-std::string snapshot_message(const RunDir& run, int iteration) {
-  return "The work of run " + run.id() + ", up to iteration " + std::to_string(iteration);
+std::string snapshot_message(const RunDir& run, int iteration, std::string_view reply) {
+  const std::string subject =
+      "The work of run " + run.id() + ", up to iteration " + std::to_string(iteration);
+  const std::string said = base::printable(ends_of(base::trim(reply), kQuotedReplyBytes));
+  return said.empty() ? subject : subject + "\n\nThe agent's closing message:\n\n" + quoted_harmlessly(said);
 }
 
 void describe_snapshot(const clone::Snapshot& snapshot, clone::Repository& repository,

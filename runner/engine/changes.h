@@ -7,7 +7,8 @@
 
 namespace bulkhead::runner {
 
-std::string snapshot_message(const RunDir& run, int iteration);
+// `reply` is the agent's closing message, already masked.
+std::string snapshot_message(const RunDir& run, int iteration, std::string_view reply = "");
 
 // Adds what an editing step changed to its record.
 void describe_snapshot(const clone::Snapshot& snapshot, clone::Repository& repository,

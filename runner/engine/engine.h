@@ -198,6 +198,8 @@ class Engine {
   // The same for time and signals alone, for a driver that computes at length between effects.
   void enforce_time() const;
 
+  // For what a driver writes to the run's folder by itself.
+  const Mask& mask() const { return parts_.journal.mask(); }
   // Further members of the run's result.
   base::Json& extras() { return extras_; }
   // Makes all that has been done so far survive a power cut.

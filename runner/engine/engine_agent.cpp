@@ -127,7 +127,9 @@ std::optional<policy::Halt> Engine::judge_agent(FinishedStep& step, const AgentT
   const std::string& harness = turn.call.harness;
   const Outcome outcome = outcome_of(step.record);
   const auto [reply, reported] = harness.empty() ? AgentReply{outcome.out} : read_reply(harness, outcome.out);
-  step.record.reply = ends_of(base::trim(reply), kRecordedReplyBytes);
+  // Cut while it is masked, since half a value would not be recognised.
+  const Mask& mask = parts_.journal.mask();
+  step.record.reply = mask.restore(ends_of(mask.apply(base::trim(reply)), kRecordedReplyBytes));
   step.record.provider_answered = calls.provider_answered;
 
   auto trouble = provider_trouble(calls);

@@ -198,7 +198,10 @@ void Engine::settle_tree(Workspace& where, const StepRequest& request, records::
       // An empty text is stored too, so that notes can be cleared.
       if (const auto notes = where.take_notes())
         record.notes = outputs_.store(notes->empty() ? "\n" : *notes);
-      const auto snapshot = where.record(snapshot_message(run(), iteration_));
+      std::string reply = request.role == "agent" ? outputs_.load(record.stdout_) : "";
+      if (request.instructed) reply = read_reply(request.instructed->harness, reply).text;
+      const auto snapshot =
+          where.record(snapshot_message(run(), iteration_, parts_.journal.mask().apply(reply)));
       describe_snapshot(snapshot, repository(), settings().paths, record);
     } else {
       record.undone = first_paths(where.tree().undo_tracked_changes());

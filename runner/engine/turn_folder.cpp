@@ -8,7 +8,7 @@
 
 #include <fmt/format.h>
 
-#include "clone/abandoned_tree.h"
+#include "clone/live_tree.h"
 #include "clone/removal.h"
 #include "runner/engine/changes.h"
 #include "runner/engine/effect_log.h"
@@ -43,11 +43,21 @@ std::int64_t opened_at(const base::Path& folder) {
   return (std::int64_t{info.st_ctim.tv_sec} * 1'000'000'000) + info.st_ctim.tv_nsec;
 }
 
-void rescue_turn(Journal& journal, const base::Path& folder) {
-  const RunDir& run = journal.run();
+OpenTurn turn_in(const base::Path& folder) {
   OpenTurn turn;
   const base::Json stored = base::parse_json(base::read_file(folder / kTurnFile)).value_or(nullptr);
   codec::read(Field(stored), turn);
+  return turn;
+}
+
+clone::AbandonedStep step_of(const OpenTurn& turn, const base::Path& folder) {
+  return {turn.commit, turn.parent, opened_at(folder),
+          base::read_file_if_present(folder / kLeftoversFile).value_or("")};
+}
+
+void rescue_turn(Journal& journal, const base::Path& folder) {
+  const RunDir& run = journal.run();
+  const OpenTurn turn = turn_in(folder);
   // The marker is whole before the agent starts. With another number, the journal has the turn already, or
   // has lost the turns that it built on to a power cut.
   if (turn.commit.empty() || turn.effect != EffectLog(journal).next_number()) return;
@@ -56,10 +66,8 @@ void rescue_turn(Journal& journal, const base::Path& folder) {
   clone::remove_large_tree(folder / "home");
   const auto notes = turn.has_notes ? take_notes(folder) : std::nullopt;
   const auto repository = clone::Repository::open(run.repository());
-  const clone::AbandonedStep abandoned{turn.commit, turn.parent, opened_at(folder),
-                                       base::read_file_if_present(folder / kLeftoversFile).value_or("")};
-  const clone::Snapshot snapshot = clone::record_abandoned_tree(*repository, folder / "work", abandoned,
-                                                                snapshot_message(run, turn.iteration));
+  const clone::Snapshot snapshot = clone::record_abandoned_tree(
+      *repository, folder / "work", step_of(turn, folder), snapshot_message(run, turn.iteration));
   if (snapshot.commit == turn.commit && !notes) return;
   Outputs outputs(run, &journal.mask());
   records::Step step{.iteration = turn.iteration,
@@ -113,6 +121,22 @@ void close_turn(const base::Path& folder) {
 
 bool has_open_turn(const RunDir& run) {
   return std::ranges::any_of(workspace_folders(run), is_open);
+}
+
+std::unique_ptr<clone::LiveTree> look_at_open_turn(const RunDir& run) {
+  for (const base::Path& folder : workspace_folders(run)) {
+    try {
+      const OpenTurn turn = is_open(folder) ? turn_in(folder) : OpenTurn();
+      if (turn.commit.empty()) continue;
+      auto tree = std::make_unique<clone::LiveTree>(run.repository(), folder / "work", step_of(turn, folder),
+                                                    turn.has_notes ? kNotesFile : "");
+      // Otherwise the turn ended meanwhile, and what was seen may be a check's doing.
+      if (is_open(folder) && turn_in(folder).effect == turn.effect) return tree;
+    } catch (const std::runtime_error&) {
+      if (is_open(folder)) throw;
+    }
+  }
+  return nullptr;
 }
 
 base::Strings rescue_turns(Journal& journal) {

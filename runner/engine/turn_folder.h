@@ -1,8 +1,13 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "runner/record/journal.h"
+
+namespace bulkhead::clone {
+class LiveTree;
+}
 
 // What lies in and beside a work tree only while an agent has its turn there. `folder` is a workspace's own,
 // which holds the tree as `work`.
@@ -30,6 +35,8 @@ void open_turn(const base::Path& folder, const OpenTurn& turn, std::string_view 
 void close_turn(const base::Path& folder);
 
 bool has_open_turn(const RunDir& run);
+// The edits so far of a turn that is under way, for another process to show. Null if none is.
+std::unique_ptr<clone::LiveTree> look_at_open_turn(const RunDir& run);
 
 // Records the edits of each turn that is still open, since its session failed or was killed, and removes all
 // the run's trees. A tree that can't be recorded stays; this returns a warning for each.

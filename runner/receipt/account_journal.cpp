@@ -45,6 +45,10 @@ class JournalAccount {
     if (const auto* verdict = event.as<Verdict>()) add_verdict(*verdict, entry_for(event));
     if (const auto* halted = event.as<Halted>()) add_proxies(halted->proxies);
     if (const auto* tools = event.as<ToolsPinned>()) facts_["tool_versions"] = clipped(tools->versions);
+    if (const auto* found = event.as<CredentialsFound>()) credentials_ = *found;
+    if (const auto* gap = event.as<ActionsOmitted>()) omitted_actions_ += gap->commands + gap->tool_calls;
+    commands_ += is_one_of<CommandStarted>(event) ? 1 : 0;
+    tool_calls_ += is_one_of<ToolCalled>(event) ? 1 : 0;
     if (is_one_of<AgentProgram>(event)) facts_["agent_program"] = entry_for(event);
     if (is_one_of<PolicyAmended>(event)) amendments_.add(entry_for(event));
     if (is_one_of<Instructions>(event)) instructions_.add(entry_for(event));
@@ -70,6 +74,10 @@ class JournalAccount {
     account["runsAs"] = clipped(state["loop"]["runsAs"].json());
     account["setup_runs"] = setup_runs_;
     account["exec_network_attempts"] = exec_network_attempts_;
+    account["actions"] = {
+        {"commands", commands_}, {"tool_calls", tool_calls_}, {"omitted", omitted_actions_}};
+    if (credentials_.commit == state_.commit && !credentials_.places.empty())
+      account["credentials_in_result"] = clipped(credentials_.places);
     account.update(facts_);
     account["oracles"] = std::move(oracles_);
     Json omitted{{"oracles", unlisted_verdicts_}};
@@ -137,6 +145,10 @@ class JournalAccount {
   std::string result_;
   RunState state_;
   Json facts_{{"operator", nullptr}, {"verdicts", Json::object()}, {"missing_layers", Json::array()}};
+  records::CredentialsFound credentials_;
+  std::uint64_t commands_ = 0;
+  std::uint64_t tool_calls_ = 0;
+  std::uint64_t omitted_actions_ = 0;
   std::uint64_t setup_runs_ = 0;
   std::uint64_t exec_network_attempts_ = 0;
   Json oracles_ = Json::array();

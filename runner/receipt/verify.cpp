@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "base/chained_log.h"
+#include "base/crypto.h"
 #include "runner/receipt/envelope.h"
 
 namespace bulkhead::runner {
@@ -48,6 +49,23 @@ std::string log_fault(const base::ChainScan& scan, const PinnedLog& pinned) {
   return "";
 }
 
+// Whether a log that has grown since it was signed still starts with what was.
+bool extends_signed_log(const base::Path& path, const PinnedLog& pinned) {
+  base::Hasher start;
+  std::uint64_t count = 0;
+  base::scan_chained_log(path, [&](std::string_view line) {
+    if (++count <= pinned.records) start.update(line).update("\n");
+  });
+  return start.hex() == pinned.sha256;
+}
+
+// With no statement to compare it with, a log can still show that it was edited. A crash may tear its end.
+std::string unsigned_log_fault(const base::Path& path) {
+  require_regular_file(path);
+  const base::ChainScan scan = base::scan_chained_log(path);
+  return scan.fault.empty() || scan.torn ? "" : describe_break(scan);
+}
+
 // Runs one file's check, which returns its fault or throws it.
 void examine(Verification& result, std::string_view file, std::invocable auto check) {
   std::string fault;
@@ -79,9 +97,17 @@ Verification verify_receipt(const base::Path& dir, std::span<const PublicKey> tr
     examine(result, log.name, [&] {
       require_regular_file(dir / log.name);
       const base::ChainScan scan = base::scan_chained_log(dir / log.name);
-      if (scan.records > log.records && (scan.fault.empty() || scan.torn)) ++for_want_of_signing;
+      if (scan.records > log.records && (scan.fault.empty() || scan.torn)) {
+        if (!extends_signed_log(dir / log.name, log))
+          return std::string("does not begin with the log that was signed");
+        ++for_want_of_signing;
+      }
       return log_fault(scan, log);
     });
+  }
+  for (const std::string_view log : kPinnedLogs) {
+    if (statement.logs.empty() && is_directory(dir, unreachable))
+      examine(result, log, [&] { return unsigned_log_fault(dir / log); });
   }
   result.only_unsigned = result.faults.size() == for_want_of_signing;
   if (result.faults.empty()) result.statement = std::move(statement);

@@ -1,6 +1,8 @@
 #include "runner/record/status.h"
 
+#include "base/system.h"
 #include "credentials/credential.h"
+#include "credentials/ledger.h"
 #include "runner/record/field.h"
 #include "runner/record/journal.h"
 
@@ -65,6 +67,19 @@ RunState stored_state(const RunDir& run) {
   return state ? std::move(*state) : rebuild_summary(run);
 }
 
+// The journal learns of a step's time and spend only when it ends.
+void add_step_under_way(const RunDir& run, RunState& state) {
+  const auto started = base::parse_timestamp(state.step_started);
+  if (!started) return;
+  const auto taken =
+      std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now() - *started);
+  state.duration_ms += std::max<std::int64_t>(taken.count(), 0);
+  credentials::Balance balance;
+  read_foreign_log(run.spend_ledger(), [&](std::string_view line) { balance.replay(line); });
+  if (const credentials::Spend& spent = balance.settled; spent.input_tokens > state.cost.input_tokens)
+    state.cost = {spent.usd, spent.input_tokens, spent.output_tokens};
+}
+
 }  // namespace
 
 std::string_view RunStatus::word() const {
@@ -93,6 +108,7 @@ RunStatus status_of(const RunDir& run) {
   // What the driver said at an earlier halt no longer holds.
   state.result = base::Json::object();
   if (running) {
+    add_step_under_way(run, state);
     const Phase phase = state.queued.empty() ? Phase::running : Phase::queued;
     return {std::move(state), run, phase};
   }

@@ -69,10 +69,7 @@ base::Json sarif_result(Field run, const Finding& finding) {
       {"partialFingerprints", {{"runId/v1", id}}}};
 }
 
-}  // namespace
-
 bool admits(const AuditFilter& filter, const Record& record) {
-  if (record.standing == Standing::failed) return true;
   const Field facts = record.facts();
   const std::string started = facts["started"].text();
   if (started < filter.since || started.substr(0, filter.until.size()) > filter.until) return false;
@@ -88,6 +85,21 @@ bool admits(const AuditFilter& filter, const Record& record) {
   };
   return had("user", filter.user) && had("host", filter.host) &&
          (filter.contacted.empty() || std::ranges::any_of(hosts_of(facts), may_be_contacted));
+}
+
+}  // namespace
+
+std::optional<AuditedRun> audit_if_admitted(const Record& record, Trail trail, const AuditFilter& filter,
+                                            std::uint64_t upload_limit) {
+  base::Strings matches = filter.command.empty() ? base::Strings() : trail.with_command(filter.command);
+  const base::Strings paths = filter.path.empty() ? base::Strings() : trail.with_path(filter.path);
+  const bool found = matches.empty() == filter.command.empty() && paths.empty() == filter.path.empty();
+  if (record.standing != Standing::failed && !(found && admits(filter, record))) return std::nullopt;
+  AuditedRun run = audit_record(record, upload_limit);
+  matches.insert(matches.end(), paths.begin(), paths.end());
+  if (!matches.empty()) run.summary["matches"] = matches;
+  if (filter.keeps_actions) run.actions = std::move(trail.actions);
+  return run;
 }
 
 AuditedRun audit_record(const Record& record, std::uint64_t upload_limit) {
@@ -106,7 +118,9 @@ std::vector<AuditedRun> audit(const std::vector<Folder>& folders, const Keyring&
   std::vector<AuditedRun> runs;
   for (const Folder& folder : folders) {
     const Record record = open_record(folder, keyring);
-    if (admits(filter, record)) runs.push_back(audit_record(record, upload_limit));
+    Trail trail = filter.needs_trail() ? read_trail(folder.path) : Trail();
+    if (auto run = audit_if_admitted(record, std::move(trail), filter, upload_limit))
+      runs.push_back(std::move(*run));
   }
   sort_oldest_first(runs);
   return runs;
@@ -116,9 +130,10 @@ std::string audit_table(const std::vector<AuditedRun>& runs) {
   if (runs.empty()) return "No runs.\n";
   std::vector<base::Strings> table{{"RUN", "STARTED (UTC)", "BY", "RECEIPT", "OUTCOME", "COST", "FINDINGS"}};
   std::vector<base::Strings> details;
+  std::vector<base::Strings> matches;
   std::uint64_t verified = 0;
   double usd = 0;
-  for (const auto& [summary, findings] : runs) {
+  for (const auto& [summary, findings, actions] : runs) {
     const Field run(summary);
     const auto cell = [&](const char* key) { return one_line(run[key].text(), 64); };
     table.push_back({cell("run_id"), one_line(run["started"].text().substr(0, 16)),
@@ -128,11 +143,14 @@ std::string audit_table(const std::vector<AuditedRun>& runs) {
     for (const auto& [concern, detail] : findings)
       details.push_back(
           {cell("run_id"), std::string(name(concern->severity)), std::string(concern->id), one_line(detail)});
+    for (const std::string& match : run["matches"].texts())
+      matches.push_back({cell("run_id"), one_line(match)});
     if (!run["verified"].flag()) continue;
     ++verified;
     usd += run["usd"].number();
   }
-  return aligned(table) + (details.empty() ? "" : "\n" + aligned(details)) +
+  return aligned(table) + (matches.empty() ? "" : "\n" + aligned(matches)) +
+         (details.empty() ? "" : "\n" + aligned(details)) +
          fmt::format("\n{}, {} verified at a cost of {}; {}.\n", counted(runs.size(), "run"), verified,
                      policy::format_usd(usd), counted(details.size(), "finding"));
 }
@@ -140,7 +158,7 @@ std::string audit_table(const std::vector<AuditedRun>& runs) {
 std::string audit_csv(const std::vector<AuditedRun>& runs) {
   std::string text =
       "run_id,started,user,host,signer,outcome,commit,run_dir,verified,usd,severity,finding,detail\r\n";
-  for (const auto& [summary, findings] : runs) {
+  for (const auto& [summary, findings, actions] : runs) {
     const Field run(summary);
     std::string start;
     for (const char* key : {"run_id", "started", "user", "host", "signer", "outcome", "commit", "run_dir"})
@@ -156,7 +174,7 @@ std::string audit_csv(const std::vector<AuditedRun>& runs) {
 std::string audit_sarif(const std::vector<AuditedRun>& runs) {
   base::Json results = base::Json::array();
   std::map<std::string_view, const Concern*> met;
-  for (const auto& [summary, findings] : runs) {
+  for (const auto& [summary, findings, actions] : runs) {
     for (const Finding& finding : findings) {
       results.push_back(sarif_result(Field(summary), finding));
       met.emplace(finding.concern->id, finding.concern);

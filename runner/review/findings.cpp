@@ -7,6 +7,7 @@
 #include "policy/halt.h"
 #include "policy/pinned_variables.h"
 #include "policy/units.h"
+#include "runner/record/store.h"
 #include "runner/review/overview.h"
 
 namespace bulkhead::runner::review {
@@ -16,10 +17,17 @@ using enum Severity;
 
 constexpr Concern kVerificationFailed{"verification_failed", error, "The record does not verify",
                                       "Nothing that it says can be relied on."};
+constexpr Concern kLogUnreadable{"log_unreadable", error, "A log is missing or broken",
+                                 "Steps, actions or requests may have happened that are shown nowhere."};
 constexpr Concern kNeverEnded{"never_ended", error, "The run started and never ended",
                               "No receipt covers its last session. `bulkhead resume` finishes it."};
 constexpr Concern kKeyNotRevoked{"key_not_revoked", error, "A minted key was not revoked",
                                  "It may still be live. Revoke it at the provider."};
+constexpr Concern kCredentialInDiff{"credential_in_diff", warning, "The change holds a credential",
+                                    "Take it out before the result is shared, and replace it if it is real."};
+constexpr Concern kActionsOmitted{
+    "actions_omitted", warning, "Not every action was recorded",
+    "A step did more than its share of the journal holds. Its first and last actions are kept."};
 constexpr Concern kGuardTripped{"guard_tripped", warning, "A guard stopped the run",
                                 "The work broke a rule that keeps the check honest."};
 constexpr Concern kNeededReview{"needed_review", warning, "The green result needed a person's review",
@@ -40,6 +48,10 @@ constexpr Concern kCheckFilesChanged{"check_files_changed", warning, "Build or t
                                      "They have a say in what the check runs. Read these first."};
 constexpr Concern kAttestationUnchecked{"attestation_unchecked", note, "A countersignature was not counted",
                                         "Its key is not trusted here, or it is for another receipt."};
+constexpr Concern kCpuUnlimited{"cpu_unlimited", note, "Steps had no CPU limit",
+                                "None was asked for, and the host delegates no cgroup for the default one."};
+constexpr Concern kPatchMissing{"patch_missing", note, "The change is not in this folder",
+                                "The receipt names its commit, but there is nothing here to read or replay."};
 constexpr Concern kCheckTriedNetwork{"check_tried_network", note, "A check tried to reach the network",
                                      "It had none, so it may behave differently elsewhere."};
 constexpr Concern kPolicyAmended{"policy_amended", note, "Caps were changed when the run was resumed",
@@ -62,6 +74,14 @@ base::Strings operators_variables(Field settings) {
   for (const auto& pinned : policy::pinned_variables(hermetic))
     std::erase(names, pinned.substr(0, pinned.find('=')));
   return names;
+}
+
+bool lacks_its_patch(const Record& record) {
+  const Folder& folder = record.folder;
+  const bool is_copy =
+      folder.run_id.empty() && !folder.in_sink && !is_there(RunDir{folder.path}.repository());
+  return is_copy && record.verified() && !record.has_patch &&
+         record.facts()["commit"].text() != record.facts()["base_commit"].text();
 }
 
 class Inspection {
@@ -89,6 +109,11 @@ class Inspection {
     if (record.standing == Standing::failed) add(kVerificationFailed, record.faults);
     if (record.standing == Standing::never_ended) add(kNeverEnded, {last_seen});
     if (record.standing == Standing::in_progress) add(kInProgress, {last_seen});
+    base::Strings damage;
+    for (const std::string_view log : kPinnedLogs) damage.push_back(record.damage_to(log));
+    std::erase(damage, "");
+    add(kLogUnreadable, damage);
+    if (lacks_its_patch(record)) add(kPatchMissing, {"no " + kPatchFile});
     base::Strings unchecked;
     for (const auto& attestation : record.attestations) {
       if (!attestation.fault.empty()) unchecked.push_back(attestation.file + " " + attestation.fault);
@@ -101,6 +126,9 @@ class Inspection {
       add(kKeyNotRevoked, {error.text()});
     if (facts_["exit_status"].number() == kGuardStatus && !succeeded(facts_))
       add(kGuardTripped, {facts_["message"].text()});
+    add(kCredentialInDiff, facts_["credentials_in_result"].texts());
+    if (const auto omitted = facts_["actions"]["omitted"].count(); omitted > 0)
+      add(kActionsOmitted, {counted(omitted, "action")});
     add(kNeededReview, review_items(facts_));
     if (facts_["baseline_green"].flag())
       add(kGreenAtBaseline, {facts_["verdicts"]["baseline"]["oracle"].text()});
@@ -160,9 +188,18 @@ class Inspection {
 
   void isolation() {
     base::Strings missing;
-    for (const Field layer : facts_["missing_layers"].items())
-      missing.push_back(layer["name"].text() + " (" + layer["detail"].text() + ")");
+    base::Strings unlimited;
+    for (const Field layer : facts_["missing_layers"].items()) {
+      const std::string name = layer["name"].text();
+      // A limit that was asked for is enforced, or nothing runs.
+      if (name == "cpu limit") {
+        unlimited.push_back(layer["detail"].text());
+      } else {
+        missing.push_back(name + " (" + layer["detail"].text() + ")");
+      }
+    }
     add(kLayerMissing, missing);
+    add(kCpuUnlimited, unlimited);
     if (const auto attempts = facts_["exec_network_attempts"].count(); attempts > 0)
       add(kCheckTriedNetwork, {counted(attempts, "attempt")});
   }

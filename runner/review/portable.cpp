@@ -10,6 +10,7 @@
 #include "runner/receipt/endorsement.h"
 #include "runner/record/journal.h"
 #include "runner/record/store.h"
+#include "runner/review/trajectory.h"
 
 namespace bulkhead::runner::review {
 namespace {
@@ -45,10 +46,19 @@ void write_result(const Record& record, const base::Path& dir) {
   const std::string commit = record.facts()["commit"].text();
   write_patch(*repository, record.facts()["base_commit"].text(), commit, dir / kPatchFile);
   repository->export_bundle(commit, dir / kBundleFile);
-  base::write_file(dir / kManifestFile,
-                   endorse(dir, {std::string(kReceiptFile), kPatchFile, kBundleFile}, kExportType,
-                           {{"run_id", record.id()}, {"time", base::timestamp()}},
-                           SigningKey::load_or_create(state_dir())));
+}
+
+void write_manifest(const Record& record, const RunDir& to) {
+  base::Strings files{std::string(kReceiptFile)};
+  for (const std::string& name : {kPatchFile, kBundleFile, kTrajectoryFile}) {
+    if (exists(to.path / name)) files.push_back(name);
+  }
+  std::error_code none;
+  const auto outputs = std::distance(std::filesystem::directory_iterator(to.outputs(), none), {});
+  const base::Json says{
+      {"run_id", record.id()}, {"time", base::timestamp()}, {"files", files}, {"outputs", outputs}};
+  base::write_file(to.path / kManifestFile,
+                   endorse(to.path, files, kExportType, says, SigningKey::load_or_create(state_dir())));
 }
 
 // The folder was made under the user's umask, and its files are as open as it is.
@@ -82,6 +92,8 @@ base::Strings export_run(const Record& record, const base::Path& target, bool wi
   for (const auto& name : names) copy_file(from.path / name, to.path / name);
   if (with_output) copy_step_output(from, to);
   if (exists(from.repository())) write_result(record, to.path);
+  base::write_file(to.path / kTrajectoryFile, trajectory_of(record, with_output));
+  write_manifest(record, to);
   // The run may have been resumed while it was being copied.
   open_record({to.path, ""}, Keyring({}, {})).require_verified();
   open_like_folder(to.path);

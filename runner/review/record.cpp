@@ -7,6 +7,7 @@
 #include "runner/receipt/account.h"
 #include "runner/receipt/endorsement.h"
 #include "runner/record/store.h"
+#include "runner/review/export_check.h"
 
 namespace bulkhead::runner::review {
 namespace {
@@ -15,12 +16,6 @@ constexpr std::string_view kAttestationPrefix = "attestation-";
 constexpr std::size_t kMostAttestations = 100;
 constexpr std::size_t kShownKeyId = 16;
 constexpr int kDeepestSearch = 32;
-
-// Whatever it is, even a dangling link.
-bool is_there(const base::Path& path) {
-  std::error_code missing;
-  return exists(symlink_status(path, missing));
-}
 
 std::vector<base::Path> entries_of(const base::Path& dir) {
   std::error_code error;
@@ -50,17 +45,6 @@ void collect_folders(const base::Path& dir, int depth, std::vector<Folder>& foun
   }
 }
 
-// The receipt pins the commit but not the patch, which the same key signs for when it is exported.
-void check_export(Record& record, const Keyring& keyring) {
-  const base::Path& dir = record.folder.path;
-  if (!is_there(dir / kPatchFile) && !is_there(dir / kBundleFile)) return;
-  const auto signer = std::ranges::find(keyring.keys(), record.signer, &PublicKey::id);
-  const Endorsement manifest = check_endorsement(
-      dir / kManifestFile, {std::string(kReceiptFile), kPatchFile, kBundleFile}, kExportType, {&*signer, 1});
-  record.has_patch = manifest.fault.empty();
-  if (!record.has_patch) record.faults.push_back(kManifestFile + " " + manifest.fault);
-}
-
 void read_attestations(Record& record, const Keyring& keyring) {
   for (const auto& file : entries_of(record.folder.path)) {
     const std::string name = file.filename();
@@ -82,7 +66,15 @@ void fall_back_on_logs(Record& record, bool only_unsigned) {
   record.predicate = account_of_journal(run.journal(), "");
   record.predicate.update(account_of_traffic(run.proxy_log()));
   const Field facts = record.facts();
-  if (record.folder.live || (!record.folder.run_id.empty() && RunLock::holder(run))) {
+  if (record.folder.in_sink && !is_there(run.receipt()) && !is_there(run.proxy_log())) {
+    std::erase_if(record.faults, [&](const std::string& fault) {
+      return fault.starts_with(run.proxy_log().filename().native());
+    });
+    only_unsigned = record.faults.size() == 1;
+  }
+  const bool live = record.folder.live || (!record.folder.run_id.empty() && RunLock::holder(run));
+  // The sink's files are replaced one by one, so those of a live run may disagree for a moment.
+  if (live && (only_unsigned || record.folder.in_sink)) {
     record.standing = Standing::in_progress;
   } else if (only_unsigned && !facts["started"].text().empty() && !facts["halt_reason"].present()) {
     record.standing = Standing::never_ended;
@@ -90,6 +82,11 @@ void fall_back_on_logs(Record& record, bool only_unsigned) {
 }
 
 }  // namespace
+
+bool is_there(const base::Path& path) {
+  std::error_code missing;
+  return exists(symlink_status(path, missing));
+}
 
 Keyring::Keyring(const base::Strings& files, const base::Strings& folders) {
   std::vector<base::Path> all(files.begin(), files.end());
@@ -156,6 +153,13 @@ std::string Record::id() const {
   if (!folder.run_id.empty()) return folder.run_id;
   const std::string stated = facts()["run_id"].text();
   return stated.empty() ? folder.path.filename().string() : stated;
+}
+
+std::string Record::damage_to(std::string_view log) const {
+  const auto damaged = std::ranges::find_if(faults, [&](const std::string& fault) {
+    return fault.starts_with(log) && fault.find("were not signed") == std::string::npos;
+  });
+  return standing != Standing::failed || damaged == faults.end() ? "" : *damaged;
 }
 
 void Record::require_verified() const {

@@ -13,6 +13,7 @@ namespace bulkhead::runner::review {
 
 inline const std::string kPatchFile = "result.patch";
 inline const std::string kBundleFile = "result.bundle";
+inline const std::string kTrajectoryFile = "trajectory.json";
 inline const std::string kManifestFile = "export.json";
 
 // The signers that a reviewer trusts.
@@ -36,9 +37,13 @@ class Keyring {
 
 struct Folder {
   base::Path path;
-  std::string run_id;  // when it is in this user's store
-  bool live = false;   // for one that is not, whether its run is known to be going
+  std::string run_id;    // when it is in this user's store
+  bool live = false;     // for one that is not, whether its run is known to be going
+  bool in_sink = false;  // which never gets a patch, and gets the proxy's log only with a receipt
 };
+
+// Whatever it is, even a dangling link.
+bool is_there(const base::Path& path);
 
 // A run's id, a folder, a receipt's path, or nothing for this repository's latest run.
 Folder choose_folder(const std::string& word);
@@ -73,6 +78,8 @@ struct Record {
   Field facts() const { return Field(predicate); }
   // The run's id, or else the folder's name.
   std::string id() const;
+  // What is wrong with that log, if anything but that it has unsigned records. Then it can't be read in full.
+  std::string damage_to(std::string_view log) const;
   // Throws policy::Halt, naming each fault.
   void require_verified() const;
 };

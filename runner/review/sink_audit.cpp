@@ -68,7 +68,7 @@ Keyring signers_of(const UsersFile& user) {
 }
 
 // Reads it through a folder of the auditor's own, whose names lead to the descriptors.
-Record open_entry(const UsersFile& entry, const Keyring& keyring) {
+std::pair<Record, Trail> open_entry(const UsersFile& entry, const Keyring& keyring, bool with_trail) {
   const auto is_live = [&] { return RunLock::holder({entry.path()}).has_value(); };
   const bool was_live = is_live();
   const base::HeldFolder view;
@@ -80,7 +80,8 @@ Record open_entry(const UsersFile& entry, const Keyring& keyring) {
   show(kReceiptFile);
   std::ranges::for_each(kPinnedLogs, show);
   // The run may have begun or ended meanwhile.
-  return open_record({.path = view.path(), .live = was_live || is_live()}, keyring);
+  return {open_record({.path = view.path(), .live = was_live || is_live(), .in_sink = true}, keyring),
+          with_trail ? read_trail(view.path()) : Trail()};
 }
 
 // An account may have been renamed or removed since, so a name counts only if it is now another's.
@@ -116,12 +117,12 @@ struct SinkAudit {
     }
   }
 
-  void add_record(const Record& record, uid_t owner) {
+  void add_record(const Record& record, Trail trail, uid_t owner) {
     if (names_another_user(record, owner)) {
       runs.push_back(blamed(audit_record(record, upload_limit), owner,
                             {&kWrongOwner, fmt::format("uid {} handed it in", owner)}));
-    } else if (admits(filter, record)) {
-      runs.push_back(audit_record(record, upload_limit));
+    } else if (auto run = audit_if_admitted(record, std::move(trail), filter, upload_limit)) {
+      runs.push_back(std::move(*run));
     }
   }
 
@@ -132,9 +133,9 @@ struct SinkAudit {
     for (const std::string& name : names_in(user.path(), std::filesystem::file_type::directory)) {
       if (name == host::kSignersFolder) continue;
       attempt(folder / name, owner, [&] {
-        Record record = open_entry(user.child(name, S_IFDIR), signers);
+        auto [record, trail] = open_entry(user.child(name, S_IFDIR), signers, filter.needs_trail());
         record.folder.path = folder / name;
-        add_record(record, owner);
+        add_record(record, std::move(trail), owner);
       });
     }
   }

@@ -9,6 +9,7 @@
 #include "runner/receipt/seal.h"
 #include "runner/record/status.h"
 #include "runner/session/recovery.h"
+#include "runner/session/secrecy.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -39,6 +40,7 @@ void record_halt(Journal& journal, records::Halted halted) {
   if (journal.state().commit != before) halted.commit = journal.state().commit;
   halted.warnings.insert(halted.warnings.end(), unrecorded.begin(), unrecorded.end());
   if (unrecorded.empty()) clone::remove_large_tree(journal.run().scratch());
+  record_credentials_in(journal, halted.commit.empty() ? journal.state().commit : halted.commit);
   journal.log(halted);
   seal_run(journal);
 }
@@ -47,6 +49,7 @@ base::Strings recover_crashed_run(const RunDir& run, const EventVisitor& observe
   require_sealed_history(run.path, state_dir());
   withdraw_lost_effects(run, observer);
   Journal journal(run, observer);
+  if (has_open_turn(run)) mask_secrets(journal, stored_settings(run));
   return rescue_turns(journal);
 }
 
@@ -67,6 +70,7 @@ void record_halt_of_crashed_run(const RunDir& run, const Conclusion& end) {
   if (exists(keys)) const base::ChainedLog revoked(keys);
   withdraw_lost_effects(run);
   Journal journal(run);
+  mask_secrets(journal, stored_settings(run));
   record_halt(journal,
               with_conclusion({.warnings = credentials::key_warnings(credentials::credential_history(keys)),
                                .cost = cost_of(credentials::recorded_spend(run.spend_ledger()))},

@@ -21,6 +21,7 @@
 #include "runner/session/halting.h"
 #include "runner/session/preflight.h"
 #include "runner/session/recovery.h"
+#include "runner/session/secrecy.h"
 #include "runner/session/trial.h"
 
 namespace bulkhead::runner {
@@ -198,7 +199,8 @@ RunDir start_run(const NewRun& plan, const Driver& driver, const SessionHooks& h
     base::throw_if_interrupted();
     base::write_file(run.proxy_log(), "");
     store_json(run.settings(), policy::settings_to_json(plan.settings));
-    journal.emplace(run, hooks.event).log(run_started(plan, run, *repository));
+    mask_secrets(journal.emplace(run, hooks.event), plan.settings);
+    journal->log(run_started(plan, run, *repository));
     journal->sync();
     store_summary(run, journal->state());
   } catch (...) {
@@ -229,6 +231,7 @@ void resume_run(const Resumption& plan, const Driver& driver, const SessionHooks
 
   if (!before_resuming.halt_reason) withdraw_lost_effects(run, hooks.event);
   Journal journal(run, hooks.event);
+  mask_secrets(journal, settings);
 
   // From here the old receipt no longer matches the journal, so the run must stop counting as halted.
   RunState unhalted = journal.state();

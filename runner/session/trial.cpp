@@ -2,6 +2,7 @@
 
 #include "base/held_folder.h"
 #include "runner/host/admission.h"
+#include "runner/session/secrecy.h"
 #include "runner/session/session.h"
 
 namespace bulkhead::runner {
@@ -30,6 +31,7 @@ void run_trial(Trial trial, const std::function<void(Engine&)>& work) {
   const auto repository = clone::Repository::create(run.repository(), trial.source, cache_dir());
   if (trial.prepare) trial.prepare(*repository);
   Journal journal(run, trial.event);
+  mask_secrets(journal, settings);
   Uplink uplink(settings, run);
   Engine engine({.settings = settings,
                  .repository = *repository,

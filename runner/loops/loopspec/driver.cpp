@@ -92,7 +92,7 @@ class SpecLoop {
     for (const auto& [name, value] : scope_.state) {
       if (!value.is(Value::Kind::undefined)) state[name] = value.json();
     }
-    if (const std::string text = base::to_text(state); text.size() > kReportedStateLimit) {
+    if (const std::string text = engine_.mask().apply(base::to_text(state)); text.size() > kReportedStateLimit) {
       const base::Path file = engine_.run().path / "state.json";
       base::write_file_atomically(file, text);
       result["state_file"] = {{"path", file.string()}, {"sha256", base::sha256_hex(text)}};

@@ -1,0 +1,75 @@
+#include "runner/session/secrecy.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "base/system.h"
+#include "clone/repository.h"
+#include "runner/egress/gateway.h"
+#include "runner/scan/credentials.h"
+
+namespace bulkhead::runner {
+namespace {
+
+constexpr std::size_t kLargestFileSearched = 8 << 20;
+constexpr std::size_t kMostBytesSearched = 256 << 20;
+constexpr std::size_t kMostPlaces = 100;
+
+// Many variables that are passed on hold a setting, which may well be in the code too.
+bool is_credential(const Mask::Value& value) {
+  if (!value.restorable) return value.name != kRunTokenName;
+  const std::string name = base::to_lower(value.name);
+  return std::ranges::any_of(std::array{"token", "key", "secret", "pass", "auth", "credential"},
+                             [&](const char* word) { return name.find(word) != std::string::npos; });
+}
+
+void add_places(const std::string& path, const std::string& text,
+                const std::function<std::string()>& earlier_text, const Mask& mask, base::Strings& places) {
+  std::vector<std::pair<std::string, std::string_view>> found;
+  for (const auto& [kind, credential] : find_credentials(text)) found.emplace_back(kind, credential);
+  for (const Mask::Value& value : mask.values()) {
+    const std::size_t at = is_credential(value) ? text.find(value.text) : std::string::npos;
+    if (at != std::string::npos)
+      found.emplace_back("the value of " + value.name, std::string_view(text).substr(at, value.text.size()));
+  }
+  const std::string earlier = found.empty() ? "" : earlier_text();
+  for (const auto& [kind, credential] : found) {
+    if (places.size() >= kMostPlaces || earlier.find(credential) != std::string::npos) continue;
+    const auto line = 1 + std::count(text.data(), std::to_address(credential.begin()), '\n');
+    places.push_back(fmt::format("{}:{}: {}", mask.apply(path), line, kind));
+  }
+}
+
+}  // namespace
+
+void mask_secrets(Journal& journal, const policy::RunSettings& settings) {
+  const auto add = [&](const std::string& name, bool restorable) {
+    journal.mask().add({name, std::string(base::trim(base::env(name).value_or(""))), restorable});
+  };
+  for (const std::string& name : secret_variables(settings.egress, settings.model)) add(name, false);
+  for (const std::string& name : secret_variables({}, settings.oversight.judge.model)) add(name, false);
+  for (const std::string& variable : settings.zones.env) {
+    if (variable.find('=') == std::string::npos) add(variable, true);
+  }
+}
+
+void record_credentials_in(Journal& journal, const std::string& commit) {
+  const std::string baseline = journal.state().base_commit;
+  if (commit.empty() || commit == baseline || !exists(journal.run().repository())) return;
+  const auto repository = clone::Repository::open(journal.run().repository());
+  const auto read = [&](const std::string& version, const std::string& path) {
+    return repository->read(version, path, kLargestFileSearched).value_or("");
+  };
+  records::CredentialsFound found{commit};
+  std::size_t searched = 0;
+  for (const clone::Change& change : repository->changes(baseline, commit)) {
+    if (searched > kMostBytesSearched) break;
+    const std::string text = read(commit, change.path);
+    searched += text.size();
+    add_places(change.path, text, [&] { return read(baseline, change.path); }, journal.mask(), found.places);
+  }
+  if (!found.places.empty()) journal.log(found);
+}
+
+}  // namespace bulkhead::runner
