@@ -8,6 +8,7 @@
 #include "credentials/daily_spend.h"
 #include "credentials/dialects/reply_reader.h"
 #include "credentials/ledger.h"
+#include "credentials/logins/login.h"
 #include "credentials/reply_filter.h"
 #include "credentials/vetted_request.h"
 
@@ -81,6 +82,7 @@ struct Broker::State {
         ledger(given.ledger),
         expiry(std::chrono::system_clock::now() + given.model.token_lifetime) {
     if (!given.daily_spend.empty()) daily.emplace(given.daily_spend);
+    prices.mark_up([&](std::string_view model) { return login_markup(given.model, model); });
   }
 
   // Output tokens that the request may still have, with `held` set aside for others.
@@ -240,6 +242,7 @@ std::variant<Refusal, Wait, std::unique_ptr<Meter>> Broker::admit(ModelRequest& 
   VettedRequest vetted;
   try {
     vetted = vet_request(request, state.provider);
+    vet_for_login(state.config.model, vetted);
   } catch (const Unacceptable& why) {
     return refusal(why.status(), why.what());
   }
@@ -250,7 +253,9 @@ std::variant<Refusal, Wait, std::unique_ptr<Meter>> Broker::admit(ModelRequest& 
   if (vetted.route->billed) {
     const Price& price = state.prices.of(vetted.model);
     const Quote quote(price, vetted.most_input_tokens(price), vetted.may_cache_for_an_hour());
-    const auto bound = vetted.demand.output_limit ? vetted.demand.output_limit : price.max_output;
+    const bool can_limit = takes_output_limit(state.config.model);
+    const auto bound =
+        can_limit && vetted.demand.output_limit ? vetted.demand.output_limit : price.max_output;
     const std::uint64_t wanted = bound.value_or(kImposedOutputLimit);
     const Balance& balance = state.ledger.balance();
     std::optional<DailySpend::Tally> today;
@@ -259,7 +264,7 @@ std::variant<Refusal, Wait, std::unique_ptr<Meter>> Broker::admit(ModelRequest& 
     const std::uint64_t room = today ? std::min(own_room, state.room_today(quote, *today)) : own_room;
     if (room < wanted) lowered = room < own_room ? Lowered::by_day : Lowered::by_budget;
     if (room < wanted && !balance.reservations.empty()) return Wait{};
-    if (room < std::min(wanted, kLeastUsefulOutput)) {
+    if (room < (can_limit ? std::min(wanted, kLeastUsefulOutput) : wanted)) {
       note_shortfall(state.turn, lowered);
       return budget_refusal(vetted.demand);
     }

@@ -4,6 +4,8 @@
 
 #include "base/json.h"
 #include "credentials/keeper.h"
+#include "credentials/logins/login.h"
+#include "credentials/logins/login_keeper.h"
 #include "credentials/prices.h"
 #include "credentials/provider.h"
 #include "policy/halt.h"
@@ -49,11 +51,13 @@ void check_minting(const policy::ModelSettings& model) {
     throw UsageError(fmt::format("no API key: {}, which --key-env names, is not set; export it", variable));
   }
   const bool anthropic = model.provider == "anthropic";
-  if (anthropic && base::env("CLAUDE_CODE_USE_BEDROCK")) refuse_cloud_platform("Amazon Bedrock");
-  if (anthropic && base::env("CLAUDE_CODE_USE_VERTEX")) refuse_cloud_platform("Google Vertex AI");
+  if (anthropic && base::env("CLAUDE_CODE_USE_BEDROCK")) require_login("bedrock");
+  if (anthropic && base::env("CLAUDE_CODE_USE_VERTEX")) require_login("vertex");
+  const char* other_way = anthropic ? " (or CLAUDE_CODE_OAUTH_TOKEN, from `claude setup-token`)" : "";
+  if (model.provider == "openai") other_way = " (or pass --login chatgpt, for Codex's sign-in)";
   throw UsageError(fmt::format(
       "no API key for {}: set {}{}, name another variable with --key-env, or mint a key with --mint-cmd",
-      model.provider, variable, anthropic ? " (or CLAUDE_CODE_OAUTH_TOKEN, from `claude setup-token`)" : ""));
+      model.provider, variable, other_way));
 }
 
 std::string read_key(const policy::ModelSettings& model) {
@@ -74,7 +78,7 @@ std::string read_key(const policy::ModelSettings& model) {
 }  // namespace
 
 std::string key_variable(const policy::ModelSettings& model) {
-  if (model.provider.empty() || !model.key_env.empty()) return model.key_env;
+  if (model.provider.empty() || !model.key_env.empty() || !model.login.empty()) return model.key_env;
   if (model.mint_service == "openrouter") return "OPENROUTER_MANAGEMENT_KEY";
   if (model.mint_service == "litellm") return "LITELLM_MASTER_KEY";
   std::string usual(find_provider(model.provider).key_variable);
@@ -86,6 +90,7 @@ std::string key_variable(const policy::ModelSettings& model) {
 }
 
 void check_model_settings(const policy::ModelSettings& model) {
+  check_login_settings(model);
   if (model.provider.empty()) {
     if (model.endpoint.empty() && model.key_env.empty() && !mints(model) && model.revoke_command.empty())
       return;
@@ -100,7 +105,8 @@ void check_model_settings(const policy::ModelSettings& model) {
   configured_prices();
   for (const std::string& entry : model.prices) check_price(entry);
   check_minting(model);
-  if (model.mint_command.empty()) read_key(model);
+  if (model.login.empty() && model.mint_command.empty()) read_key(model);
+  if (!model.login.empty() && !login_is_renewed(model)) login_from_variables(model);
 }
 
 base::Json credential_history(const base::Path& history) {
@@ -121,12 +127,17 @@ Credential::Credential(const policy::ModelSettings& model, const policy::BudgetP
   config_.model.prices = configured_prices();
   config_.model.prices.insert(config_.model.prices.end(), model.prices.begin(), model.prices.end());
   config_.token = "bulkhead-" + base::to_hex(base::random_bytes(kTokenBytes));
-  if (!mints(model)) {
+  if (login_is_renewed(model)) {
+    login_keeper_ = std::make_unique<LoginKeeper>(model, egress_proxy);
+    login_ = login_keeper_->first();
+  } else if (!model.login.empty()) {
+    login_ = login_from_variables(model);
+  } else if (mints(model)) {
+    keeper_ = std::make_unique<Keeper>(history);
+    config_.key = keeper_->mint(config_.model, budget, egress_proxy);
+  } else {
     config_.key = read_key(model);
-    return;
   }
-  keeper_ = std::make_unique<Keeper>(history);
-  config_.key = keeper_->mint(config_.model, budget, egress_proxy);
 }
 
 Credential::~Credential() = default;
@@ -135,6 +146,10 @@ BrokerConfig Credential::broker_config(const base::Path& ledger) const {
   BrokerConfig config = config_;
   config.ledger = ledger;
   return config;
+}
+
+int Credential::login_channel() const {
+  return login_keeper_ ? login_keeper_->channel() : -1;
 }
 
 base::Environment Credential::zone_environment() const {
@@ -151,6 +166,7 @@ base::Json Credential::close() {
   const policy::ModelSettings& model = config_.model;
   std::string source = config_.key.empty() ? "none" : "variable";
   if (mints(model)) source = model.mint_service.empty() ? "command" : model.mint_service;
+  if (!model.login.empty()) source = model.login;
   base::Json history{{"provider", model.provider}, {"source", source}, {"key_env", model.key_env}};
   history.update(summarise_keys(keeper_ ? keeper_->revoke() : base::Json::array()));
   return history;

@@ -6,17 +6,20 @@
 #include "base/json_fwd.h"
 #include "base/system.h"
 #include "credentials/broker.h"
+#include "credentials/logins/login_secret.h"
 #include "policy/model.h"
 
 namespace bulkhead::credentials {
 
 class Keeper;
+class LoginKeeper;
 
 // Throws policy::UsageError unless a run could get a key with these settings. Mints nothing.
 void check_model_settings(const policy::ModelSettings& model);
 
 // The variable of bulkhead's own that holds the key, or in which --revoke-cmd gets it, or that holds the
-// minting service's management key. Empty for a run with no model.
+// minting service's management key. Empty for a run with no model, and for a login unless
+// --key-env names one.
 std::string key_variable(const policy::ModelSettings& model);
 
 inline constexpr const char* kKeyHistoryName = "credential.jsonl";
@@ -37,6 +40,9 @@ class Credential {
   ~Credential();
 
   BrokerConfig broker_config(const base::Path& ledger) const;
+  // With --login: its secret, and the channel on which the proxy has it renewed, or -1.
+  const LoginSecret& login() const { return login_; }
+  int login_channel() const;
   // The token, under the names that the provider's clients read.
   base::Environment zone_environment() const;
   // Revokes a minted key, and returns the credential's history for the receipt. It has an "error" member
@@ -46,6 +52,8 @@ class Credential {
  private:
   BrokerConfig config_;
   std::unique_ptr<Keeper> keeper_;
+  LoginSecret login_;
+  std::unique_ptr<LoginKeeper> login_keeper_;
 };
 
 }  // namespace bulkhead::credentials

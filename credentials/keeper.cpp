@@ -21,23 +21,19 @@ namespace {
 
 constexpr std::size_t kLongestKey = 8192;
 
-// CBOR, because variables, commands and paths need not be UTF-8.
-std::string encode_order(const policy::ModelSettings& model, const policy::BudgetPolicy& budget,
+base::Json minting_order(const policy::ModelSettings& model, const policy::BudgetPolicy& budget,
                          const base::Path& history, const std::string& egress_proxy) {
   const Endpoint endpoint = find_endpoint(model);
-  std::string bytes;
-  base::Json::to_cbor({{"service", model.mint_service},
-                       {"mint_command", model.mint_command},
-                       {"revoke_command", model.revoke_command},
-                       {"key_env", model.key_env},
-                       {"base_url", endpoint.origin + endpoint.prefix},
-                       {"egress_proxy", egress_proxy},
-                       {"cap_usd", budget.usd},
-                       {"lifetime_s", std::chrono::ceil<std::chrono::seconds>(model.token_lifetime).count()},
-                       {"history", history.string()},
-                       {"env", base::own_environment()}},
-                      bytes);
-  return bytes;
+  return {{"service", model.mint_service},
+          {"mint_command", model.mint_command},
+          {"revoke_command", model.revoke_command},
+          {"key_env", model.key_env},
+          {"base_url", endpoint.origin + endpoint.prefix},
+          {"egress_proxy", egress_proxy},
+          {"cap_usd", budget.usd},
+          {"lifetime_s", std::chrono::ceil<std::chrono::seconds>(model.token_lifetime).count()},
+          {"history", history.string()},
+          {"env", base::own_environment()}};
 }
 
 }  // namespace
@@ -78,11 +74,29 @@ base::Json summarise_keys(const base::Json& events) {
   return summary;
 }
 
-Keeper::Keeper(base::Path history) : history_(std::move(history)) {
+base::Child start_keeper(base::Channel& channel) {
   auto [ours, theirs] = base::Channel::pair();
-  channel_ = std::move(ours);
-  process_ = base::Child(
+  channel = std::move(ours);
+  return base::Child(
       {.argv = {base::helper_program("bulkhead-keeper")}, .err = STDERR_FILENO, .extra = {theirs.fd()}});
+}
+
+base::Json order_from_keeper(const base::Channel& channel, const base::Json& order) {
+  // CBOR, because variables, commands and paths need not be UTF-8.
+  std::string bytes;
+  base::Json::to_cbor(order, bytes);
+  channel.send(bytes);
+  std::array<pollfd, 2> watched{{{channel.fd(), POLLIN}, {base::interrupt_fd(), POLLIN}}};
+  while (watched[0].revents == 0) {
+    base::checked("poll", [&] { return ::poll(watched.data(), watched.size(), -1); });
+    base::throw_if_interrupted();
+  }
+  const auto message = channel.receive(kKeeperMessageLimit);
+  return message ? base::Json::parse(message->bytes) : base::Json::object();
+}
+
+Keeper::Keeper(base::Path history) : history_(std::move(history)) {
+  process_ = start_keeper(channel_);
 }
 
 Keeper::~Keeper() {
@@ -94,14 +108,7 @@ Keeper::~Keeper() {
 
 std::string Keeper::mint(const policy::ModelSettings& model, const policy::BudgetPolicy& budget,
                          const std::string& egress_proxy) {
-  channel_.send(encode_order(model, budget, history_, egress_proxy));
-  std::array<pollfd, 2> watched{{{channel_.fd(), POLLIN}, {base::interrupt_fd(), POLLIN}}};
-  while (watched[0].revents == 0) {
-    base::checked("poll", [&] { return ::poll(watched.data(), watched.size(), -1); });
-    base::throw_if_interrupted();
-  }
-  const auto message = channel_.receive(kKeeperMessageLimit);
-  const base::Json answer = message ? base::Json::parse(message->bytes) : base::Json::object();
+  const base::Json answer = order_from_keeper(channel_, minting_order(model, budget, history_, egress_proxy));
   if (!answer.contains("key")) {
     process_.wait();
     throw policy::Halt(policy::HaltReason::credential_scope_invalid,

@@ -22,6 +22,11 @@ bool is_key(std::string_view text);
 base::Json read_key_events(const base::Path& history);
 base::Json summarise_keys(const base::Json& events);
 
+// Starts the program, and makes `channel` the way to it.
+base::Child start_keeper(base::Channel& channel);
+// Returns the first answer, which is an empty object if the keeper has ended. May throw base::Interrupted.
+base::Json order_from_keeper(const base::Channel& channel, const base::Json& order);
+
 // The controller's end of bulkhead-keeper. That program runs in a session of its own and mints the key
 // itself, so there is no moment at which killing the controller would leave a key alive.
 class Keeper {

@@ -136,6 +136,16 @@ const Price* Prices::find(std::string_view model) const {
   return nullptr;
 }
 
+void Prices::mark_up(const std::function<double(std::string_view model)>& factor) {
+  const auto raise = [](Price& price, double by) {
+    if (price.source == Price::Source::user) return;
+    for (Rates* rates : {&price.rates, &price.long_rates})
+      *rates = {rates->input * by, rates->output * by, rates->cache_read * by, rates->cache_write * by};
+  };
+  for (auto& [model, price] : models_) raise(price, factor(model));
+  raise(unknown_, factor(""));
+}
+
 const Price& Prices::of(std::string_view model) const {
   const Price* known = find(model);
   return known != nullptr ? *known : unknown_;

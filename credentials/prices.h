@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <map>
 #include <optional>
@@ -48,6 +49,8 @@ class Prices {
 
   // An unknown model gets the provider's dearest rates.
   const Price& of(std::string_view model) const;
+  // Multiplies every price but the operator's own by the factor for its model, or for "" if it has none.
+  void mark_up(const std::function<double(std::string_view model)>& factor);
 
  private:
   const Price* find(std::string_view model) const;

@@ -5,16 +5,17 @@
 
 #include <fmt/format.h>
 
+#include "credentials/logins/login.h"
+#include "credentials/logins/platform.h"
 #include "policy/halt.h"
 #include "policy/net/host.h"
 
 namespace bulkhead::credentials {
 
-void refuse_cloud_platform(std::string_view platform) {
-  throw policy::UsageError(fmt::format(
-      "{} is not supported, because it takes cloud credentials rather than one key. Put a gateway such as "
-      "LiteLLM in front of it, and pass --model-provider anthropic --model-endpoint GATEWAY_URL",
-      platform));
+void require_login(const std::string& login) {
+  const Platform& platform = *find_platform({.login = login});
+  throw policy::UsageError(fmt::format("{} is reached with --login {} and --model-provider {}",
+                                       platform.title, login, base::join(platform.providers, " or ")));
 }
 
 const Dialect& dialect_of(const policy::ModelRoute& route) {
@@ -36,15 +37,18 @@ const Dialect& dialect_of(const policy::ModelRoute& route) {
 const Provider& find_provider(std::string_view name) {
   const auto found = std::ranges::find(policy::providers(), name, &Provider::name);
   if (found != policy::providers().end()) return *found;
-  if (base::to_lower(name).find("bedrock") != std::string::npos) refuse_cloud_platform("Amazon Bedrock");
-  if (base::to_lower(name).find("vertex") != std::string::npos) refuse_cloud_platform("Google Vertex AI");
+  for (const char* login : {"bedrock", "vertex", "chatgpt"}) {
+    if (base::to_lower(name).find(login) != std::string::npos) require_login(login);
+  }
   throw policy::UsageError(
       fmt::format("unknown model provider '{}': choose one of {}", name, base::join(provider_names(), ", ")));
 }
 
 Endpoint find_endpoint(const policy::ModelSettings& model) {
   const Provider& provider = find_provider(model.provider);
+  const std::string platform_url = login_url(model);
   std::string_view url = model.endpoint;
+  if (url.empty()) url = platform_url;
   if (url.empty()) url = provider.default_endpoint;
   if (url.empty()) url = provider.origin;
 
@@ -60,8 +64,8 @@ Endpoint find_endpoint(const policy::ModelSettings& model) {
         "name or query; for example https://gateway.example.com/anthropic");
   }
   const auto has = [&](const char* part) { return endpoint.origin.find(part) != std::string::npos; };
-  if (has("bedrock") && (has(".amazonaws.com") || has(".api.aws"))) refuse_cloud_platform("Amazon Bedrock");
-  if (has("aiplatform.googleapis.com")) refuse_cloud_platform("Google Vertex AI");
+  if (model.login.empty() && has("bedrock-runtime") && has(".amazonaws.com")) require_login("bedrock");
+  if (model.login.empty() && has("aiplatform.") && has(".googleapis.com")) require_login("vertex");
 
   while (path.ends_with('/')) path.remove_suffix(1);
   // Gateways publish their base URL with the API's root on it, and each route brings its own.

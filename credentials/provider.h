@@ -20,8 +20,8 @@ inline constexpr std::string_view kSubscriptionVariable = "CLAUDE_CODE_OAUTH_TOK
 // Throws policy::UsageError, naming the known ones.
 const Provider& find_provider(std::string_view name);
 
-// For Amazon Bedrock and its like. Throws policy::UsageError, with the way round.
-[[noreturn]] void refuse_cloud_platform(std::string_view platform);
+// For settings that point at a platform without its --login. Throws policy::UsageError.
+[[noreturn]] void require_login(const std::string& login);
 
 // Where admitted requests are sent.
 struct Endpoint {

@@ -158,6 +158,10 @@ Headers headers_within(const base::Json& error) {
 
 }  // namespace
 
+std::optional<Instant> read_instant(std::string_view text) {
+  return parse_instant(text);
+}
+
 Instant instant_now() {
   return std::chrono::ceil<milliseconds>(std::chrono::system_clock::now());
 }

@@ -14,6 +14,8 @@ namespace bulkhead::credentials {
 using Instant = std::chrono::sys_time<std::chrono::milliseconds>;
 
 Instant instant_now();
+// RFC 3339, an HTTP date or a Unix time.
+std::optional<Instant> read_instant(std::string_view text);
 
 // What one reply says. Times are on this machine's clock.
 struct RetryAdvice {

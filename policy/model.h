@@ -18,7 +18,12 @@ struct ModelSettings {
   std::string mint_command;
   std::string revoke_command;
   std::string mint_service;  // "openrouter" or "litellm"
-  base::Strings prices;      // MODEL=IN,OUT[,CACHE_READ[,CACHE_WRITE]]; the last for a model wins
+  std::string login;         // "chatgpt", "bedrock" or "vertex", in place of the provider's own key
+  std::string login_command;
+  std::string cloud_region;
+  std::string cloud_project;
+  base::Strings cloud_models;  // MODEL=ID; the last for a model wins
+  base::Strings prices;        // MODEL=IN,OUT[,CACHE_READ[,CACHE_WRITE]]; the last for a model wins
   // Of the zone's token and of a key that a service mints. A resumed run gets fresh ones.
   Duration token_lifetime = std::chrono::days(7);
   // The endpoint is the demo's own server. Never stored, since that server ends with its process.

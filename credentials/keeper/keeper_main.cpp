@@ -1,15 +1,16 @@
 // bulkhead-keeper: mints one key for the controller, and revokes it when the controller is done or dead.
-
-#include <poll.h>
+// Or, for --login, fetches a secret for the controller and then renews it whenever the proxy asks.
 
 #include <csignal>
-#include <cstdio>
 #include <optional>
 #include <thread>
 
 #include "base/chained_log.h"
 #include "credentials/keeper.h"
 #include "credentials/keeper/key_source.h"
+#include "credentials/keeper/login_source.h"
+#include "credentials/keeper/operator_command.h"
+#include "credentials/logins/login_keeper.h"
 
 namespace bulkhead::credentials {
 namespace {
@@ -18,13 +19,7 @@ using base::Json;
 
 constexpr int kRevokeAttempts = 3;
 constexpr std::chrono::milliseconds kRevokePause{500};
-
-void warn(const std::string& message) {
-  // The run's receipt waits for this process, so an unread standard error must not hold it up.
-  constexpr int kPatienceMs = 1000;
-  if (pollfd room{STDERR_FILENO, POLLOUT}; ::poll(&room, 1, kPatienceMs) <= 0) return;
-  std::fputs(("bulkhead: " + base::printable(message) + "\n").c_str(), stderr);
-}
+constexpr std::chrono::seconds kRenewalGap{1};
 
 class History {
  public:
@@ -99,6 +94,27 @@ void keep(const base::Channel& channel, const Json& order) {
   answer(channel, history.events());
 }
 
+Json renewal(LoginSource& source, bool refused) {
+  try {
+    return {{"login", pack_login(source.fetch(refused))}};
+  } catch (const std::exception& failure) {
+    warn(std::string("the login was not renewed: ") + failure.what());
+    return {{"error", ""}, {"lasting", dynamic_cast<const SignedOut*>(&failure) != nullptr}};
+  }
+}
+
+void keep_login(const base::Channel& channel, const Json& order) {
+  const auto source = make_login_source(order);
+  answer(channel, {{"login", pack_login(source->fetch(false))}});
+  auto next = std::chrono::steady_clock::now();
+  while (const auto question = channel.receive(kLoginRefused.size())) {
+    // The zone's calls prompt these questions, and must not be able to run the operator's command in a loop.
+    std::this_thread::sleep_until(next);
+    answer(channel, renewal(*source, question->bytes == kLoginRefused));
+    next = std::chrono::steady_clock::now() + kRenewalGap;
+  }
+}
+
 }  // namespace
 }  // namespace bulkhead::credentials
 
@@ -110,7 +126,9 @@ int main() {
   const base::Channel channel{base::Fd(credentials::kKeeperChannel)};
   try {
     const auto order = channel.receive(credentials::kKeeperMessageLimit);
-    if (order) credentials::keep(channel, base::Json::from_cbor(order->bytes));
+    if (!order) return 0;
+    const base::Json asked = base::Json::from_cbor(order->bytes);
+    (asked.contains("login") ? credentials::keep_login : credentials::keep)(channel, asked);
     return 0;
   } catch (const std::exception& error) {
     credentials::answer(channel, {{"error", error.what()}});

@@ -7,18 +7,14 @@
 
 #include "base/crypto.h"
 #include "base/json.h"
-#include "base/subprocess.h"
 #include "credentials/dialects/strict_json.h"
-#include "credentials/redactor.h"
+#include "credentials/keeper/operator_command.h"
 #include "credentials/services/client.h"
 
 namespace bulkhead::credentials {
 namespace {
 
 using base::Json;
-
-constexpr std::chrono::seconds kCommandTimeout{120};
-constexpr std::size_t kLongestExcerpt = 300;
 
 // The operator's own two commands. What they print on standard error is quoted only for a failure.
 class CommandSource final : public KeySource {
@@ -30,9 +26,9 @@ class CommandSource final : public KeySource {
         env_(order.at("env").get<base::Environment>()) {}
 
   MintedKey mint() override {
-    const base::Completed done = shell(mint_, env_);
+    const base::Completed done = run_operator_command(mint_, env_);
     const std::string key(base::trim(base::without_bom(done.out)));
-    const std::string fault = failure("--mint-cmd", done, key);
+    const std::string fault = command_failure("--mint-cmd", done, key);
     if (key.empty()) throw std::runtime_error(fault.empty() ? "--mint-cmd printed no key" : fault);
     return {key, "sha256:" + base::sha256_hex(key).substr(0, 16), fault};
   }
@@ -40,25 +36,11 @@ class CommandSource final : public KeySource {
   void revoke(const MintedKey& minted) override {
     base::Environment env = env_;
     env[variable_] = minted.key;
-    const std::string fault = failure("--revoke-cmd", shell(revoke_, env), minted.key);
+    const std::string fault = command_failure("--revoke-cmd", run_operator_command(revoke_, env), minted.key);
     if (!fault.empty()) throw std::runtime_error(fault);
   }
 
  private:
-  static base::Completed shell(const std::string& command, const base::Environment& env) {
-    return base::run({.argv = {"/bin/sh", "-c", command}, .env = env},
-                     {.timeout = kCommandTimeout, .output_limit = 1 << 20});
-  }
-
-  static std::string failure(const char* flag, const base::Completed& done, const std::string& key) {
-    if (done.timed_out) return fmt::format("{} did not finish in {} s", flag, kCommandTimeout.count());
-    if (done.status == 0) return "";
-    std::string said(base::trim(done.err));
-    for (const std::string_view line : base::lines(key)) said = redact(said, std::string(base::trim(line)));
-    said = base::printable(said.substr(said.size() - std::min(said.size(), kLongestExcerpt)));
-    return fmt::format("{} exited {}{}{}", flag, done.status, said.empty() ? "" : ": ", said);
-  }
-
   std::string mint_;
   std::string revoke_;
   std::string variable_;
@@ -87,9 +69,8 @@ class ServiceSource : public KeySource {
                                              .ca_file = ca_file_});
     // The body is not quoted, since services repeat keys in their errors.
     if (!reply.succeeded()) {
-      const bool denied = reply.status == 401 || reply.status == 403;
-      throw std::runtime_error(fmt::format("{} {}{} answered {}{}", method, base_url_, path, reply.status,
-                                           denied ? "; check that " + variable_ + " may manage keys" : ""));
+      throw std::runtime_error(
+          fmt::format("{} {}{} answered {}{}", method, base_url_, path, reply.status, remedy(reply)));
     }
     return parse_strictly(reply.body).value_or(nullptr);
   }
@@ -100,6 +81,16 @@ class ServiceSource : public KeySource {
   std::chrono::seconds lifetime_;
 
  private:
+  std::string remedy(const ServiceReply& reply) const {
+    if (reply.status == 401 || reply.status == 403) return "; check that " + variable_ + " may manage keys";
+    // LiteLLM's words for it, to its master key and to any other.
+    for (const char* phrase : {"DB not connected", "no_db_connection"}) {
+      if (reply.body.find(phrase) == std::string::npos) continue;
+      return "; this LiteLLM has no database to keep keys in: give it DATABASE_URL, or leave out --mint";
+    }
+    return "";
+  }
+
   std::string base_url_;
   std::string egress_proxy_;
   std::string variable_;

@@ -12,7 +12,7 @@
 namespace bulkhead::credentials {
 namespace {
 
-constexpr std::chrono::seconds kServiceTimeout{25};
+constexpr std::chrono::seconds kConnectTimeout{25};
 
 // The operator's own server is nearer than their proxy. A name that only the proxy can resolve is not.
 bool is_nearby(const policy::Host& host) {
@@ -40,8 +40,8 @@ ServiceReply call_service(const ServiceCall& call) {
   const std::string origin =
       (url->tls ? "https://" : "http://") + url->endpoint.text(policy::default_port(url->tls));
   httplib::Client client(origin);
-  client.set_connection_timeout(kServiceTimeout);
-  client.set_read_timeout(kServiceTimeout);
+  client.set_connection_timeout(kConnectTimeout);
+  client.set_read_timeout(call.patience);
   if (!call.ca_file.empty()) client.set_ca_cert_path(call.ca_file);
 
   httplib::Request request;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <string>
 
@@ -14,6 +15,7 @@ struct ServiceCall {
   std::string json_body;
   std::string egress_proxy;  // as --egress-proxy; a service with a private address is called directly
   std::string ca_file;       // in place of the system's authorities
+  std::chrono::seconds patience{25};  // for the reply
 };
 
 struct ServiceReply {

@@ -35,6 +35,7 @@ using enum Topic;
 
 constexpr Range kFromZero{0, 1e9};
 constexpr NotInPods kNativePods{"a pod's zones are native, and show the toolchains of its --image"};
+constexpr NotInPods kNoLogin{"a pod has only the keys in its Secret, and none of your logins"};
 constexpr NotInPods kNoPush{"a pod pushes nothing, and you fetch each result.bundle that you accept"};
 
 // The order is that of settings.json, by whose hash a fleet knows its loop. Never reorder or rename.
@@ -273,6 +274,19 @@ constexpr Setting kSettings[] = {
      Flag{model, "--revoke-cmd", "CMD"}},
     {AT(model.mint_service), kOpen, Scope::provider, "Mint a capped key for this run at that service",
      Flag{model, "--mint", "openrouter|litellm"}},
+    {AT(model.login), kPublished, kNoLogin, Scope::provider,
+     "Reach the provider's models through that account, not with its key",
+     Flag{model, "--login", "chatgpt|bedrock|vertex"}},
+    {AT(model.login_command), kPublished, kNoLogin, Scope::provider,
+     "Prints the cloud's token or credentials, and is run again as they expire",
+     Flag{model, "--login-cmd", "CMD"}},
+    {AT(model.cloud_region), kPublished, kNoLogin, Scope::provider, "The region of Bedrock or Vertex AI",
+     Flag{model, "--cloud-region", "REGION"}},
+    {AT(model.cloud_project), kPublished, kNoLogin, Scope::provider, "The Google Cloud project that pays",
+     Flag{model, "--cloud-project", "PROJECT"}},
+    {AT(model.cloud_models), kPublished, kNoLogin, Scope::provider,
+     "The cloud's own id for a model, such as an inference profile",
+     Flag{model, "--cloud-model", "MODEL=ID"}},
     {AT(model.prices), kOpen, kResumable, "A model's price in USD a million tokens",
      Flag{model, "--price", "MODEL=IN,OUT", Form::price}},
     {AT(model.token_lifetime), kOpen, kResumable, "When the agent's token expires",
@@ -324,6 +338,11 @@ constexpr Setting kSettings[] = {
     {AT(oversight.judge.model.mint_command), kOpen},
     {AT(oversight.judge.model.revoke_command), kOpen},
     {AT(oversight.judge.model.mint_service), kOpen},
+    {AT(oversight.judge.model.login), kPublished, kNoLogin},
+    {AT(oversight.judge.model.login_command), kPublished, kNoLogin},
+    {AT(oversight.judge.model.cloud_region), kPublished, kNoLogin},
+    {AT(oversight.judge.model.cloud_project), kPublished, kNoLogin},
+    {AT(oversight.judge.model.cloud_models), kPublished, kNoLogin},
     {AT(oversight.judge.model.prices), kOpen},
     {AT(oversight.judge.model.token_lifetime), kOpen},
     {AT(oversight.judge.model.scripted), Scope::process},

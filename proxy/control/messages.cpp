@@ -46,17 +46,19 @@ std::string encode(const Config& config) {
     secrets.push_back(pack(secret.grant, secret.value, secret.stand_in));
   return base::to_text(pack(config.run_dir.native(), settings, plan.mirrors, plan.model_origin,
                             plan.model_upstream, broker.token, broker.key, broker.ledger.native(),
-                            broker.daily_spend.native(), broker.daily_usd, secrets));
+                            broker.daily_spend.native(), broker.daily_usd, secrets,
+                            credentials::pack_login(config.login)));
 }
 
 Config decode_config(std::string_view text) {
   Config config;
   credentials::BrokerConfig broker;
   std::string run_dir, ledger, daily_spend;
-  Json settings_json, secrets;
+  Json settings_json, secrets, login;
   unpack(parse_message(text), run_dir, settings_json, config.plan.mirrors, config.plan.model_origin,
-         config.plan.model_upstream, broker.token, broker.key, ledger, daily_spend, broker.daily_usd,
-         secrets);
+         config.plan.model_upstream, broker.token, broker.key, ledger, daily_spend, broker.daily_usd, secrets,
+         login);
+  config.login = credentials::unpack_login(login);
   const policy::RunSettings settings = policy::settings_from_json(settings_json);
   config.run_dir = run_dir;
   config.plan.settings = settings.egress;

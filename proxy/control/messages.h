@@ -7,13 +7,15 @@
 #include <vector>
 
 #include "credentials/broker.h"
+#include "credentials/logins/login_secret.h"
 #include "policy/net/egress_policy.h"
 #include "policy/zone.h"
 #include "proxy/audit/audit_log.h"
 
 // What the controller and the proxy's process say to each other:
 //
-//   Config (with the trusted roots' descriptor)   ->  Ready, Report
+//   Config (with the trusted roots' descriptor,   ->  Ready, Report
+//     and the channel to a login's keeper, if any)
 //   Order::begin + StepStart (with its sockets)   ->  nothing
 //   Order::report                                 ->  Report
 //   Order::end                                    ->  Report, once the step's connections are logged
@@ -35,6 +37,7 @@ struct Config {
   policy::EgressPlan plan;
   std::optional<credentials::BrokerConfig> broker;
   std::vector<Secret> secrets;
+  credentials::LoginSecret login;  // with --login, which leaves the broker no key
 };
 
 struct Ready {

@@ -206,6 +206,9 @@ Task<Exchange::Verdict> Exchange::admit_model_request() {
       if (client_.has_hung_up()) client_.fail("left while its call waited for room in the budget");
     }
   }
+  if (step_.run.login) {
+    if (auto refusal = co_await attach_login(call)) co_return refusal;
+  }
   request_.method = std::move(call.method);
   request_.target = std::move(call.target);
   request_.fields = std::move(call.headers);
@@ -214,6 +217,19 @@ Task<Exchange::Verdict> Exchange::admit_model_request() {
     request_.framing = {Framing::Kind::length, model_body_.size()};
   // The broker has unpacked a compressed body, which may now be a thousand times larger.
   co_return hold_model_body();
+}
+
+// After admission, so that only a call which will be sent can cause a renewal.
+Task<Exchange::Verdict> Exchange::attach_login(credentials::ModelRequest& call) {
+  const Login::State state = co_await step_.run.login->make_ready();
+  if (state == Login::State::usable) {
+    login_.emplace(*step_.run.login, call, *request_.host);
+    co_return std::nullopt;
+  }
+  Refusal refusal = refusal_without_login(state);
+  // The run then waits, or stops for a person, as if the provider had answered so.
+  entry_.meter->response(refusal.status, refusal.headers);
+  co_return entry_.reject(std::move(refusal));
 }
 
 Task<Exchange::Verdict> Exchange::connect() {
@@ -282,6 +298,7 @@ void Exchange::screen(ResponseHead& response) {
   }
   if (entry_.meter) {
     lower_the_names(response.fields);
+    if (login_) login_->response(response.status, response.fields);
     entry_.meter->response(response.status, response.fields);
     response.reason = reason_phrase(response.status);
   }
@@ -289,6 +306,13 @@ void Exchange::screen(ResponseHead& response) {
 }
 
 Filter Exchange::response_filter() {
+  if (login_) {
+    return [this](std::string_view piece, bool last) {
+      std::string text = entry_.meter->body(login_->body(piece, last), last);
+      if (login_->malformed()) server_.stream->fail("sent a malformed reply");
+      return text;
+    };
+  }
   if (entry_.meter)
     return [this](std::string_view piece, bool last) { return entry_.meter->body(piece, last); };
   if (mask_) return [this](std::string_view piece, bool last) { return mask_->next(piece, last); };

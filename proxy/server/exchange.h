@@ -4,6 +4,7 @@
 #include <string>
 
 #include "proxy/server/entry.h"
+#include "proxy/server/login_call.h"
 #include "proxy/server/state.h"
 #include "proxy/server/transfer.h"
 
@@ -33,6 +34,7 @@ class Exchange {
   Verdict hold_model_body(std::uint64_t announced = 0);
   Task<Verdict> read_model_request();
   Task<Verdict> admit_model_request();
+  Task<Verdict> attach_login(credentials::ModelRequest& call);
   Task<Verdict> connect();
   Task<> send();
   Task<> relay_response(ResponseHead response);
@@ -54,6 +56,7 @@ class Exchange {
   Carriage carriage_ = Carriage::http;
   std::optional<policy::Route> route_;
   std::optional<Mask> mask_;
+  std::optional<LoginCall> login_;
   std::string model_body_;
   std::size_t held_bytes_ = 0;
 

@@ -96,7 +96,8 @@ void serve(base::Fd control, const std::function<std::string()>& confine) {
   const base::Channel channel(std::move(control));
   auto message = channel.receive(kMaxMessageBytes);
   if (!message) return;
-  RunState run(decode_config(message->bytes), std::move(message->fds.at(0)));
+  message->fds.resize(2);
+  RunState run(decode_config(message->bytes), std::move(message->fds[0]), std::move(message->fds[1]));
   const std::string layers = confine();
   channel.send(encode(Ready{run.authority ? run.authority->certificate_pem() : "", layers}));
   channel.send(encode(running_totals(run)));

@@ -2,7 +2,7 @@
 
 namespace bulkhead::proxy {
 
-RunState::RunState(const Config& config, base::Fd trusted_roots)
+RunState::RunState(const Config& config, base::Fd trusted_roots, base::Fd login_keeper)
     : secrets(config.secrets), log(config.run_dir), verifier(std::move(trusted_roots)) {
   for (const auto grant : {policy::Grant::setup, policy::Grant::hosts, policy::Grant::agent}) {
     const policy::EgressPolicy& policy = policies.try_emplace(grant, config.plan, grant).first->second;
@@ -10,7 +10,10 @@ RunState::RunState(const Config& config, base::Fd trusted_roots)
   }
   const std::string& parent_url = config.plan.settings.upstream_proxy;
   if (!parent_url.empty()) parent = policy::parse_upstream_proxy(parent_url);
-  if (config.broker) broker.emplace(*config.broker);
+  if (!config.broker) return;
+  broker.emplace(*config.broker);
+  if (!config.broker->model.login.empty())
+    login.emplace(config.broker->model, config.login, std::move(login_keeper));
 }
 
 StepState::StepState(RunState& run, const StepStart& start)

@@ -6,6 +6,7 @@
 #include "proxy/audit/audit_log.h"
 #include "proxy/control/messages.h"
 #include "proxy/io/tls.h"
+#include "proxy/server/login.h"
 #include "proxy/server/secrets.h"
 #include "proxy/server/stub_dns.h"
 #include "proxy/server/upstreams.h"
@@ -15,13 +16,14 @@ namespace bulkhead::proxy {
 // What lasts as long as the proxy.
 struct RunState {
   // Opens all the files that the proxy will write.
-  RunState(const Config& config, base::Fd trusted_roots);
+  RunState(const Config& config, base::Fd trusted_roots, base::Fd login_keeper);
 
   std::map<policy::Grant, policy::EgressPolicy> policies;
   std::optional<policy::Url> parent;  // the operator's proxy
   Secrets secrets;
   AuditLog log;
   std::optional<credentials::Broker> broker;
+  std::optional<Login> login;
   std::optional<Authority> authority;
   Verifier verifier;
 };

@@ -43,7 +43,7 @@ bool grants_network(const GatewayOptions& options) {
   const policy::ModelSettings& model = options.model;
   return !egress.allow.empty() || !egress.tunnel.empty() || !egress.resolve.empty() ||
          !egress.secrets.empty() || !egress.upstream_cas.empty() || !egress.upstream_proxy.empty() ||
-         !model.provider.empty();
+         !model.provider.empty() || !model.login.empty();
 }
 
 ExecRequest parse_exec(Invocation& call) {

@@ -138,6 +138,7 @@ std::string credential_text(const policy::RunSettings& settings) {
   std::string origin = "the key in $" + credentials::key_variable(model);
   if (!model.mint_command.empty()) origin = "a key that --mint-cmd prints and --revoke-cmd revokes";
   if (!model.mint_service.empty()) origin = "a key that " + model.mint_service + " mints and revokes";
+  if (!model.login.empty()) origin = "the " + model.login + " login";
   if (credentials::find_provider(model.provider).self_hosted) origin = "a key, if the server needs one,";
   return fmt::format("{} stays in the proxy; the agent gets a token for this run, capped at ${:.2f}", origin,
                      settings.budget.usd);

@@ -11,6 +11,7 @@
 #include "base/held_folder.h"
 #include "base/json.h"
 #include "credentials/credential.h"
+#include "credentials/logins/login.h"
 #include "credentials/provider.h"
 #include "policy/halt.h"
 #include "policy/host/ceilings.h"
@@ -112,7 +113,7 @@ void point_at_proxy(base::Environment& env, std::uint16_t port) {
 }  // namespace
 
 base::Strings secret_variables(const policy::EgressSettings& egress, const policy::ModelSettings& model) {
-  base::Strings names;
+  base::Strings names = credentials::login_variables(model);
   if (auto key = credentials::key_variable(model); !key.empty()) names.push_back(std::move(key));
   for (const auto& secret : egress.secrets) names.push_back(secret.substr(0, secret.find('@')));
   return names;
@@ -129,7 +130,8 @@ void check_gateway_options(const GatewayOptions& options) {
   check_egress_grants(options);
   base::Environment stand_ins;
   read_secrets(options.egress.secrets, stand_ins);
-  if (const std::string key = credentials::key_variable(options.model); stand_ins.contains(key)) {
+  for (const std::string& key : secret_variables({}, options.model)) {
+    if (!stand_ins.contains(key)) continue;
     throw policy::UsageError("--secret " + key + ": that is the model's key, which goes to the model alone");
   }
   read_extra_authorities(options.egress.upstream_cas);
@@ -172,11 +174,12 @@ Gateway::State::State(const GatewayOptions& options, const HostTerms& terms) {
                      options.egress.upstream_proxy);
   if (!options.model.provider.empty()) {
     config.broker = credential->broker_config(ledger);
+    config.login = credential->login();
     config.broker->budget = options.budget;
     add_host_terms(*config.broker, terms);
     agent_variables.merge(credential->zone_environment());
   }
-  proxy.emplace(config, extra_roots + system_roots);
+  proxy.emplace(config, extra_roots + system_roots, credential->login_channel());
 }
 
 Gateway::Gateway(const GatewayOptions& options, const HostTerms& terms)

@@ -23,7 +23,7 @@ base::Fd file_in_memory(std::string_view content) {
 
 }  // namespace
 
-ProxyProcess::ProxyProcess(const proxy::Config& config, const std::string& roots) {
+ProxyProcess::ProxyProcess(const proxy::Config& config, const std::string& roots, int login_channel) {
   auto [ours, theirs] = base::Channel::pair();
   base::Pipe errors = base::make_pipe();
   child_ = base::Child({.argv = {base::helper_program("bulkhead-proxy")},
@@ -33,7 +33,10 @@ ProxyProcess::ProxyProcess(const proxy::Config& config, const std::string& roots
   theirs.close();
   channel_ = std::move(ours);
   last_words_ = std::move(errors.read);
-  channel_.send(proxy::encode(config), std::array{file_in_memory(roots).get()});
+  const base::Fd roots_file = file_in_memory(roots);
+  std::vector<int> loans{roots_file.get()};
+  if (login_channel >= 0) loans.push_back(login_channel);
+  channel_.send(proxy::encode(config), loans);
 }
 
 const proxy::Ready& ProxyProcess::ready() {

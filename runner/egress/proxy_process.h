@@ -15,8 +15,8 @@ namespace bulkhead::runner {
 // answer and the proxy has stopped, it throws policy::Halt with the proxy's last words.
 class ProxyProcess {
  public:
-  // Does not wait for the process to be ready. `roots` is PEM.
-  ProxyProcess(const proxy::Config& config, const std::string& roots);
+  // Does not wait for the process to be ready. `roots` is PEM. `login_channel` is a loan, or -1.
+  ProxyProcess(const proxy::Config& config, const std::string& roots, int login_channel);
 
   const proxy::Ready& ready();
   // A proxy that has stopped shows in end_step() and stopped_fd().

@@ -8,6 +8,7 @@
 #include "policy/halt.h"
 #include "tests/credentials/broker_fixture.h"
 #include "tests/support/end_to_end.h"
+#include "tests/support/servers/scripted_service.h"
 
 namespace bulkhead::credentials {
 namespace {
@@ -70,7 +71,7 @@ TEST_F(Keys, BadSettingsNameTheirRemedy) {
       {{.provider = "openai", .key_env = "SPACED"}, "not a key"},
       {{.provider = "openai", .key_env = "sk-value"}, "not its value"},
       {{.provider = "antropic"}, "anthropic, openai"},
-      {{.provider = "bedrock"}, "gateway"},
+      {{.provider = "bedrock"}, "--login bedrock"},
       {{.provider = "gemini", .endpoint = "https://us-east5-aiplatform.googleapis.com"}, "Vertex"},
       {{.provider = "openai", .endpoint = "gateway.test"}, "http://"},
       {{.provider = "openai", .endpoint = "https://me:pw@gateway.test"}, "no user"},
@@ -202,6 +203,15 @@ TEST_F(KeyService, LiteLlm) {
 
   set("LITELLM_MASTER_KEY", "wrong");
   EXPECT_THAT(complaint(), HasSubstr("answered 401; check that LITELLM_MASTER_KEY"));
+}
+
+TEST_F(Keys, ALiteLlmWithNoDatabaseIsExplained) {
+  const test::ScriptedService gateway([](const auto&) {
+    return test::ScriptedService::Reply{500, R"({"error":{"message":"{'error': 'DB not connected.'}"}})"};
+  });
+  model = {.provider = "openai", .endpoint = gateway.url(), .mint_service = "litellm"};
+  set("LITELLM_MASTER_KEY", "manager");
+  EXPECT_THAT(complaint(), HasSubstr("DATABASE_URL"));
 }
 
 }  // namespace
