@@ -40,6 +40,15 @@ void check_minting(const policy::ModelSettings& model) {
   }
 }
 
+// Not part of find_endpoint, since a host's policy lists these URLs with no login beside them.
+void check_endpoint(const policy::ModelSettings& model) {
+  const std::string origin = find_endpoint(model).origin;
+  if (!model.login.empty()) return;
+  const auto has = [&](const char* part) { return origin.find(part) != std::string::npos; };
+  if (has("bedrock-runtime") && has(".amazonaws.com")) require_login("bedrock");
+  if (has("aiplatform.") && has(".googleapis.com")) require_login("vertex");
+}
+
 [[noreturn]] void explain_missing_key(const policy::ModelSettings& model, const std::string& variable) {
   if (!model.mint_service.empty()) {
     throw UsageError(
@@ -101,7 +110,7 @@ void check_model_settings(const policy::ModelSettings& model) {
       std::string::npos) {
     throw UsageError("--key-env takes the name of a variable, not its value");
   }
-  find_endpoint(model);
+  check_endpoint(model);
   configured_prices();
   for (const std::string& entry : model.prices) check_price(entry);
   check_minting(model);

@@ -63,9 +63,6 @@ Endpoint find_endpoint(const policy::ModelSettings& model) {
         "--model-endpoint must be http:// or https://, a host, and an optional port and path, with no user "
         "name or query; for example https://gateway.example.com/anthropic");
   }
-  const auto has = [&](const char* part) { return endpoint.origin.find(part) != std::string::npos; };
-  if (model.login.empty() && has("bedrock-runtime") && has(".amazonaws.com")) require_login("bedrock");
-  if (model.login.empty() && has("aiplatform.") && has(".googleapis.com")) require_login("vertex");
 
   while (path.ends_with('/')) path.remove_suffix(1);
   // Gateways publish their base URL with the API's root on it, and each route brings its own.

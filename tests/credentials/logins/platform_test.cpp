@@ -1,4 +1,5 @@
 #include "base/crypto.h"
+#include "credentials/credential.h"
 #include "credentials/logins/event_frames.h"
 #include "credentials/logins/platform_reply.h"
 #include "credentials/provider.h"
@@ -171,10 +172,13 @@ TEST(LoginSettings, BadOnesNameTheirRemedy) {
       {bedrock({.model_id = "us.anthropic.claude-sonnet-4-6"}), "--cloud-model"},
   };
   for (const auto& [settings, remedy] : cases) {
-    const auto find = [&model = settings] { find_endpoint(model); };
+    const auto find = [&model = settings] { check_model_settings(model); };
     EXPECT_THAT(find, testing::ThrowsMessage<policy::UsageError>(HasSubstr(remedy)));
   }
   EXPECT_NO_THROW(find_endpoint(bedrock({.model_id = "opus"})));
+  // As a host's policy names it.
+  const std::string url = find_endpoint(bedrock({})).origin;
+  EXPECT_EQ(find_endpoint({.provider = "anthropic", .endpoint = url}).origin, url);
 }
 
 TEST(PrintedLogin, IsRenewedBeforeItExpires) {
