@@ -30,7 +30,8 @@ Fault fault_of(const base::Json& error) {
   // OpenRouter and Gemini use HTTP statuses as codes.
   const int status = static_cast<int>(std::min<std::uint64_t>(count_of(error, "code").value_or(0), 600));
   if (status == 402 || tells_of_no_credit(text_of(error, "message")) ||
-      is_named({"insufficient_quota", "billing_error", "billing_hard_limit_reached", "usage_not_included"})) {
+      is_named({"insufficient_quota", "billing_error", "billing_hard_limit_reached", "usage_not_included",
+                "budget_exceeded"})) {
     return Fault::no_credit;
   }
   if (status == 429 ||

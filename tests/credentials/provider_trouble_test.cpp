@@ -118,6 +118,7 @@ TEST_F(ProviderTrouble, AnEmptyAccountIsNotWaitedFor) {
   const std::vector<std::pair<int, std::string>> replies{
       {402, "{}"},
       {429, R"({"error":{"type":"insufficient_quota"}})"},
+      {400, R"({"error":{"type":"budget_exceeded"}})"},
       {400, R"({"error":{"type":"invalid_request_error","message":"Your credit balance is too low."}})"},
       {200, stream({R"({"type":"error","error":{"type":"billing_error"}})"})}};
   for (const auto& [status, body] : replies) {

@@ -68,6 +68,7 @@ Observation CommandChecks::observe(Workspace& tree) {
 
 std::vector<Oracle*> CommandChecks::oracles() {
   std::vector<Oracle*> all;
+  all.reserve(oracles_.size());
   for (Oracle& oracle : oracles_) all.push_back(&oracle);
   return all;
 }
