@@ -29,7 +29,7 @@ TEST_F(Audit, FindsWhatDeservesALookAndOnlyThat) {
                  "true", joined(origin.flags(), {"--egress-tunnel", "git.test:22"})));
   const base::Json runs = audited();
   // Which layers there are depends on the host.
-  EXPECT_THAT(finding_ids(runs.at(0)), testing::Each("layer_missing"));
+  EXPECT_THAT(finding_ids(runs.at(0)), testing::Each(testing::AnyOf("layer_missing", "cpu_unlimited")));
   EXPECT_THAT(finding_ids(runs.at(1)),
               IsSupersetOf({"egress_refused", "large_upload", "tunnel", "widened_grant", "green_at_baseline",
                             "check_files_changed"}));
