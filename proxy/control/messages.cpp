@@ -47,7 +47,7 @@ std::string encode(const Config& config) {
   return base::to_text(pack(config.run_dir.native(), settings, plan.mirrors, plan.model_origin,
                             plan.model_upstream, broker.token, broker.key, broker.ledger.native(),
                             broker.daily_spend.native(), broker.daily_usd, secrets,
-                            credentials::pack_login(config.login)));
+                            credentials::pack_login(config.login), config.unlogged));
 }
 
 Config decode_config(std::string_view text) {
@@ -57,7 +57,7 @@ Config decode_config(std::string_view text) {
   Json settings_json, secrets, login;
   unpack(parse_message(text), run_dir, settings_json, config.plan.mirrors, config.plan.model_origin,
          config.plan.model_upstream, broker.token, broker.key, ledger, daily_spend, broker.daily_usd, secrets,
-         login);
+         login, config.unlogged);
   config.login = credentials::unpack_login(login);
   const policy::RunSettings settings = policy::settings_from_json(settings_json);
   config.run_dir = run_dir;

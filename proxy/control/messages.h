@@ -39,6 +39,7 @@ struct Config {
   std::optional<credentials::BrokerConfig> broker;
   std::vector<Secret> secrets;
   credentials::LoginSecret login;  // with --login, which leaves the broker no key
+  base::Strings unlogged;
 };
 
 struct Ready {

@@ -130,6 +130,8 @@ Exchange::Verdict Exchange::identify() {
     request_.target = std::move(url->target);
   }
   entry_.record.path = request_.path();
+  for (const std::string& value : step_.run.unlogged)
+    entry_.record.path = credentials::redact(entry_.record.path, value);
   if (!endpoint_) return entry_.reject(400, "a request to a proxy needs a whole URL");
   // A port left out of Host misleads nobody, since the header is written afresh.
   if (request_.host && policy::Endpoint::parse(*request_.host, endpoint_->port) != endpoint_) {

@@ -3,7 +3,10 @@
 namespace bulkhead::proxy {
 
 RunState::RunState(const Config& config, base::Fd trusted_roots, base::Fd login_keeper)
-    : secrets(config.secrets), log(config.run_dir), verifier(std::move(trusted_roots)) {
+    : secrets(config.secrets),
+      unlogged(config.unlogged),
+      log(config.run_dir),
+      verifier(std::move(trusted_roots)) {
   for (const auto grant : {policy::Grant::setup, policy::Grant::hosts, policy::Grant::agent}) {
     const policy::EgressPolicy& policy = policies.try_emplace(grant, config.plan, grant).first->second;
     if (!authority && !policy.ports().empty()) authority.emplace();

@@ -21,6 +21,7 @@ struct RunState {
   std::map<policy::Grant, policy::EgressPolicy> policies;
   std::optional<policy::Url> parent;  // the operator's proxy
   Secrets secrets;
+  base::Strings unlogged;
   AuditLog log;
   std::optional<credentials::Broker> broker;
   std::optional<Login> login;

@@ -163,7 +163,8 @@ Gateway::State::State(const GatewayOptions& options, const HostTerms& terms) {
   registries = find_registries(options.egress);
   proxy::Config config{.run_dir = run_dir,
                        .plan = make_plan(options, registries),
-                       .secrets = read_secrets(options.egress.secrets, agent_variables)};
+                       .secrets = read_secrets(options.egress.secrets, agent_variables),
+                       .unlogged = options.unlogged};
   if (terms.hosts) policy::check_hosts(*terms.hosts, config.plan.settings);
   ports = granted_ports(config.plan);
   if (!ports[Grant::setup].empty() || !ports[Grant::agent].empty()) {

@@ -40,6 +40,7 @@ struct GatewayOptions {
   policy::BudgetPolicy budget;
   // Holds proxy.jsonl and the spend ledger, which are continued if they exist. When empty, nothing is kept.
   base::Path run_dir;
+  base::Strings unlogged;  // values that are overwritten where a request's path is logged
 };
 
 // What the host's administrator holds a gateway to.

@@ -4,10 +4,31 @@
 #include "runner/host/admission.h"
 
 namespace bulkhead::runner {
+namespace {
+
+base::Strings unlogged_values(const policy::RunSettings& settings) {
+  constexpr std::size_t kShortestSecretPath = 16;
+  base::Strings values;
+  for (const Mask::Value& value : passed_variables(settings.zones.env)) {
+    values.push_back(value.text);
+    // A webhook's secret is the path of its URL.
+    const std::size_t host = value.text.find("://");
+    const std::size_t path = host == std::string::npos ? host : value.text.find('/', host + 3);
+    if (path != std::string::npos && value.text.size() - path >= kShortestSecretPath)
+      values.push_back(value.text.substr(path + 1));
+  }
+  return values;
+}
+
+}  // namespace
 
 GatewayOptions gateway_options(const policy::RunSettings& settings, const policy::ModelSettings& model,
                                const RunDir& run) {
-  return {.egress = settings.egress, .model = model, .budget = settings.budget, .run_dir = run.path};
+  return {.egress = settings.egress,
+          .model = model,
+          .budget = settings.budget,
+          .run_dir = run.path,
+          .unlogged = unlogged_values(settings)};
 }
 
 records::Cost cost_of(const credentials::Spend& spend) {

@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "base/json.h"
+#include "base/system.h"
+#include "base/text.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -123,6 +125,16 @@ std::string Mask::Stream::feed(std::string_view piece) {
 
 std::string Mask::Stream::finish() {
   return mask_.apply(std::exchange(held_, {}));
+}
+
+std::vector<Mask::Value> passed_variables(const base::Strings& env_settings) {
+  std::vector<Mask::Value> values;
+  for (const std::string& name : env_settings) {
+    if (name.find('=') != std::string::npos) continue;
+    const std::string text(base::trim(base::env(name).value_or("")));
+    if (text.size() >= kShortestVariable) values.push_back({name, text, true});
+  }
+  return values;
 }
 
 }  // namespace bulkhead::runner

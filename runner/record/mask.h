@@ -64,4 +64,7 @@ class Mask {
   Swaps backward_;
 };
 
+// What `--env NAME` passes on from this process, where that is long enough to be masked.
+std::vector<Mask::Value> passed_variables(const std::vector<std::string>& env_settings);
+
 }  // namespace bulkhead::runner

@@ -44,14 +44,13 @@ void add_places(const std::string& path, const std::string& text,
 }  // namespace
 
 void mask_secrets(Journal& journal, const policy::RunSettings& settings) {
-  const auto add = [&](const std::string& name, bool restorable) {
-    journal.mask().add({name, std::string(base::trim(base::env(name).value_or(""))), restorable});
+  const auto hide = [&](const base::Strings& names) {
+    for (const std::string& name : names)
+      journal.mask().add({name, std::string(base::trim(base::env(name).value_or("")))});
   };
-  for (const std::string& name : secret_variables(settings.egress, settings.model)) add(name, false);
-  for (const std::string& name : secret_variables({}, settings.oversight.judge.model)) add(name, false);
-  for (const std::string& variable : settings.zones.env) {
-    if (variable.find('=') == std::string::npos) add(variable, true);
-  }
+  hide(secret_variables(settings.egress, settings.model));
+  hide(secret_variables({}, settings.oversight.judge.model));
+  for (const Mask::Value& value : passed_variables(settings.zones.env)) journal.mask().add(value);
 }
 
 void record_credentials_in(Journal& journal, const std::string& commit) {

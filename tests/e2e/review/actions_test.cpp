@@ -1,6 +1,7 @@
 #include <csignal>
 
 #include "tests/e2e/review/fixture.h"
+#include "tests/support/servers/scripted_service.h"
 #include "tests/support/servers/test_model.h"
 
 namespace bulkhead::test {
@@ -38,6 +39,43 @@ TEST_F(RecordOfActions, AValueIsMaskedAcrossReadsAndInEveryFile) {
   EXPECT_THAT(stored(value), IsEmpty());
   bulkhead({"promote", "--to", "result"});
   EXPECT_THAT(git({"log", "-1", "result"}), HasSubstr("> [masked:DEPLOY_TOKEN]"));
+}
+
+TEST_F(RecordOfActions, AValueInARequestsPathIsNotLogged) {
+  const WebOrigin origin;
+  env["DEPLOY_TOKEN"] = value;
+  const auto run = succeeded(loop("curl -so /dev/null " + origin.url() + "/bot$DEPLOY_TOKEN/send; " + kFix,
+                                  kCheck, joined(origin.flags(), {"--env", "DEPLOY_TOKEN"})));
+  EXPECT_THAT(proxy_log(run, "allow").at(0).at("path").get<std::string>(), HasSubstr("***/send"));
+  EXPECT_THAT(origin.seen().at(0).target, HasSubstr(value));
+  EXPECT_THAT(stored(value), IsEmpty());
+}
+
+TEST_F(RecordOfActions, AToolCallIsShownLiveAndPinnedButIsNotInTheProxysLog) {
+  const ScriptedService model([](const ScriptedService::Request&) {
+    return ScriptedService::Reply{
+        .body = R"({"model":"m","usage":{"input_tokens":5,"output_tokens":7},"content":[)"
+                R"({"type":"tool_use","id":"a","name":"Read","input":{"file_path":"/work/x/marker.pem"}}]})"};
+  });
+  env["ANTHROPIC_API_KEY"] = kRealKey;
+  const std::string seconds = unique_seconds();
+  Started running =
+      start({"run", "--run-id", "r", "--check", kCheck, "--exec", kAskModel + "; sleep " + seconds,
+             "--model-provider", "anthropic", "--model-endpoint", model.url()});
+  ASSERT_TRUE(eventually([&] { return count_processes({"sleep", seconds}) == 1; }));
+  EXPECT_TRUE(
+      eventually([&] { return bulkhead({"status", "--json"}).json().at("cost").at("output_tokens") == 7; }));
+  EXPECT_THAT(bulkhead({"logs"}).out, HasSubstr("Read x/marker.pem\n"));
+  EXPECT_THAT(bulkhead({"status"}).out, HasSubstr("Read x/marker.pem\n"));
+  running.signal(SIGTERM);
+  EXPECT_THAT(running.wait().err, HasSubstr("Read x/marker.pem\n"));
+
+  EXPECT_THAT(base::read_file(state / "runs/r/proxy.jsonl"), Not(HasSubstr("marker")));
+  EXPECT_EQ(bulkhead({"verify", "--json"}).json().at("predicate").at("actions").at("tool_calls"), 1);
+  EXPECT_EQ(audit_of({"--path", "*.pem"}).size(), 1U);
+  EXPECT_THAT(bulkhead({"audit", "--format", "ocsf"}).out, HasSubstr(R"("type_uid":600302)"));
+  bulkhead({"export", "--to", exported});
+  EXPECT_THAT(base::read_file(exported / "trajectory.json"), HasSubstr(R"("function_name": "Read")"));
 }
 
 TEST_F(RecordOfActions, MaskingChangesNoCourseBeforeOrAfterAResume) {
