@@ -24,8 +24,10 @@ std::string_view take_front_matter(std::string_view& text) {
   if (lines.empty() || !is_fence(lines.front())) return {};
   const auto closing = std::find_if(lines.begin() + 1, lines.end(), is_fence);
   if (closing == lines.end()) return {};
-  const std::string_view matter(lines[1].data(), closing->data());
-  const std::size_t end = text.find('\n', closing->data() - text.data());
+  const std::size_t first = text.find('\n') + 1;
+  const std::size_t last = closing->begin() - text.begin();
+  const std::string_view matter = text.substr(first, last - first);
+  const std::size_t end = text.find('\n', last);
   text.remove_prefix(end == npos ? text.size() : end + 1);
   return matter;
 }
