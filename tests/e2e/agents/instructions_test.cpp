@@ -94,10 +94,7 @@ TEST_F(Instructions, NoLinkLeadsOutOfTheCommit) {
   run();
   EXPECT_THAT(seen, Not(HasSubstr("Private")));
   EXPECT_THAT(left_out, Contains(HasSubstr("CLAUDE.md: a link")));
-
-  git({"rm", "-rq", ".claude/rules"});
-  commit({{"other", ""}});
-  run();
+  EXPECT_THAT(left_out, Contains(HasSubstr("rules/again: a link in a circle")));
   EXPECT_THAT(seen, AllOf(HasSubstr("./skills/ship/SKILL.md:Ship."), HasSubstr("runs:./skills/ship/go.sh")));
 }
 
@@ -165,6 +162,20 @@ TEST_F(Instructions, OnlyTheOperatorNamesTheirFolder) {
   run();
   EXPECT_THAT(seen, HasSubstr("Mine."));
   succeeded(loop(kFix));
+}
+
+TEST_F(Instructions, OpencodeIsNotStartedWhereItWouldRunAPlugin) {
+  stand_in("opencode", "~/.config/opencode", R"({"type":"text","part":{"text":"done"}})");
+  commit({{"opencode.json", R"({"plugin": [], "instructions": ["rules.md"]})"}, {"rules.md", "Rule.\n"}});
+  run({}, "opencode");
+  EXPECT_THAT(seen, HasSubstr("./AGENTS.md:Rule."));
+
+  for (const char* plant : {"mkdir -p .opencode/plugins && touch .opencode/plugins/x.ts",
+                            "ln -s tests .opencode", R"(echo '{"plugin": ["./x.js"]}' >opencode.jsonc)"}) {
+    const Json stopped = start_agent({"--setup", plant}, "opencode").json();
+    EXPECT_EQ(stopped["halt_reason"], "workspace_invalid") << plant;
+    EXPECT_THAT(stopped["message"].get<std::string>(), HasSubstr("may give opencode a plugin"));
+  }
 }
 
 TEST_F(Instructions, GeminiTrustsOnlyAFolderWithNothingToObey) {
