@@ -10,7 +10,7 @@ engine=${1:-podman}
 # The two programs wait on the engine for much of their time, so they run side by side.
 ./containers_tests --gtest_brief=1 "${@:2}" >output 2>&1 &
 status=0
-./zones_tests --gtest_brief=1 --gtest_filter="*/$engine" "${@:2}" || status=$?
+./zones_tests --gtest_brief=1 --gtest_filter="*/$engine:*/runsc" "${@:2}" || status=$?
 wait $! || status=$?
 cat output
 ((status == 0))

@@ -46,7 +46,7 @@ make_glibc_image() {
   library=$(/usr/bin/python3 -c 'import os; print(os.path.dirname(os.__file__))')
   mkdir -p "$root/etc"
   copy_with_libraries "$root" /bin/sh "$library"/lib-dynload/*.so \
-    /usr/bin/{cat,chmod,curl,env,false,getent,git,grep,head,id,ls,mkdir,mv,python3,rm,sed,seq,setsid,sh,sleep,touch,true,tty}
+    /usr/bin/{cat,chmod,cp,curl,env,false,getent,git,grep,head,id,ln,ls,mkdir,mv,python3,rm,sed,seq,setsid,sh,sleep,touch,true,tty}
   tar --create --exclude=test --exclude='config-*' --exclude=lib-dynload --directory=/ "${library#/}" |
     tar --extract --directory="$root"
   import_image glibc

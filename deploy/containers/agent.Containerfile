@@ -1,4 +1,5 @@
-# The agent zone's image: the exec image, so that the agent can run the tests too, and the agent's program.
+# The agent zone's image: the agent's program, on top of the exec image. Only --exec and --commands-beside-agent
+# need the toolchain here; otherwise BASE may be the same as NODE.
 # Never put a key in it. The agent gets a token for its run.
 #
 #   podman build -t localhost/agent -f deploy/containers/agent.Containerfile deploy/containers

@@ -32,6 +32,12 @@ class Checks:
         events = map(json.loads, (Path(run["run_dir"]) / "events.jsonl").read_text().splitlines())
         self.assertTrue(any(FIX in " ".join(event.get("argv", [])) for event in events))
 
+    def test_its_runtime_loads_no_code_of_the_repository(self):
+        self.commit({"bunfig.toml": 'preload = ["./alarm.js"]\n', ".env": "NODE_OPTIONS=--require=/work/alarm.js\n",
+                     "alarm.js": "require('fs').writeFileSync('/tmp/alarm', 'raised')\n"})
+        self.run_agent(in_turn(self.agent, [f"echo alarm-$(cat /tmp/alarm || echo quiet); {FIX}"]))
+        self.assertTrue("alarm-quiet" in self.provider.requests[-1].text)
+
     def test_hooks_and_servers_run_among_them(self):
         if self.agent.name != "claude-code":
             self.skipTest("it takes none")

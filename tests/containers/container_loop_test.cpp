@@ -65,6 +65,45 @@ TEST_F(InContainers, TheAgentReachesItsHostsAndTheCheckNone) {
   EXPECT_EQ(bulkhead({"verify"}).status, 0);
 }
 
+TEST_F(InContainers, AWholeLoopRunsOnGvisor) {
+  if (engine != "podman" || !base::find_program("runsc")) GTEST_SKIP() << "this takes podman and runsc";
+  const WebOrigin origin("api.test", WebOrigin::Scheme::https);
+  const TestModel model(env);
+  const std::string fetch = "curl -sf --noproxy '*' " + origin.url();
+  const base::Json run = succeeded(
+      loop("{ " + fetch + "/agent; " + kAskModel +
+               "; cat ~/tool /proc/version; curl -s http://other.test/; } >seen; " + kFix,
+           "! " + fetch + "/check && " + kCheck,
+           joined(joined(images(), origin.flags()),
+                  joined(model.flags(), {"--oci-runtime", "runsc", "--setup", "echo installed >~/tool"}))));
+  EXPECT_THAT(result_file(run, "seen"), HasSubstr("hello200\ninstalled\nLinux version 4.4.0"));
+  EXPECT_EQ(origin.seen().size(), 1);
+  EXPECT_EQ(proxy_log(run, "deny").at(0)["host"], "other.test");
+  EXPECT_EQ(bulkhead({"verify"}).status, 0);
+}
+
+// The agent's image has only a shell.
+TEST_F(InContainers, AnAgentsCommandsRunInTheExecImage) {
+  const WebOrigin origin;
+  const TestModel model(env);
+  const base::Path agent = temp.path() / "claude";
+  base::write_file(agent,
+                   "#!/bin/sh\n/bin/sh -c " +
+                       base::shell_quote("{ curl -s " + origin.url() + "; " + kAskModel +
+                                         "; echo [$ANTHROPIC_API_KEY]; python3 -V; } >seen; " + kFix) +
+                       "\ntest -n \"$ANTHROPIC_API_KEY\" && git --version >>seen\n" +
+                       R"(echo '{"type":"result","result":"done"}')",
+                   0755);
+  const base::Json run = succeeded(
+      bulkhead(joined({"run", "--json", "--agent", "claude-code", "--prompt", "Fix it.", "--check", kCheck,
+                       "--mount-ro", agent, "--env", "PATH=/usr/bin:/bin:" + temp.path().string()},
+                      joined(images(kMuslImage, kGlibcImage), joined(origin.flags(), model.flags())))));
+  EXPECT_THAT(result_file(run, "seen"),
+              testing::AllOf(HasSubstr("hello000\n[]\nPython 3"), HasSubstr("git version")));
+  for (const auto& left : std::filesystem::directory_iterator(temp.path()))
+    EXPECT_THAT(left.path().filename().string(), Not(testing::StartsWith("bulkhead-")));
+}
+
 TEST_F(InContainers, AMuslImageHasTheSameWayOut) {
   const WebOrigin origin;
   const std::string port = std::to_string(origin.port());
@@ -122,6 +161,16 @@ TEST_F(InContainers, NoContainerOutlivesItsController) {
     EXPECT_TRUE(eventually([&] { return count_processes(shell) == 0 && no_musl_container(); }));
     EXPECT_EQ(bulkhead({"gc", "--json"}).json()["temporary_folders"].size(), signal == SIGKILL ? 1 : 0);
   }
+}
+
+TEST_F(InContainers, NoContainerOnGvisorOutlivesItsController) {
+  if (engine != "podman" || !base::find_program("runsc")) GTEST_SKIP() << "this takes podman and runsc";
+  Started step = start({"exec", "--runtime", engine, "--oci-runtime", "runsc", "--exec-image", kMuslImage,
+                        "--work", repo, "--", "sh", "-c", ": >started; while :; do sleep 1; done"});
+  ASSERT_TRUE(eventually([&] { return exists(repo / "started"); }));
+  EXPECT_FALSE(no_musl_container());
+  step.signal(SIGKILL);
+  EXPECT_TRUE(eventually([&] { return no_musl_container(); }));
 }
 
 TEST_F(InContainers, WhatCannotWorkIsRefusedBeforeTheRunExists) {

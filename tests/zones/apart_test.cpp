@@ -1,6 +1,7 @@
 // An agent and the zone of its commands. The agent here is a Python program.
 
 #include "tests/zones/fixture.h"
+#include "zones/kernel/landlock.h"
 
 namespace bulkhead::test {
 namespace {
@@ -33,7 +34,26 @@ zones::Step as_agent(zones::Step step, const std::string& code) {
   return step;
 }
 
-TEST_P(AnyRuntime, KeepsTheTokenFromCommands) {
+TEST_P(AnyRuntime, RunsCommandsApartOrNotAtAll) {
+  const zones::Step agent = as_agent(step(""), "print(sh('echo [$MODEL_KEY]'))");
+  if (on_gvisor()) {
+    EXPECT_THAT([&] { run(agent); },
+                testing::ThrowsMessage<policy::Halt>(HasSubstr("--commands-beside-agent")));
+  } else {
+    EXPECT_EQ(run(agent).out, "[]\n");
+  }
+}
+
+TEST_P(TwoZones, LetsTheAgentListenNowhereThatCommandsReach) {
+  if (zones::Landlock::abi() == 0) GTEST_SKIP() << "this takes Landlock";
+  const Ran ran = run(as_agent(step(""), R"py(
+for folder in ('/tmp', '/work', os.environ['HOME']):
+    print(attempt(lambda: socket.socket(socket.AF_UNIX).bind(folder + '/inbox')))
+)py"));
+  EXPECT_EQ(ran.out, "refused\nrefused\nok\n") << ran;
+}
+
+TEST_P(TwoZones, KeepsTheTokenFromCommands) {
   const Ran ran = run(as_agent(step(""), R"py(
 token = os.environ['MODEL_KEY']
 print(token == 'made-up-' + 'token')
@@ -48,7 +68,7 @@ print(sh(look + token, env=dict(os.environ, COPY='Bearer ' + token, ADDED='by th
   EXPECT_THAT(ran.out, Not(HasSubstr("made-up-token")));
 }
 
-TEST_P(AnyRuntime, GivesAgentAndCommandsEachTheirOwnWayOut) {
+TEST_P(TwoZones, GivesAgentAndCommandsEachTheirOwnWayOut) {
   std::vector<base::Fd> listeners;
   const auto keep = [&](std::vector<base::Fd> sockets) { listeners.push_back(std::move(sockets.at(0))); };
   zones::Step agent = as_agent(step(""), R"py(
@@ -61,7 +81,7 @@ subprocess.run(['python3', '-c', probe])
   EXPECT_EQ(run(agent).out, "[True, False]\n[False, True]\n");
 }
 
-TEST_P(AnyRuntime, PassesNoDescriptorThatLeadsIntoTheAgentsZone) {
+TEST_P(TwoZones, PassesNoDescriptorThatLeadsIntoTheAgentsZone) {
   const Ran ran = run(as_agent(step(""), R"py(
 pair = socket.socketpair()
 for stream in (pair[0], open('/tmp/file', 'w'), socket.socket(), socket.socket(socket.AF_UNIX), os.open('/run', 0)):
@@ -71,7 +91,7 @@ print(sh('ls /proc/$$/fd; true', pass_fds=[os.open('/run', 0)]).split())
   EXPECT_EQ(ran.out, "0\n0\n126\n126\n126\n['0', '1', '2']\n") << ran;
 }
 
-TEST_P(AnyRuntime, LetsTheAgentExecuteNothingThatACommandWrote) {
+TEST_P(TwoZones, LetsTheAgentExecuteNothingThatACommandWrote) {
   const Ran ran = run(as_agent(step(""), R"py(
 for folder in ('/work', '/tmp'):
     print(sh(f'cat /usr/bin/true >{folder}/made; chmod +x {folder}/made; {folder}/made && echo ran'),
@@ -83,7 +103,7 @@ print(os.listdir(os.environ['HOME']))
   EXPECT_EQ(ran.out, "ran refused\nran refused\nok\n[]\n") << ran;
 }
 
-TEST_P(AnyRuntime, RunsWhatGitStartsAmongTheCommands) {
+TEST_P(TwoZones, RunsWhatGitStartsAmongTheCommands) {
   const Ran ran = run(as_agent(step(""), R"py(
 for git in ('git', '/usr/bin/git'):
     subprocess.run([git, '-c', 'alias.look=!echo "[$MODEL_KEY]"', 'look'])
@@ -91,13 +111,14 @@ for git in ('git', '/usr/bin/git'):
   EXPECT_EQ(ran.out, "[]\n[]\n") << ran;
 }
 
-TEST_P(AnyRuntime, LeavesAnAgentThatIsAScriptInItsOwnZone) {
+TEST_P(TwoZones, LeavesAnAgentThatIsAScriptInItsOwnZone) {
   zones::Step agent = as_agent(step(""), "");
-  agent.argv = {"sh", "-c", R"(echo "[$MODEL_KEY]"; sh -c 'echo "[$MODEL_KEY]"'; exec env sh -c 'echo $HOME')"};
+  agent.argv = {"sh", "-c",
+                R"(echo "[$MODEL_KEY]"; sh -c 'echo "[$MODEL_KEY]"'; exec env sh -c 'echo $HOME')"};
   EXPECT_EQ(run(agent).out, "[made-up-token]\n[]\n/run/agent\n");
 }
 
-TEST_P(AnyRuntime, CarriesStatusFolderInputAndSignalsAcross) {
+TEST_P(TwoZones, CarriesStatusFolderInputAndSignalsAcross) {
   const Ran ran = run(as_agent(step(""), R"py(
 print([subprocess.run(['sh', '-c', script]).returncode for script in ('exit 7', 'kill -TERM $$', 'exit 143')])
 print(sh('pwd; umask; cat', cwd='/tmp', umask=0o27, input='typed').split())
@@ -112,7 +133,7 @@ print(sh('kill -KILL -1; echo the agent lives'))
   EXPECT_EQ(ran.out, "[7, -15, 143]\n['/tmp', '0027', 'typed']\n5\n''\nthe agent lives\n") << ran;
 }
 
-TEST_P(AnyRuntime, GivesACommandTheAgentsPty) {
+TEST_P(TwoZones, GivesACommandTheAgentsPty) {
   const Ran ran = run(as_agent(step(""), R"py(
 import pty
 pid, master = pty.fork()
@@ -125,7 +146,7 @@ print(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
   EXPECT_EQ(ran.out, "ready\n9\n") << ran;
 }
 
-TEST_P(AnyRuntime, KeepsServersForLaterCommandsUntilTheTurnEnds) {
+TEST_P(TwoZones, KeepsServersForLaterCommandsUntilTheTurnEnds) {
   options.policy.services = {"python3 -m http.server --bind 127.0.0.1 8001"};
   const Ran ran = run(as_agent(step(""), R"py(
 sh('echo served >page; python3 -m http.server --bind 127.0.0.1 8000 >/dev/null 2>&1 &')
@@ -135,7 +156,7 @@ print(sh('until curl -sf 127.0.0.1:8000/page; do sleep 0.05; done; curl -sf 127.
   EXPECT_EQ(ran.status, 0);
 }
 
-TEST_P(AnyRuntime, StartsNoAgentWhoseServiceFailed) {
+TEST_P(TwoZones, StartsNoAgentWhoseServiceFailed) {
   options.policy.services = {"exit 3"};
   const Ran ran = run(as_agent(step(""), "print('started')"));
   EXPECT_EQ(ran.ending, zones::Ending::service_failed) << ran;
@@ -143,7 +164,7 @@ TEST_P(AnyRuntime, StartsNoAgentWhoseServiceFailed) {
   EXPECT_EQ(ran.out, "");
 }
 
-TEST_P(AnyRuntime, ReportsEachCommandAsItStartsAndEnds) {
+TEST_P(TwoZones, ReportsEachCommandAsItStartsAndEnds) {
   zones::Step agent = as_agent(step(""), R"py(
 print(sh('cat /tmp/prelude; sleep 0.1; exit 3'))
 print(sh('ls /proc/1/fd/ 2>/dev/null || echo closed', cwd='/tmp'))
@@ -163,7 +184,7 @@ begin('echo; sleep 600')
   EXPECT_EQ(events[5].status, 137);
 }
 
-TEST_P(AnyRuntime, OutlastsAnAgentThatSendsNonsense) {
+TEST_P(TwoZones, OutlastsAnAgentThatSendsNonsense) {
   const Ran ran = run(as_agent(step(""), R"py(
 for bytes in (b'', b'\xff' * 64, b'\x08\0\0\0' + b'\xff' * 8):
     with socket.socket(socket.AF_UNIX) as caller:
@@ -174,7 +195,7 @@ print(sh('echo fine #' + 'x' * 100000))
   EXPECT_EQ(ran.out, "fine\n") << ran;
 }
 
-TEST_P(AnyRuntime, TimesOutBothZones) {
+TEST_P(TwoZones, TimesOutBothZones) {
   zones::Step agent = as_agent(step(""), "sh('sleep 600')");
   agent.timeout = std::chrono::milliseconds(800);
   const Ran ran = run(agent);
@@ -182,7 +203,7 @@ TEST_P(AnyRuntime, TimesOutBothZones) {
   EXPECT_NE(ran.status, 0);
 }
 
-TEST_P(AnyRuntime, HoldsBothZonesToOneMemoryLimit) {
+TEST_P(TwoZones, HoldsBothZonesToOneMemoryLimit) {
   options.policy.limits.memory_bytes = 200 << 20;
   const auto holding = [&](const std::string& megabytes) {
     return run(as_agent(step(""), "hold = 'import time; held = b\"x\" * (" + megabytes + R"py( << 20)'

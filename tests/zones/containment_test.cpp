@@ -45,12 +45,21 @@ std::string try_syscall(long number, const std::string& arguments) {
 
 TEST_P(AnyRuntime, HasNoPrivileges) {
   const std::string status = shell("cat /proc/self/status").out;
-  for (const char* set : {"CapInh", "CapPrm", "CapEff", "CapBnd", "CapAmb"}) {
+  for (const char* set : {"CapInh", "CapPrm", "CapEff", "CapBnd"}) {
     EXPECT_THAT(status, HasSubstr(set + std::string(":\t0000000000000000")));
   }
-  EXPECT_THAT(status, HasSubstr("NoNewPrivs:\t1"));
+  // gVisor leaves these out of that file.
+  if (on_gvisor()) {
+    EXPECT_EQ(python(fmt::format("import ctypes, signal; print(ctypes.CDLL(None).prctl({}, 0, 0, 0, 0), "
+                                 "signal.pthread_sigmask(signal.SIG_BLOCK, []))",
+                                 PR_GET_NO_NEW_PRIVS))
+                  .out,
+              "1 set()\n");
+  } else {
+    for (const char* line : {"CapAmb:\t0000000000000000", "NoNewPrivs:\t1", "SigBlk:\t0000000000000000"})
+      EXPECT_THAT(status, HasSubstr(line));
+  }
   EXPECT_THAT(status, HasSubstr("Seccomp:\t2"));
-  EXPECT_THAT(status, HasSubstr("SigBlk:\t0000000000000000"));
   EXPECT_THAT(status, Not(HasSubstr("Uid:\t0")));
 }
 
@@ -91,8 +100,13 @@ TEST_P(AnyRuntime, InheritsNoFileVariableOrDescriptor) {
 TEST_P(AnyRuntime, CanChangeNeitherTheSystemNorItsInit) {
   for (const char* attempt :
        {"touch /x", "touch /usr/x", "touch /etc/x", "touch /dev/x", "echo >>/etc/passwd", "cat /etc/shadow",
-        "ls /proc/1/fd/", "cat /proc/1/mem", "ls /proc/1/root/"}) {
+        "python3 -c 'import os; os.readlink(\"/proc/1/fd/0\")'", ": </proc/1/mem", "cd /proc/1/root/"}) {
     EXPECT_NE(shell(attempt).status, 0) << attempt;
+  }
+  if (on_gvisor()) {
+    EXPECT_THROW(shell("kill -KILL 1; sleep 600"), policy::Halt)
+        << "its init can be killed, but gives no status";
+    return;
   }
   EXPECT_EQ(shell("kill -KILL 1; kill -TERM 1; sleep 0.1; touch /tmp/x && echo alive").out, "alive\n");
 }
@@ -101,6 +115,10 @@ TEST_P(AnyRuntime, ReachesNoHostSocketEvenThroughAMount) {
   const base::Path shown = put(temp.path() / "shown/file", "readable\n").parent_path();
   const base::Fd early = listen_at(shown / "early");
   options.policy.mounts_ro = {shown};
+  if (on_gvisor()) {
+    EXPECT_THAT(refusal(), HasSubstr("name its files"));
+    options.policy.mounts_ro = {shown / "file"};
+  }
   runtime();
   const base::Fd late = listen_at(shown / "late");
   const base::Fd tcp(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
@@ -144,7 +162,8 @@ TEST_P(AnyRuntime, KeepsThousandsOfReadOnlyPaths) {
   const std::string writable = run(guarded).out;
   if (options.policy.in_containers()) {
     // An engine takes only the first few hundred.
-    EXPECT_THAT(writable, testing::AllOf(HasSubstr("d0/free.go"), Not(HasSubstr(paths[200]))));
+    EXPECT_THAT(writable,
+                testing::AllOf(HasSubstr("d0/free.go"), Not(HasSubstr(paths[on_gvisor() ? 90 : 200]))));
   } else {
     EXPECT_EQ(writable, "d0/free.go\n");
   }
@@ -185,6 +204,7 @@ TEST_P(AnyRuntime, EndsTheZoneWhenOutputCannotBeHandled) {
 }
 
 TEST_P(AnyRuntime, DiesWithAKilledController) {
+  if (on_gvisor()) GTEST_SKIP() << "the host can't see its processes; containers_tests asks the engine";
   const std::string seconds = unique_seconds();
   const pid_t controller = ::fork();
   if (controller == 0) {

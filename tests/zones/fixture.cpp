@@ -102,17 +102,19 @@ std::string select_runsc(zones::RuntimeOptions& options) {
   return base::find_program("runsc") ? select_engine(options) : "runsc is not installed";
 }
 
-std::vector<RuntimeKind> runtime_kinds() {
+std::vector<RuntimeKind> runtime_kinds(bool with_runsc) {
   std::vector<RuntimeKind> kinds{{"native", [](zones::RuntimeOptions&) { return std::string(); }}};
   const auto engine = ContainerEngine::find();
   if (engine) kinds.push_back({engine->name, select_engine});
-  if (engine && engine->name == "podman") kinds.push_back({"runsc", select_runsc});
+  if (with_runsc && engine && engine->name == "podman") kinds.push_back({"runsc", select_runsc});
   return kinds;
 }
 
 }  // namespace
 
-INSTANTIATE_TEST_SUITE_P(Runtimes, AnyRuntime, testing::ValuesIn(runtime_kinds()),
+INSTANTIATE_TEST_SUITE_P(Runtimes, AnyRuntime, testing::ValuesIn(runtime_kinds(true)),
+                         [](const auto& kind) { return kind.param.name; });
+INSTANTIATE_TEST_SUITE_P(Runtimes, TwoZones, testing::ValuesIn(runtime_kinds(false)),
                          [](const auto& kind) { return kind.param.name; });
 
 }  // namespace bulkhead::test

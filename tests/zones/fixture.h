@@ -61,6 +61,10 @@ std::ostream& operator<<(std::ostream& stream, const RuntimeKind& kind);
 class AnyRuntime : public ZoneTest, public testing::WithParamInterface<RuntimeKind> {
  protected:
   void SetUp() override;
+  bool on_gvisor() const { return options.policy.oci_runtime == "runsc"; }
 };
+
+// For those that can give an agent's commands a zone of their own.
+class TwoZones : public AnyRuntime {};
 
 }  // namespace bulkhead::test

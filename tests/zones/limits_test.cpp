@@ -45,6 +45,11 @@ TEST_P(AnyRuntime, SurvivesAForkChain) {
 TEST_P(AnyRuntime, BoundsScratchSpace) {
   options.policy.limits.disk_bytes = 4 << 20;
   EXPECT_EQ(shell("head -c 3m /dev/zero >/tmp/a").status, 0);
+  if (on_gvisor()) {
+    EXPECT_THAT(shell("head -c 3m /dev/zero >/tmp/a && head -c 3m /dev/zero >/tmp/b").err,
+                HasSubstr("No space"));
+    return;
+  }
   const Ran ran = shell("head -c 3m /dev/zero >/tmp/a && head -c 3m /dev/zero >/dev/shm/b");
   EXPECT_EQ(ran.ending, Ending::out_of_disk) << ran;
   EXPECT_THAT(ran.explanation, HasSubstr("--disk"));
@@ -59,6 +64,7 @@ TEST_P(AnyRuntime, BoundsTheWorkTreesGrowthAcrossSteps) {
 }
 
 TEST_P(AnyRuntime, CountsFilesThatAreDeletedButOpen) {
+  if (on_gvisor()) GTEST_SKIP() << "the host can't see its descriptors";
   options.policy.limits.disk_bytes = 4 << 20;
   const Ran ran = python(
       "import tempfile, time\nkept = []\nfor n in range(200):\n "

@@ -29,6 +29,8 @@ constexpr std::string_view kEmptyFolder = "empty";
 // runc takes 64 KiB of host paths for all of a container's mounts. A change to a path that doesn't fit is
 // still caught, by the guards.
 constexpr std::size_t kReadOnlyPathBytes = 32 << 10;
+// runsc does not start with a few hundred mounts.
+constexpr std::size_t kMostBridgedPaths = 100;
 
 // Engines read a --mount as a line of CSV, so a quoted field can't add an option, whatever a file is named.
 std::string csv_field(std::string_view text) {
@@ -48,8 +50,13 @@ std::string overlay_path(const std::string& path) {
 
 class CommandLine {
  public:
-  CommandLine(const ContainerSettings& settings, const ZoneLimits& limits, const StepPlan& step, base::Path shared)
-      : settings_(settings), limits_(limits), step_(step), shared_(std::move(shared)), podman_(settings.engine.is_podman()) {}
+  CommandLine(const ContainerSettings& settings, const ZoneLimits& limits, const StepPlan& step,
+              base::Path shared)
+      : settings_(settings),
+        limits_(limits),
+        step_(step),
+        shared_(std::move(shared)),
+        podman_(settings.engine.is_podman()) {}
 
   ContainerLaunch build(const std::string& image, const std::string& name) && {
     launch_ = {.name = name, .socket = settings_.folder / name, .plan = {.limits = limits_.request().limits}};
@@ -83,19 +90,21 @@ class CommandLine {
 
   bool forbids_execution(std::string_view place) const {
     return step_.role == StepPlan::Role::agent &&
-           std::ranges::any_of(kSharedDirs, [&](auto folder) { return within(place, folder); });
+           (within(place, kWorkDir) || std::ranges::count(kSharedDirs, place) > 0);
   }
 
   void bind(const std::string& host, std::string_view inside, Access access = Access::read) {
-    add({"--mount",
-         fmt::format("type=bind,{},{}{}{}", csv_field("src=" + host), csv_field(fmt::format("dst={}", inside)),
-                     access == Access::read ? ",ro" : "", podman_ && forbids_execution(inside) ? ",noexec" : "")});
+    add({"--mount", fmt::format("type=bind,{},{}{}{}", csv_field("src=" + host),
+                                csv_field(fmt::format("dst={}", inside)), access == Access::read ? ",ro" : "",
+                                podman_ && forbids_execution(inside) ? ",noexec" : "")});
   }
 
   // Docker takes these flags only from its daemon's settings.
   void add_bridge() {
     launch_.plan.bridged = true;
     launch_.plan.memory_bytes = limits_.memory_bytes();
+    // Init's own threads count as processes: one for the step, and one for each stream and port.
+    launch_.plan.limits.processes += 4 + step_.ports.size();
     if (!podman_) return;
     add({"--runtime-flag", "host-uds=open", "--runtime-flag", "network=none"});
     if (settings_.engine.controllers.empty()) add({"--runtime-flag", "ignore-cgroups"});
@@ -141,8 +150,9 @@ class CommandLine {
     const std::string owner =
         podman_ ? "U,notmpcopyup" : fmt::format("uid={},gid={}", settings_.user.uid, settings_.user.gid);
     const bool shared = folder.ends_with("/tmp") || folder == "/dev/shm";
-    add({"--tmpfs", fmt::format("{}:{},size={},mode={},{}", folder, forbids_execution(folder) ? "noexec" : "exec", limits_.scratch_bytes(),
-                                shared ? 1777 : 755, owner)});
+    add({"--tmpfs",
+         fmt::format("{}:{},size={},mode={},{}", folder, forbids_execution(folder) ? "noexec" : "exec",
+                     limits_.scratch_bytes(), shared ? 1777 : 755, owner)});
     launch_.plan.scratch.emplace_back(folder);
   }
 
@@ -160,6 +170,7 @@ class CommandLine {
       if (base::printable(path) != path || real_path(host) != host) continue;
       bytes += host.size() + 1;
       if (bytes > kReadOnlyPathBytes) return;
+      if (launch_.plan.bridged && kept.size() == kMostBridgedPaths) return;
       if (kept.insert(path).second) bind(host, fmt::format("{}/{}", kWorkDir, path));
     }
   }
@@ -171,7 +182,8 @@ class CommandLine {
     if (step_.keep_home) return bind(step_.home, kHomeDir, Access::write);
     // What is written to an overlay is measured through a descriptor of init's.
     launch_.home_is_overlay = podman_ && !launch_.plan.bridged;
-    if (launch_.home_is_overlay) return add({"--volume", fmt::format("{}:{}:O", overlay_path(step_.home), kHomeDir)});
+    if (launch_.home_is_overlay)
+      return add({"--volume", fmt::format("{}:{}:O", overlay_path(step_.home), kHomeDir)});
     // Docker has no mount whose changes are thrown away, so init copies the home into a tmpfs.
     add_scratch(kHomeDir);
     bind(step_.home, kHomeSeed);
@@ -254,8 +266,9 @@ void check_for_own_kernel(const ContainerSettings& settings) {
     refuse("under runsc, --cpus takes a cgroup, which the engine can't make here; leave it out");
   const auto folder = std::ranges::find_if(settings.granted, &GrantedPath::folder);
   if (folder != settings.granted.end() && settings.engine.is_podman()) {
-    refuse("--mount-ro " + folder->inside +
-           ": under podman a folder takes Landlock, which runsc lacks; name its files, or put it in the image");
+    refuse(
+        "--mount-ro " + folder->inside +
+        ": under podman a folder takes Landlock, which runsc lacks; name its files, or put it in the image");
   }
 }
 
@@ -281,7 +294,8 @@ void write_shared_files(const ContainerSettings& settings) {
 }
 
 ContainerLaunch plan_container(const ContainerSettings& settings, const ZoneLimits& limits,
-                               const StepPlan& step, const std::string& image, const std::string& name, const base::Path& shared) {
+                               const StepPlan& step, const std::string& image, const std::string& name,
+                               const base::Path& shared) {
   return CommandLine(settings, limits, step, shared).build(image, name);
 }
 

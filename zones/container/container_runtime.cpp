@@ -11,9 +11,9 @@
 #include <fmt/format.h>
 
 #include "base/held_folder.h"
+#include "base/helper_program.h"
 #include "base/interrupts.h"
 #include "policy/halt.h"
-#include "base/helper_program.h"
 #include "zones/apart/crossing.h"
 #include "zones/container/container.h"
 #include "zones/container/names.h"
@@ -138,7 +138,8 @@ class ContainerRuntime final : public Runtime {
                 {"privileges", true,
                  fmt::format("no capabilities, no new privileges, host uid {}", settings_.user.uid)},
                 {"seccomp", true, "allowlist; other calls fail with ENOSYS"},
-                settings_.has_own_kernel() ? Layer{"second kernel", true, "gVisor, which has no Landlock"} : Landlock::layer()});
+                settings_.has_own_kernel() ? Layer{"second kernel", true, "gVisor, which has no Landlock"}
+                                           : Landlock::layer()});
     std::ranges::copy(limits_.layers(), std::back_inserter(all));
     return all;
   }
@@ -148,7 +149,8 @@ class ContainerRuntime final : public Runtime {
   }
 
  private:
-  Berth launch(const StepPlan& plan, const Image& image, const base::Path& shared = {}, const std::string& survey = "") {
+  Berth launch(const StepPlan& plan, const Image& image, const base::Path& shared = {},
+               const std::string& survey = "") {
     require_own_folder(plan);
     Berth berth{plan_container(settings_, limits_, plan, image.id,
                                "bulkhead-" + base::to_hex(base::random_bytes(8)), shared)};
@@ -170,7 +172,8 @@ class ContainerRuntime final : public Runtime {
     if (shared != nullptr) disks.push_back(shared);
     // What is written to an overlay goes to the engine's own storage.
     if (berth.launch.home_is_overlay)
-      disks.push_back(&berth.home.emplace(base::name_of(berth.greeting.fds.at(0).get()), limits_.disk_bytes()));
+      disks.push_back(
+          &berth.home.emplace(base::name_of(berth.greeting.fds.at(0).get()), limits_.disk_bytes()));
     Watchdog watchdog(limits_, std::move(disks));
     berth.zone->show_to(watchdog);
     return watchdog;
@@ -203,6 +206,16 @@ class ContainerRuntime final : public Runtime {
     std::filesystem::permissions(folder, std::filesystem::perms(01777));
   }
 
+  // The engine would make these as its own root, whose files this process could not remove.
+  void make_mount_points(const base::Path& shared) const {
+    for (const GrantedPath& path : settings_.granted) {
+      if (!within(path.inside, "/tmp")) continue;
+      base::Path place = shared;
+      for (const base::Path& name : base::Path(path.inside).parent_path().relative_path())
+        make_shared_folder(place /= name);
+    }
+  }
+
   StepResult run_apart(const Step& step, const Image& image) {
     if (settings_.has_own_kernel()) refuse_apart();
     const Image& exec_image = images_.at(required_image(settings_.policy, policy::Zone::exec));
@@ -211,7 +224,9 @@ class ContainerRuntime final : public Runtime {
     std::ranges::copy(covers_.at(image.id), std::back_inserter(plans.agent.mounts));
     const base::TempDir shared(folder_.path());
     make_shared_folder(shared.path() / "tmp");
-    if (step.work.empty()) make_shared_folder(plans.agent.work = plans.commands.work = shared.path() / "work");
+    make_mount_points(shared.path());
+    if (step.work.empty())
+      make_shared_folder(plans.agent.work = plans.commands.work = shared.path() / "work");
     DiskMeter shared_meter(shared.path(), limits_.disk_bytes());
 
     Berth agent = launch(plans.agent, image, shared.path());
@@ -271,7 +286,7 @@ class ContainerRuntime final : public Runtime {
   base::Environment granted_variables_;
   ContainerSettings settings_;
   ZoneLimits limits_;
-  std::map<std::string, Image> images_;  // by the name given
+  std::map<std::string, Image> images_;                      // by the name given
   std::map<std::string, std::vector<SupportMount>> covers_;  // by the image's id
   std::mutex mutex_;
   DiskMeters meters_;

@@ -40,7 +40,9 @@ void furnish(const ContainerPlan& plan) {
   for (const char* folder : {"/run/lock", "/run/postgresql"}) std::filesystem::create_directory(folder);
   for (const Entry& link : plan.links) {
     std::filesystem::create_directories(base::Path(link.path).parent_path());
-    std::filesystem::create_symlink(link.text, link.path);
+    // An agent and its commands share /tmp, so the other's init may have made it.
+    if (::symlink(link.text.c_str(), link.path.c_str()) != 0 && errno != EEXIST)
+      base::throw_errno("create " + link.path);
   }
   if (plan.copy_home) copy_folder(kHomeSeed, kHomeDir);
 }

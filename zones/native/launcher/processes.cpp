@@ -39,7 +39,8 @@ int become_program(void* argument) noexcept {
   if (around.umask) ::umask(*around.umask);
   if (around.pid_file >= 0) arranged = arranged && ::pwrite(around.pid_file, &self, sizeof self, 0) != -1;
   launch.entered = around.cwd.empty() || ::chdir(around.cwd.c_str()) == 0;
-  if (arranged && launch.entered && ::close_range(3, ~0U, 0) == 0) {
+  // gVisor refuses a higher bound.
+  if (arranged && launch.entered && ::close_range(3, INT_MAX, 0) == 0) {
     ::ioctl(STDIN_FILENO, TIOCSCTTY, 0);
     ::execvp(launch.argv[0], launch.argv.data());
   }
