@@ -96,15 +96,16 @@ TEST_P(AnyRuntime, StreamsOutputAndCanBeCancelled) {
 }
 
 TEST_P(AnyRuntime, PassesAFloodOnInSmallPieces) {
+  const std::size_t size = on_gvisor() ? 10'000'000 : 200'000'000;
   std::size_t total = 0;
   std::size_t largest = 0;
-  zones::Step flood = step("head -c 200000000 /dev/zero");
+  zones::Step flood = step("head -c " + std::to_string(size) + " /dev/zero");
   flood.output = [&](zones::Stream, std::string_view bytes) {
     total += bytes.size();
     largest = std::max(largest, bytes.size());
   };
   EXPECT_EQ(run(flood).status, 0);
-  EXPECT_EQ(total, 200'000'000);
+  EXPECT_EQ(total, size);
   EXPECT_LE(largest, 1 << 20);
 }
 

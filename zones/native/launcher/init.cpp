@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sched.h>
-#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -85,10 +84,8 @@ void confine(Prepared& prepared, const StepPlan& step, const ProcessLimits& limi
 base::Fd open_terminal(std::vector<base::Fd>& streams) {
   base::Fd master = base::open_file("/dev/ptmx", O_RDWR | O_NOCTTY);
   base::checked("unlock a pty", [&] { return ::unlockpt(master.get()); });
-  while (streams.size() < 3) {
-    streams.emplace_back(base::checked(
-        "open a pty", [&] { return ::ioctl(master.get(), TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC); }));
-  }
+  // By name, since gVisor has no TIOCGPTPEER. No zone can change what a name there leads to.
+  while (streams.size() < 3) streams.push_back(base::open_file(::ptsname(master.get()), O_RDWR | O_NOCTTY));
   return master;
 }
 
@@ -119,7 +116,8 @@ pid_t run_program(const StepPlan& step, std::vector<base::Fd> streams, Processes
 }
 
 // `listener` is given in the zone of an agent's commands, whose own program is only the prelude.
-Report run_step(const base::Channel& controller, StepPlan& step, std::vector<base::Fd> streams, int listener) {
+Report run_step(const base::Channel& controller, StepPlan& step, std::vector<base::Fd> streams,
+                int listener) {
   const base::Fd start_file = step.role == StepPlan::Role::agent ? furnish_agent_zone(step) : base::Fd();
   Processes processes(step.env, controller.fd(), step.timeout);
   Report report{.kind = Report::Kind::ended, .status = kKilledStatus};
@@ -137,7 +135,8 @@ Report run_step(const base::Channel& controller, StepPlan& step, std::vector<bas
   // What a service tried while it started is not the command's doing.
   const std::uint64_t earlier_attempts = step.services.empty() ? 0 : count_network_attempts();
 
-  const pid_t program = step.argv.empty() ? 0 : run_program(step, std::move(streams), processes, start_file.get());
+  const pid_t program =
+      step.argv.empty() ? 0 : run_program(step, std::move(streams), processes, start_file.get());
   if (listener >= 0) serve_commands(controller, step, listener, processes);
   const bool finished = listener < 0 && processes.status(program);
   if (!finished && processes.out_of_time()) report.kind = Report::Kind::timed_out;
@@ -190,7 +189,7 @@ Landlock zone_ruleset(const StepPlan& step) {
   if (left_to_landlock) allow_running_outside(landlock, "/", shared);
   landlock.allow("/dev", Landlock::Access::devices);
   landlock.allow("/proc", Landlock::Access::devices);
-  for (const auto folder : kScratchDirs) 
+  for (const auto folder : kScratchDirs)
     landlock.allow(folder, within_any(folder, shared) ? Landlock::Access::data : Landlock::Access::all);
   return landlock;
 }
@@ -208,13 +207,15 @@ void confine_init(Landlock landlock, const ProcessLimits& limits, bool forbid_se
   load_filter(filters::zone_syscalls);
 }
 
-void serve_step(const base::Channel& controller, StepPlan step, std::vector<base::Fd> streams, std::vector<base::Fd> shared) {
+void serve_step(const base::Channel& controller, StepPlan step, std::vector<base::Fd> streams,
+                std::vector<base::Fd> shared) {
   const auto given = step.hands_over() ? hand_over(controller, step, streams, std::move(shared))
                                        : std::optional(std::vector<base::Fd>());
   if (!given) return;
   const bool for_commands = step.role == StepPlan::Role::commands;
   while (for_commands && streams.size() < 3) streams.push_back(base::open_file("/dev/null", O_RDWR));
-  controller.send(encode(run_step(controller, step, std::move(streams), for_commands ? given->at(0).get() : -1)));
+  controller.send(
+      encode(run_step(controller, step, std::move(streams), for_commands ? given->at(0).get() : -1)));
 }
 
 Prepared::Prepared(RootPlan root_plan, Identity made)
@@ -237,7 +238,8 @@ void run_init(Prepared& prepared, const base::Channel& controller, const Process
   files.mount_step(step, prepared.host_mounts.get());
   std::vector<base::Fd> shared;
   if (step.role == StepPlan::Role::commands) shared = ZoneFiles::share(step);
-  if (step.role == StepPlan::Role::agent) files.mount_for_agent(step, take_last(request->fds, step.shared.size()));
+  if (step.role == StepPlan::Role::agent)
+    files.mount_for_agent(step, take_last(request->fds, step.shared.size()));
   ::umask(022);
   confine(prepared, step, limits, files.writes_as_operator());
   serve_step(controller, step, std::move(request->fds), std::move(shared));
