@@ -3,6 +3,7 @@
 #include <linux/seccomp.h>
 #include <netinet/in.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -100,14 +101,17 @@ TEST_P(AnyRuntime, InheritsNoFileVariableOrDescriptor) {
 TEST_P(AnyRuntime, CanChangeNeitherTheSystemNorItsInit) {
   for (const char* attempt :
        {"touch /x", "touch /usr/x", "touch /etc/x", "touch /dev/x", "echo >>/etc/passwd", "cat /etc/shadow",
-        "python3 -c 'import os; os.readlink(\"/proc/1/fd/0\")'", ": </proc/1/mem", "cd /proc/1/root/"}) {
+        "for n in 3 4 5 6 7 8 9; do test -S /proc/1/fd/$n && echo >/proc/1/fd/$n && exit; done; false",
+        ": </proc/1/mem", "cd /proc/1/root/"}) {
     EXPECT_NE(shell(attempt).status, 0) << attempt;
   }
+  EXPECT_EQ(python(try_syscall(SYS_ptrace, fmt::format("{}, 1, 0, 0", +PTRACE_ATTACH))).out, "EPERM");
   if (on_gvisor()) {
     EXPECT_THROW(shell("kill -KILL 1; sleep 600"), policy::Halt)
         << "its init can be killed, but gives no status";
     return;
   }
+  EXPECT_NE(shell("ls /proc/1/fd/").status, 0);
   EXPECT_EQ(shell("kill -KILL 1; kill -TERM 1; sleep 0.1; touch /tmp/x && echo alive").out, "alive\n");
 }
 

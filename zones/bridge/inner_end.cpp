@@ -66,6 +66,23 @@ void carry_datagram(int socket, Port port, Call call) {
   }
 }
 
+// gVisor's master does not end when the terminal is last closed, so this ends when told to, once it is empty.
+void carry_screen(const std::stop_token& stop, const base::Fd& master, const base::Channel& outer) noexcept {
+  std::array<char, 4096> chunk;
+  try {
+    for (bool last = false; !last;) {
+      last = stop.stop_requested();
+      while (base::readable(master.get(), kMemorySampleMs)) {
+        const ssize_t size = ::read(master.get(), chunk.data(), chunk.size());
+        if (size <= 0) return;
+        base::write_all(outer.fd(), {chunk.data(), static_cast<std::size_t>(size)});
+      }
+    }
+  } catch (const std::exception&) {
+    return;  // the bridge has gone
+  }
+}
+
 std::uint64_t memory_in_use() {
   struct sysinfo kernel{};
   base::checked("sysinfo", [&] { return ::sysinfo(&kernel); });
@@ -130,7 +147,7 @@ class InnerEnd {
       std::thread(carry_port, std::move(fds.at(index)), step_.ports[index], call_).detach();
     if (!step_.terminal) return;
     carry_stream(0, base::Fd(::fcntl(fds.back().get(), F_DUPFD_CLOEXEC, 0)));
-    carry_stream(1, std::move(fds.back()));
+    outputs_.emplace_back(carry_screen, std::move(fds.back()), std::move(streams_[1]));
     streams_[2].close();
   }
 

@@ -104,7 +104,18 @@ struct StepPlan {
 };
 
 struct Report {
-  enum class Kind { ready, confined, serving, command_started, command_ended, ended, timed_out, out_of_memory, service_failed, failed };
+  enum class Kind {
+    ready,
+    confined,
+    serving,
+    command_started,
+    command_ended,
+    ended,
+    timed_out,
+    out_of_memory,
+    service_failed,
+    failed
+  };
 
   Kind kind = Kind::failed;
   std::string text;  // what failed, or a command's folder
@@ -144,7 +155,11 @@ void put(std::string& bytes, T& value) {
   } else {
     std::size_t count = value.size();
     put(bytes, count);
-    for (auto& element : value) put(bytes, element);
+    if constexpr (std::is_same_v<T, std::string>) {
+      bytes += value;
+    } else {
+      for (auto& element : value) put(bytes, element);
+    }
   }
 }
 
@@ -160,8 +175,13 @@ void take(std::string_view& bytes, T& value) {
     std::size_t count = 0;
     take(bytes, count);
     if (count > bytes.size()) throw std::length_error("a launcher message is cut short");
-    value.resize(count);
-    for (auto& element : value) take(bytes, element);
+    if constexpr (std::is_same_v<T, std::string>) {
+      value = bytes.substr(0, count);
+      bytes.remove_prefix(count);
+    } else {
+      value.resize(count);
+      for (auto& element : value) take(bytes, element);
+    }
   }
 }
 
