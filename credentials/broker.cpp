@@ -7,6 +7,7 @@
 #include "credentials/charge.h"
 #include "credentials/daily_spend.h"
 #include "credentials/dialects/reply_reader.h"
+#include "credentials/dialects/strict_json.h"
 #include "credentials/ledger.h"
 #include "credentials/logins/login.h"
 #include "credentials/reply_filter.h"
@@ -68,6 +69,13 @@ std::string advice_on(const Unacceptable& why) {
   return std::string("the proxy refused the agent's last model call: ") + why.what() + "; " + remedy;
 }
 
+// Known only of Anthropic's and OpenAI's own streams.
+bool stops_when_left(const policy::ModelSettings& model, const VettedRequest& request) {
+  const bool at_its_maker =
+      (model.provider == "anthropic" && model.login.empty()) || model.provider == "openai";
+  return at_its_maker && member(request.body, "stream") == true;
+}
+
 void add_key(const BrokerConfig& config, const Provider& provider, Headers& headers) {
   if (config.key.empty()) return;
   const bool subscription =
@@ -122,6 +130,7 @@ struct Broker::State {
   std::map<const Price*, Experience> experience;
   TurnReport turn;
   Spend turn_held;
+  std::uint64_t latest_with_pdf = UINT64_MAX;  // a reservation's id
 };
 
 Shortage Broker::State::shortage(const Cap& cap, const Spend& needed, const VettedRequest& request,
@@ -155,12 +164,16 @@ std::variant<Refusal, Wait, Grant> Broker::State::grant(VettedRequest& request) 
   const std::uint64_t room = tightest.affordable_output(quote);
 
   if (room < wanted && !balance.reservations.empty()) return Wait{};
+  // A PDF can be crafted to yield more than it seems to hold. One at a time, that passes a cap by one call at
+  // most.
+  if (request.demand.has_pdf && balance.reservations.contains(latest_with_pdf)) return Wait{};
   if (const std::uint64_t least = can_limit ? std::min(wanted, kLeastUsefulOutput) : wanted; room < least) {
     const Shortage unpaid = shortage(tightest, quote.with_output(least), request, estimate.input);
     unpaid.report(turn);
     return budget_refusal(unpaid);
   }
   estimate.output_limit = std::min(wanted, room);
+  estimate.stops_when_left = stops_when_left(config.model, request);
   Grant granted{std::move(outline), estimate};
   if (room < wanted) {
     granted.shortage = shortage(tightest, quote.with_output(wanted), request, estimate.input);
@@ -188,7 +201,9 @@ class Broker::Call final : public Meter {
         reader_(dialect_of(*request.route)),
         grant_(std::move(grant)),
         id_(grant_ ? broker.ledger.reserve(grant_->estimate.reservation()) : 0),
-        started_(broker.now()) {}
+        started_(broker.now()) {
+    if (grant_ && request.demand.has_pdf) broker.latest_with_pdf = id_;
+  }
 
   ~Call() override {
     try {

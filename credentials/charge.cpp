@@ -113,7 +113,10 @@ Charge charge_for(const Estimate& estimate, const CallOutcome& outcome, const Re
   const bool failed_at_once = !wrote && (outcome.cut_off || outcome.status >= 300);
   Charge charge{.usage = failed_at_once ? reported : input.likely, .estimated = true};
   charge.spend = cost_of(charge.usage, price);
-  charge.held = excess(most.with_output(output(reading.output_bytes)), charge.spend);
+  const bool was_left = !outcome.cut_off && outcome.status < 300 && reading.fault == Fault::none;
+  const bool may_run_on = was_left && !estimate.stops_when_left;
+  charge.held = excess(most.with_output(may_run_on ? estimate.output_limit : output(reading.output_bytes)),
+                       charge.spend);
   return charge;
 }
 

@@ -20,6 +20,7 @@ struct Estimate {
   double surcharge = 1;
   double tokens_per_second = 0;  // the most that the model writes
   std::uint64_t output_limit = 0;
+  bool stops_when_left = false;  // or else the provider may finish, and bill, an answer that nobody reads
 
   Quote quote(std::uint64_t input_tokens) const { return {*price, input_tokens, hour_cache, markup}; }
   Spend reservation() const { return quote(input.most).with_output(output_limit); }

@@ -130,6 +130,8 @@ Outline::Outline(const VettedRequest& request, const Price& price) : model_capac
       const Load& load = request.demand.items.at(items.size());
       std::string text;
       write_part(item, text);
+      // A reference weighs more once its tool's definition has grown.
+      chain.update(std::to_string(load.extra_tokens) + ':');
       items.push_back({chain.update(text).raw(), tokens_of(text.size(), load, price), load.unbounded});
     }
   }

@@ -58,6 +58,7 @@ struct Demand {
   // The provider may leave some of it out, so its count says nothing sure of a longer request.
   bool trimmed = false;
   base::Strings dropped;  // the names of the fields that were taken out
+  bool has_pdf = false;
 };
 
 // The kind of error that a reply's body reports. Only a rate limit and an outage pass by themselves.

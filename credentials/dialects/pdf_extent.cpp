@@ -20,6 +20,12 @@ using namespace std::string_view_literals;
 constexpr std::string_view kBlanks = " \t\r\n\f\0"sv;
 constexpr std::string_view kWordEnds = " \t\r\n\f\0()<>[]{}/%"sv;
 constexpr std::uint64_t kMostUnpackedBytes = 4 << 20;
+constexpr std::size_t kMostFilters = 3;
+
+// Readers take 06 and +6 for 6.
+std::uint64_t object_number(std::string_view word) {
+  return base::parse_number<std::uint64_t>(word.substr(word.starts_with('+') ? 1 : 0)).value_or(0);
+}
 
 // Names and words, and the brackets between them. Strings and comments are skipped.
 class PdfWords {
@@ -139,11 +145,12 @@ class PdfSurvey {
     std::string old;
     for (std::string word = words.next(); !word.empty() && measurable_; word = words.next()) {
       if (word == "obj") {
-        object = {.number = older};
+        object = {.number = object_number(older)};
+        key.clear();
       } else if (word == "stream" && !packed) {
-        read_stream(object, words.stream());
+        read_stream(std::exchange(object, {}), words.stream());
       } else if (word == "R") {
-        note_reference(key, older);
+        note_reference(key, object_number(older));
       } else if (word[0] == '/') {
         note_name(old, word, object);
         key = word;
@@ -155,14 +162,17 @@ class PdfSurvey {
   }
 
   std::optional<PdfExtent> extent() const {
-    const auto is_drawn = [&](const std::string& number) { return drawn_.contains(number); };
+    const auto is_drawn = [&](std::uint64_t number) {
+      return drawn_.contains(number) || listed_.contains(number);
+    };
     if (!measurable_ || pages_ == 0 || std::ranges::any_of(skipped_, is_drawn)) return std::nullopt;
-    return PdfExtent{std::max<std::uint64_t>(pages_, stated_pages_), text_bytes_ + draws_ * largest_form_};
+    return PdfExtent{std::max<std::uint64_t>(pages_, stated_pages_), text_bytes_ + draws_ * largest_form_,
+                     unpacked_bytes_};
   }
 
  private:
   struct Object {
-    std::string number;
+    std::uint64_t number = 0;
     base::Strings filters;
     bool is_picture_or_font = false;
     bool is_form = false;
@@ -184,7 +194,9 @@ class PdfSurvey {
   }
 
   // A page or a content stream that is used twice is read twice, and such repeats can be nested.
-  void note_reference(const std::string& key, const std::string& number) {
+  void note_reference(const std::string& key, std::uint64_t number) {
+    // An object that is only a list may be some page's contents.
+    if (key.empty()) listed_.insert(number);
     if ((key == "/Kids" || key == "/Contents") && !drawn_.insert(number).second) measurable_ = false;
   }
 
@@ -194,15 +206,17 @@ class PdfSurvey {
       return;
     }
     std::optional<std::string> plain(data);
+    if (object.filters.size() > kMostFilters) plain.reset();
+    if (object.filters.empty()) unpacked_bytes_ += data.size();
     for (const std::string& filter : object.filters) {
       if (plain && filter == "/ASCII85Decode") {
         plain = from_ascii85(*plain);
       } else {
         plain = plain && filter == "/FlateDecode" ? Inflater().feed(*plain) : std::nullopt;
       }
-      if (plain && plain->size() > kMostUnpackedBytes) plain.reset();
+      unpacked_bytes_ += plain ? plain->size() : 0;
+      if (unpacked_bytes_ > kMostUnpackedBytes) plain.reset();
     }
-    unpacked_bytes_ += plain ? plain->size() : 0;
     if (!plain || unpacked_bytes_ > kMostUnpackedBytes) {
       measurable_ = false;
     } else if (object.holds_objects) {
@@ -229,8 +243,9 @@ class PdfSurvey {
   std::uint64_t text_bytes_ = 0;
   std::uint64_t draws_ = 0;
   std::uint64_t largest_form_ = 0;
-  std::set<std::string> drawn_;  // the numbers of pages and of their contents
-  base::Strings skipped_;
+  std::set<std::uint64_t> drawn_;  // the numbers of pages and of their contents
+  std::set<std::uint64_t> listed_;
+  std::vector<std::uint64_t> skipped_;
 };
 
 }  // namespace

@@ -11,6 +11,7 @@ struct PdfExtent {
   std::uint64_t pages = 0;
   // Of the strings that its pages show, unpacked and counted as often as they are drawn.
   std::uint64_t text_bytes = 0;
+  std::uint64_t unpacked_bytes = 0;  // how much work measuring it was
 };
 
 // Nothing for a file that is no PDF, is encrypted, uses a rare filter, repeats pages or nests forms, or

@@ -22,8 +22,10 @@ class StrictEvents {
   using Error = boost::system::error_code;
   using Text = boost::json::string_view;
 
-  static constexpr std::size_t max_object_size = kJsonValueLimit;
-  static constexpr std::size_t max_array_size = kJsonValueLimit;
+  explicit StrictEvents(std::size_t most_values) : most_values_(most_values) {}
+
+  static constexpr std::size_t max_object_size = SIZE_MAX;
+  static constexpr std::size_t max_array_size = SIZE_MAX;
   static constexpr std::size_t max_key_size = SIZE_MAX;
   static constexpr std::size_t max_string_size = SIZE_MAX;
 
@@ -79,7 +81,7 @@ class StrictEvents {
     return std::exchange(parts_, {});
   }
 
-  bool count_value(Error& error) { return ++count_ <= kJsonValueLimit || stop(error); }
+  bool count_value(Error& error) { return ++count_ <= most_values_ || stop(error); }
 
   bool add(Json value, Error& error) {
     builder_.add(std::move(value));
@@ -97,6 +99,7 @@ class StrictEvents {
 
   base::JsonBuilder builder_;
   std::string parts_;
+  std::size_t most_values_;
   std::size_t count_ = 0;
 };
 
@@ -128,11 +131,11 @@ void write_value(const Json& value, std::string& out) {
 
 }  // namespace
 
-std::optional<Json> parse_strictly(std::string_view text) {
+std::optional<Json> parse_strictly(std::string_view text, std::size_t most_values) {
   text = base::without_bom(text);
   boost::json::parse_options options;
   options.max_depth = base::kJsonDepthLimit;
-  boost::json::basic_parser<StrictEvents> parser(options);
+  boost::json::basic_parser<StrictEvents> parser(options, most_values);
   StrictEvents::Error error;
   if (parser.write_some(false, text.data(), text.size(), error) != text.size() || error) return std::nullopt;
   return parser.handler().take_result();

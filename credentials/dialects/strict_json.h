@@ -13,7 +13,7 @@ inline constexpr std::size_t kJsonValueLimit = 1'000'000;
 
 // Nothing for malformed text, a repeated key (which parsers resolve differently), or text beyond the limits
 // on depth and on values. An integer over 64 bits is kept as its digits, in a binary value.
-std::optional<base::Json> parse_strictly(std::string_view text);
+std::optional<base::Json> parse_strictly(std::string_view text, std::size_t most_values = kJsonValueLimit);
 // Such a value as text, in the one spelling that base::to_text gives, and with such integers as they came.
 std::string write_afresh(const base::Json& value);
 

@@ -47,7 +47,10 @@ void count_document(std::string_view encoded, Inspection& inspection) {
   const auto file = inspection.met_unbounded ? std::nullopt : base::from_base64(encoded);
   const auto extent = file ? measure_pdf(*file) : std::nullopt;
   Load& load = inspection.load();
-  if (extent) {
+  constexpr std::uint64_t kMostUnpackedBytes = 32 << 20;
+  inspection.demand.has_pdf = true;
+  inspection.unpacked_bytes += extent ? extent->unpacked_bytes : 0;
+  if (extent && inspection.unpacked_bytes <= kMostUnpackedBytes) {
     load.images += extent->pages;
     load.extra_tokens += extent->pages * kPageTokens + extent->text_bytes;
   } else {

@@ -31,6 +31,7 @@ struct Inspection {
   // The size of each tool's definition, which a reference to its name brings into the prompt.
   std::map<std::string, std::uint64_t, std::less<>> tool_bytes;
   bool met_unbounded = false;
+  std::uint64_t unpacked_bytes = 0;  // of all its PDFs
 
   // Of the part that is being vetted.
   Load& load() { return demand.items.empty() ? demand.frame : demand.items.back(); }

@@ -40,8 +40,9 @@ void address_to_platform(ModelRequest& request, const LoginSecret& secret,
   const std::string target =
       request.target.substr(prefix.size() + find_provider(settings.provider).root.size());
   const std::size_t query_at = std::min(target.find('?'), target.size());
+  // The body has been vetted, which may have added a few values.
   PlatformCall call{settings, target.substr(0, query_at), target.substr(query_at), std::move(request.headers),
-                    base::Json::parse(request.body)};
+                    parse_strictly(request.body, SIZE_MAX).value()};
   platform.translate(call);
   request = {request.method, prefix + call.path + call.query, std::move(call.headers),
              write_afresh(call.body)};

@@ -118,8 +118,12 @@ void check_caps(const HostPolicy& host, const Machine& machine, const RunSetting
   for (const Setting& setting : all_settings()) check_cap(host, machine, setting, settings);
 }
 
+bool caps_dollars(const HostPolicy& host) {
+  return host.limits.contains("budget.usd") || host.daily_usd;
+}
+
 void check_prices(const HostPolicy& host, const base::Strings& prices) {
-  if (!host.limits.contains("budget.usd") && !host.daily_usd) return;
+  if (!caps_dollars(host)) return;
   for (const std::string& price : prices) {
     if (std::ranges::count(host.prices, price) == 0)
       refuse_beyond("budget.prices", "a price of your own, " + price + ",");

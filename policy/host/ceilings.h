@@ -22,6 +22,7 @@ void check_zones(const HostPolicy& host, const Machine& machine, const ZonePolic
 void check_caps(const HostPolicy& host, const Machine& machine, const RunSettings& settings);
 // A price of the user's own would let any amount of spend count as none.
 void check_prices(const HostPolicy& host, const base::Strings& prices);
+bool caps_dollars(const HostPolicy& host);
 
 // With the presets expanded.
 void check_hosts(const HostCeilings& hosts, const EgressSettings& egress);

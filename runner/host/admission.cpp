@@ -192,6 +192,9 @@ void check_egress(const policy::EgressSettings& expanded, const policy::ModelSet
   if (host->hosts) policy::check_model(*host->hosts, spelled_out(model));
   // The provider might run such a tool, and reach any host with it.
   if (host->hosts && !model.tool_types.empty()) policy::refuse_beyond("hosts", "--allow-tool-type");
+  // It could give a dear model the name, and so the price, of a cheap one.
+  if (!model.cloud_models.empty() && policy::caps_dollars(*host))
+    policy::refuse_beyond("budget.usd", "--cloud-model");
   policy::check_prices(*host, model.prices);
   policy::check_prices(*host, credentials::configured_prices());
 }

@@ -97,6 +97,18 @@ TEST_F(Charging, ACutStreamIsChargedForTheTimeThatItRan) {
       << "it was seen to be fast";
 }
 
+TEST_F(Charging, ACallThatWasLeftHoldsItsWholeAnswerUnlessItIsKnownToStop) {
+  const auto held = [&](const char* patch) {
+    const auto meter = admit(message(patch));
+    Headers headers;
+    meter->response(200, headers);
+    meter->body(stream({start, thinking}), false);
+    return meter->settle().value("held_usd", 0.0);
+  };
+  EXPECT_LT(held(R"({"max_tokens":64000,"stream":true})"), 0.01);
+  EXPECT_GT(held(R"({"max_tokens":64000})"), 0.6);
+}
+
 TEST_F(Charging, WhatACallMayHaveCostIsHeldAcrossResumes) {
   config.model.prices = {"test-model=0,10000"};
   config.budget.usd = 0.3;

@@ -42,7 +42,10 @@ TEST(PdfMeasure, GivesUpOnWhatCouldHideMore) {
         object(3, "/Filter/FlateDecode", "junk"),
         object(3, "/Filter/FlateDecode", deflated(std::string(5 << 20, 'x'))),
         object(3, "/Subtype/Image", "(text) Tj"), object(4, "/Kids[1 0 R 1 0 R]"),
-        object(4, "/Type/Page/Contents 3 0 R"), object(4, "/Subtype/Form", "/F Do")}) {
+        object(4, "/Type/Page/Contents 3 0 R"), object(4, "/Subtype/Form", "/F Do"),
+        "3 0 obj [6 0 R] endobj " + object(6, "/Length1 1", "(text) Tj"),
+        "0" + object(3, "/Length1 1", "(text) Tj"),
+        object(3, "/Filter[/ASCII85Decode/ASCII85Decode/ASCII85Decode/ASCII85Decode]", "~>")}) {
     EXPECT_FALSE(measure_pdf(kOnePage + more)) << more.substr(0, 60);
   }
 }
@@ -65,6 +68,13 @@ TEST_F(PdfBudget, ASmallFileFitsOnTheDearestModel) {
   const Json patch{{"model", "claude-fable-5"},
                    {"messages", Json::array({{{"content", Json::array({block})}}})}};
   EXPECT_NEAR(reservation(message(patch.dump())).input_tokens, 5250, 250);
+
+  const auto first = admit(message(patch.dump()));
+  ModelRequest second = message(patch.dump());
+  EXPECT_TRUE(std::holds_alternative<Wait>(broker().admit(second))) << "one with a PDF at a time";
+  EXPECT_EQ(refusal(message()).status, 0);
+  first->never_sent();
+  EXPECT_TRUE(std::holds_alternative<std::unique_ptr<Meter>>(broker().admit(second)));
 }
 
 }  // namespace

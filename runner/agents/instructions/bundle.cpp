@@ -17,6 +17,7 @@ constexpr std::size_t kMostVisits = 20'000;
 constexpr std::size_t kMostBytes = 64 << 20;
 // A glob is tried on every file of the commit.
 constexpr std::size_t kVisitsForAGlob = 200;
+constexpr std::size_t kLongestGlob = 256;
 constexpr std::size_t kDeepestFolder = 12;
 constexpr int kDeepestImport = 5;
 
@@ -127,10 +128,11 @@ class Gatherer {
     return false;
   }
 
-  std::optional<File> read(const Source& source, const std::string& path, const std::string& skill = "") {
+  std::optional<File> read(const Source& source, const std::string& path, const std::string& skill = "",
+                           bool is_sifted = false) {
     if (!has_room(source, path)) return std::nullopt;
     const auto real = source.resolve(path);
-    const bool shown = real && source.may_show(*real, skill);
+    const bool shown = real && source.may_show(*real, skill, is_sifted);
     auto file = shown ? source.read(*real) : std::nullopt;
     if (file) {
       bytes_ += file->bytes.size();
@@ -213,6 +215,8 @@ class Gatherer {
 
   void take_matching(const Source& source, const std::string& folder, const std::string& glob) {
     const Text& text = layout_.texts.front();
+    if (glob.size() > kLongestGlob)
+      return leave_out(source, glob.substr(0, kLongestGlob), "too long a pattern");
     const base::Strings paths = source.matching((base::Path(folder) / glob).lexically_normal());
     if (paths.empty()) leave_out(source, glob, "named as instructions, but not in the repository");
     for (const std::string& path : paths) {
@@ -331,7 +335,7 @@ class Gatherer {
       if (!at.staged.empty()) leave_out(at.source, at.path, "not what this agent reads there");
       return;
     }
-    auto file = read(at.source, at.path, at.skill);
+    auto file = read(at.source, at.path, at.skill, at.skill.empty() && at.path.ends_with(".toml"));
     if (!file) return;
     if (at.staged.empty()) {
       pin(at.source, at.path, *file);

@@ -1,6 +1,7 @@
 // Instructions from a commit. No link leads out of it, so nothing of the host is ever read.
 
 #include <algorithm>
+#include <climits>
 #include <deque>
 #include <set>
 
@@ -28,6 +29,7 @@ class CommitSource final : public Source {
       const auto names = base::split(parts, '/');
       ahead.insert(ahead.begin(), names.begin(), names.end());
     };
+    if (path.size() > PATH_MAX) return std::nullopt;
     put_first(path);
     base::Path real;
     for (int links = 0; !ahead.empty();) {
@@ -36,14 +38,16 @@ class CommitSource final : public Source {
       if (name.empty() || name == ".") continue;
       if (name == ".." && real.empty()) return std::nullopt;
       real = name == ".." ? real.parent_path() : real / name;
-      if (!is_file(real)) continue;
+      if (real.empty() || is_folder(real)) continue;
+      if (!is_file(real)) return std::nullopt;
       const auto target = repository_.link_target(commit_, real);
       if (!target) continue;
-      if (++links > kMostLinks || target->empty() || target->starts_with('/')) return std::nullopt;
+      if (++links > kMostLinks || target->empty() || target->size() > PATH_MAX || target->starts_with('/'))
+        return std::nullopt;
       real = real.parent_path();
       put_first(*target);
     }
-    if (!real.empty() && !is_file(real) && !is_folder(real)) return std::nullopt;
+
     return real.string();
   }
 
@@ -68,7 +72,9 @@ class CommitSource final : public Source {
   }
 
   // The agent can read all of the commit anyway.
-  bool may_show(const std::string& /*real*/, const std::string& /*skill*/) const override { return true; }
+  bool may_show(const std::string& /*real*/, const std::string& /*skill*/, bool /*as_toml*/) const override {
+    return true;
+  }
 
   std::optional<std::string> from_top(const std::string& absolute) const override {
     const std::string top = std::string(zones::kWorkDir) + "/";

@@ -165,7 +165,7 @@ Json read_loose_json(std::string_view text) {
   for (text = base::without_bom(text); !text.empty();) {
     std::size_t length = text.front() == '"' ? quoted_length(text) : 1;
     if (text.starts_with("//")) {
-      length = text.find('\n');
+      length = text.find_first_of("\r\n");
     } else if (text.starts_with("/*")) {
       length = std::min(text.find("*/", 2), text.size()) + 2;
     } else if (!base::trim(text.substr(0, 1)).empty()) {

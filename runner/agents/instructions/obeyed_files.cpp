@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <climits>
 
 #include "credentials/dialects/strict_json.h"
 #include "credentials/dialects/vetting.h"
@@ -43,13 +44,35 @@ std::string first_in(int top, const std::string& path, bool (*passes)(int folder
   return "";
 }
 
+// opencode fills in {env:NAME} and {file:PATH} before it parses. Each, up to its closing brace.
+base::Strings placeholders_in(std::string_view text) {
+  base::Strings found;
+  for (auto at = text.find('{'); at != std::string_view::npos; at = text.find('{', at + 1)) {
+    const std::string_view rest = text.substr(at);
+    if (rest.starts_with("{env:") || rest.starts_with("{file:"))
+      found.emplace_back(rest.substr(0, rest.substr(0, PATH_MAX).find_first_of("}\"\\\r\n") + 1));
+  }
+  return found;
+}
+
+// In a key or a comment, or across quotes, a placeholder could make any setting.
+bool fills_in_only_values(std::string_view text, const base::Json& settings) {
+  const base::Strings placeholders = placeholders_in(text);
+  const auto is_whole = [](const std::string& placeholder) { return placeholder.ends_with('}'); };
+  const auto is_filled_in = [](const auto& setting) { return setting.first.find('{') != std::string::npos; };
+  return std::ranges::all_of(placeholders, is_whole) &&
+         placeholders == placeholders_in(base::to_text(settings)) &&
+         std::ranges::none_of(settings.get_ref<const base::Json::object_t&>(), is_filled_in);
+}
+
 bool names_no_plugin(int folder, const std::string& name) {
   if (name != "opencode.json" && name != "opencode.jsonc") return true;
   const auto text = base::read_beneath(folder, name, kFileLimit);
   if (!text) return false;
   const base::Json settings = read_loose_json(*text);
   if (!settings.is_object()) return base::trim(*text).empty();
-  return credentials::member(settings, "plugin").empty() && credentials::member(settings, "plugins").empty();
+  return fills_in_only_values(*text, settings) && credentials::member(settings, "plugin").empty() &&
+         credentials::member(settings, "plugins").empty();
 }
 
 bool is_no_script(int /*folder*/, const std::string& name) {

@@ -17,11 +17,22 @@ namespace {
 namespace fs = std::filesystem;
 
 // Not even a skill brings these along.
-constexpr std::array kLoginNames{".*",          "auth.json",      "*credentials*.json",
-                                 "credentials", "*_creds.json",   "*token*.json",
-                                 "secrets.*",   "client_secret*", "*.env",
-                                 "*.pem",       "*.key",          "*.p12",
-                                 "id_rsa",      "id_ecdsa",       "id_ed25519"};
+constexpr std::array kLoginNames{".*",
+                                 "auth.json",
+                                 "*credentials*.json",
+                                 "*credentials*.toml",
+                                 "credentials",
+                                 "*_creds.json",
+                                 "*token*.json",
+                                 "secrets.*",
+                                 "client_secret*",
+                                 "*.env",
+                                 "*.pem",
+                                 "*.key",
+                                 "*.p12",
+                                 "id_rsa",
+                                 "id_ecdsa",
+                                 "id_ed25519"};
 
 bool named_as_login(const base::Path& path) {
   const std::string name = base::to_lower(path.filename().native());
@@ -66,11 +77,10 @@ class OperatorsSource final : public Source {
     return File{base::read_all(file.get(), kFileLimit, real), (facts.st_mode & S_IXUSR) != 0};
   }
 
-  bool may_show(const std::string& real, const std::string& skill) const override {
+  bool may_show(const std::string& real, const std::string& skill, bool as_toml) const override {
     if (named_as_login(real) || is_second_name_of_login(real)) return false;
     if (!skill.empty() && relative_beneath(real, skill)) return true;
-    // Of a TOML file only a few keys are ever passed on, but a skill's files are copied whole.
-    return real.ends_with(".md") || (skill.empty() && real.ends_with(".toml"));
+    return real.ends_with(".md") || (as_toml && real.ends_with(".toml"));
   }
 
   std::optional<std::string> from_top(const std::string& absolute) const override {

@@ -38,7 +38,8 @@ class Source {
   // Nothing for a folder, a special file, or one over the limit.
   virtual std::optional<File> read(const std::string& real) const = 0;
   // Whether it may be shown to an agent. `skill` is the real folder of the skill that it is part of, if any.
-  virtual bool may_show(const std::string& real, const std::string& skill) const = 0;
+  // `as_toml`: only a few of its keys would be.
+  virtual bool may_show(const std::string& real, const std::string& skill, bool as_toml) const = 0;
   // The path from the top that an import of "/..." or "~/..." means, if it lies beneath the top.
   virtual std::optional<std::string> from_top(const std::string& absolute) const = 0;
   // The folders, at any depth, that hold something at this relative path. The top is "".

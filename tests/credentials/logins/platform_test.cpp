@@ -62,6 +62,16 @@ TEST_F(Platforms, BedrockGetsTheModelInThePathAndTheBetasInTheBody) {
   EXPECT_EQ(find_endpoint(config.model).origin, "https://bedrock-runtime.us-east-1.amazonaws.com");
 }
 
+TEST_F(Platforms, AHugeIntegerIsPassedOnAsItCame) {
+  use_bedrock();
+  const std::string member = R"("input":)" + std::string(400, '1');
+  ModelRequest request =
+      message(R"({"model":"claude-haiku-4-5","messages":[{"content":[{"type":"tool_use","input":0}]}]})");
+  request.body.replace(request.body.find(R"("input":0)"), 9, member);
+  EXPECT_ANY_THROW(translated(request)) << "an ordinary parser can't read it back";
+  EXPECT_THAT(sent.body, HasSubstr(member));
+}
+
 TEST_F(Platforms, OnlyTheOperatorNamesACloudsOwnId) {
   use_bedrock("eu-west-1", {"claude-haiku-4-5=arn:aws:bedrock:eu-west-1:1:application-inference-profile/x"});
   EXPECT_EQ(target_for("claude-opus-4-6"), "/model/eu.anthropic.claude-opus-4-6-v1/invoke");

@@ -129,7 +129,8 @@ TEST_F(Instructions, FollowTheFolderWhereTheRunStarts) {
 TEST_F(Instructions, TheOperatorsComeWithoutALogin) {
   put(mine / ".credentials.json", "the-login");
   put(mine / "settings.json", "the-login");
-  put(home / "dotfiles/claude.md", "Mine. @~/.claude/more.md @settings.json @~/diary.md\n");
+  put(home / "dotfiles/claude.md", "Mine. @~/.claude/more.md @settings.json @config.toml @~/diary.md\n");
+  put(mine / "config.toml", "token = 'the-login'");
   put(home / "diary.md", "the-login");
   put(mine / "more.md", "More.\n");
   put(home / "shared/ship/SKILL.md", "My skill.\n");
@@ -166,12 +167,16 @@ TEST_F(Instructions, OnlyTheOperatorNamesTheirFolder) {
 
 TEST_F(Instructions, OpencodeIsNotStartedWhereItWouldRunAPlugin) {
   stand_in("opencode", "~/.config/opencode", R"({"type":"text","part":{"text":"done"}})");
-  commit({{"opencode.json", R"({"plugin": [], "instructions": ["rules.md"]})"}, {"rules.md", "Rule.\n"}});
+  commit({{"opencode.json", R"({"plugin": [], "username": "{env:USER}", "instructions": ["rules.md"]})"},
+          {"rules.md", "Rule.\n"}});
   run({}, "opencode");
   EXPECT_THAT(seen, HasSubstr("./AGENTS.md:Rule."));
 
   for (const char* plant : {"mkdir -p .opencode/plugins && touch .opencode/plugins/x.ts",
-                            "ln -s tests .opencode", R"(echo '{"plugin": ["./x.js"]}' >opencode.jsonc)"}) {
+                            "ln -s tests .opencode", R"(echo '{"plugin": ["./x.js"]}' >opencode.jsonc)",
+                            R"(printf '{//\r"plugin": ["./x.js"]\n}' >opencode.jsonc)",
+                            R"(echo '{"plu{env:NONE}gin": ["./x.js"]}' >opencode.jsonc)",
+                            R"(echo '{/* *{env:NONE}/ "plugin": ["./x.js"] /* */}' >opencode.jsonc)"}) {
     const Json stopped = start_agent({"--setup", plant}, "opencode").json();
     EXPECT_EQ(stopped["halt_reason"], "workspace_invalid") << plant;
     EXPECT_THAT(stopped["message"].get<std::string>(), HasSubstr("may give opencode a plugin"));

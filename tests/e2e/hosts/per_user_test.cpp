@@ -71,6 +71,9 @@ TEST_F(PerUser, TheDaysSpendOutlastsRunsAndStateFolders) {
   };
   EXPECT_TRUE(refused_by(bulkhead_as(alice, joined(asking("cheap"), {"--price", "test-model=0,0"})),
                          "budget.prices"));
+  const base::Strings renaming{"--login",        "bedrock",   "--login-cmd",   "echo token",
+                               "--cloud-region", "us-east-1", "--cloud-model", "claude-haiku-4-5=dear"};
+  EXPECT_TRUE(refused_by(bulkhead_as(alice, joined(asking("renamed"), renaming)), "budget.usd"));
   succeeded(bulkhead_as(alice, asking("one")));
   base::remove_tree(alice.state());
   EXPECT_EQ(bulkhead_as(alice, joined(joined({"exec", "--zone", "agent"}, model.flags()),
