@@ -37,19 +37,26 @@ std::string subject_in(Field arguments) {
   return base::join(arguments["commands"].texts(), "; ");
 }
 
+// Codex may put its patch in a string within a script, where each line ends with an escape.
+void add_patched_paths(std::string_view text, base::Strings& paths) {
+  constexpr std::size_t kLongestPath = 4096;
+  constexpr std::size_t kMostPaths = 1000;
+  for (const std::string_view mark :
+       {"*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "}) {
+    for (std::size_t at = 0;
+         paths.size() < kMostPaths && (at = text.find(mark, at)) != std::string_view::npos;) {
+      at += mark.size();
+      const std::string_view rest = text.substr(at, kLongestPath);
+      paths.emplace_back(base::trim(rest.substr(0, std::min(rest.find('\n'), rest.find("\\n")))));
+    }
+  }
+}
+
 base::Strings paths_in(Field arguments) {
   base::Strings paths = arguments["paths"].texts();
   for (const char* name : {"file_path", "filePath", "path", "absolute_path", "notebook_path", "dir_path"})
     paths.push_back(arguments[name].text());
-  for (const char* name : {"input", "patch", "patchText"}) {
-    const std::string patch = arguments[name].text();
-    for (const std::string_view line : base::lines(patch)) {
-      for (const std::string_view mark :
-           {"*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "}) {
-        if (line.starts_with(mark)) paths.emplace_back(base::trim(line.substr(mark.size())));
-      }
-    }
-  }
+  for (const char* name : {"input", "patch", "patchText"}) add_patched_paths(arguments[name].text(), paths);
   std::erase(paths, "");
   const std::string top = std::string(zones::kWorkDir) + "/";
   for (std::string& path : paths) {
@@ -65,7 +72,7 @@ void describe_tool_use(records::ToolCalled& call) {
   call.kind = kind_of_tool(call.tool);
   call.paths = paths_in(arguments);
   call.subject = subject_in(arguments);
-  if (call.subject.empty() && call.paths.empty()) call.subject = arguments["input"].text();
+  if (call.subject.empty() && call.kind != "edit") call.subject = arguments["input"].text();
 }
 
 }  // namespace bulkhead::runner

@@ -83,8 +83,10 @@ TEST_F(ActionRecord, DescribesToolCallsAndMasksThemInAnySpelling) {
   log.tool_called("Edit", "1", "m", R"({"file_path":"/work/a.js","new_string":"\u0061babab"})");
   log.tool_called("apply_patch", "2", "m", "*** Begin Patch\n*** Update File: b.js\n*** Add File: c.js\n");
   log.tool_called("mcp__db__run", "3", "m", R"({"query":"\u001b]hidden\u0007"})");
-  EXPECT_THAT(shown, ElementsAre("Edit a.js", "apply_patch b.js, c.js", "mcp__db__run \\x1b]hidden\\x07"));
+  EXPECT_THAT(shown, ElementsAre("Edit a.js", "apply_patch c.js, b.js", "mcp__db__run \\x1b]hidden\\x07"));
+  log.tool_called("exec", "4", "m", R"js(tools.apply_patch("*** Delete File: d.js\n*** End Patch"))js");
   const Actions actions = stored();
+  EXPECT_THAT(actions.all.at(3).paths, ElementsAre("d.js"));
   EXPECT_EQ(actions.all.at(0).arguments.at("new_string"), "[masked:A]");
   EXPECT_EQ(actions.all.at(1).kind, "edit");
   EXPECT_EQ(actions.all.at(2).kind, "mcp");
