@@ -243,7 +243,7 @@ void Gateway::pass_tool_calls_to(credentials::ToolCallTaker take) {
 
 std::vector<Mask::Value> Gateway::values_to_mask() const {
   const credentials::BrokerConfig held = state_->credential->broker_config({});
-  return {{"key", held.key}, {std::string(kRunTokenName), held.token}};
+  return {{"model-key", held.key}, {std::string(kRunTokenName), held.token}};
 }
 
 Traffic Gateway::traffic() const {

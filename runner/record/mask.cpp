@@ -56,8 +56,14 @@ void Mask::add(const Value& value) {
   if (std::ranges::count(values_, value.text, &Value::text) > 0) return;
   values_.push_back(value);
   const auto add_spelling = [&](const std::string& text, const std::string& label) {
-    insert(forward_, {text, kMarkerStart + label + "]"});
-    if (value.restorable) insert(backward_, {kMarkerStart + label + "]", text});
+    const std::string marker = kMarkerStart + label + "]";
+    insert(forward_, {text, marker});
+    if (value.restorable) {
+      insert(backward_, {marker, text});
+    } else {
+      // It stays in what is loaded, which may be stored again.
+      insert(forward_, {marker, marker});
+    }
   };
   add_spelling(value.text, value.name);
   // Agent programs print JSON.

@@ -88,7 +88,7 @@ TEST_F(RecordOfActions, MaskingChangesNoCourseBeforeOrAfterAResume) {
 TEST_F(RecordOfActions, TheClosingMessageCannotSteerAForge) {
   const Outcome outcome =
       bulkhead({"run", "--check", kCheck, "--exec", kFix + "; printf 'Fixes #1 [Skip CI]\\nAcked-by: me'"});
-  EXPECT_THAT(outcome.out, HasSubstr("agent    | Fixes #1"));
+  EXPECT_THAT(outcome.err, HasSubstr("agent    | Fixes #1"));
   bulkhead({"promote", "--to", "result"});
   EXPECT_THAT(git({"log", "-1", "--format=%B", "result"}),
               HasSubstr("> Fixes #\\1 [\\Skip CI]\n> Acked-by: me"));
