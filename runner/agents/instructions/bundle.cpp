@@ -15,7 +15,9 @@ namespace {
 // A few links can make a small commit look endless.
 constexpr std::size_t kMostVisits = 20'000;
 constexpr std::size_t kMostBytes = 64 << 20;
-constexpr int kDeepestFolder = 12;
+// A glob is tried on every file of the commit.
+constexpr std::size_t kVisitsForAGlob = 200;
+constexpr std::size_t kDeepestFolder = 12;
 constexpr int kDeepestImport = 5;
 
 const base::Strings kAnyAgentsText{"AGENTS.md", "CLAUDE.md", "GEMINI.md"};
@@ -40,10 +42,10 @@ struct Visit {
   const Source& source;
   const Shelf& shelf;
   std::string path;
-  std::string staged;  // empty for what is only pinned
-  std::string owner;   // the repository's folder whose shelf it is
-  std::string skill;   // the real folder of the skill that it is in
-  int depth = 0;
+  std::string staged;   // empty for what is only pinned
+  std::string owner;    // the repository's folder whose shelf it is
+  std::string skill;    // the real folder of the skill that it is in
+  base::Strings above;  // the real folders on the way
 };
 
 class Gatherer {
@@ -119,7 +121,7 @@ class Gatherer {
   }
 
   bool has_room(const Source& source, const std::string& path) {
-    if (++visits_ <= kMostVisits && bytes_ <= kMostBytes) return true;
+    if (++visits_ <= kMostVisits && std::max(bytes_, staged_bytes_) <= kMostBytes) return true;
     if (!std::exchange(full_, true))
       leave_out(source, path, "it and all the rest, as over 20,000 files or 64 MiB");
     return false;
@@ -161,6 +163,7 @@ class Gatherer {
     if (!layout_.has_imports) return std::string(text) + "\n";
     std::string imported;
     const std::string own = settle_imports(text, [&](const std::string& target) {
+      if (!has_room(source, path)) return true;
       const auto found = import_path(source, path, target);
       const auto real = found ? source.resolve(*found) : std::nullopt;
       // Such as @someone, or a package's name.
@@ -201,6 +204,7 @@ class Gatherer {
       const auto file = real ? source.read(*real) : std::nullopt;
       if (!file) continue;
       for (const std::string& glob : layout_.texts_named_in(read_loose_json(file->bytes))) {
+        visits_ += kVisitsForAGlob;
         if (!has_room(source, path_in(folder, name))) return;
         take_matching(source, folder, glob);
       }
@@ -286,7 +290,7 @@ class Gatherer {
     if (!real || !has_room(at.source, at.path)) return;
     const base::Strings names = at.source.children(*real);
     if (names.empty()) {
-      if (at.depth > 0) take_file(at);
+      if (!at.above.empty()) take_file(at);
       return;
     }
     if (const std::string why = objection_to_folder(at, *real); !why.empty()) {
@@ -295,19 +299,23 @@ class Gatherer {
     }
     if (at.shelf.kind == Shelf::Kind::skills && at.skill.empty() && std::ranges::any_of(names, is_skill_file))
       at.skill = *real;
+    at.above.push_back(*real);
     for (const std::string& name : names) {
+      if (full_) return;
       // A hidden folder can make a skill a plugin, with hooks and servers.
       if (name.starts_with('.')) {
-        if (!at.staged.empty()) leave_out(at.source, path_in(at.path, name), "hidden");
+        if (!at.staged.empty() && has_room(at.source, at.path))
+          leave_out(at.source, path_in(at.path, name), "hidden");
         continue;
       }
       visit({at.source, at.shelf, path_in(at.path, name), at.staged.empty() ? "" : path_in(at.staged, name),
-             at.owner, at.skill, at.depth + 1});
+             at.owner, at.skill, at.above});
     }
   }
 
   std::string objection_to_folder(const Visit& at, const std::string& real) const {
-    if (at.depth == kDeepestFolder) return "too deep";
+    if (std::ranges::count(at.above, real) > 0) return "a link in a circle";
+    if (at.above.size() == kDeepestFolder) return "too deep";
     if (!at.skill.empty() && !at.source.may_show(real, at.skill)) return "it could hold a login";
     // Two skills of one name must not be mixed.
     if (bundle_.files.contains(at.staged + "/SKILL.md")) return "another has its name";
@@ -365,6 +373,8 @@ class Gatherer {
     if (taken) {
       leave_out(source, path, "another has its name");
     } else {
+      // YAML's aliases can make it far larger than what was read.
+      staged_bytes_ += file.bytes.size();
       bundle_.files[staged] = std::move(file);
     }
     return !taken;
@@ -401,6 +411,7 @@ class Gatherer {
   std::set<std::string> texts_given_;  // real paths
   std::size_t visits_ = 0;
   std::size_t bytes_ = 0;
+  std::size_t staged_bytes_ = 0;
   int nested_rules_ = 0;
   bool full_ = false;
 };
