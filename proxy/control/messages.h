@@ -17,6 +17,7 @@
 //   Config (with the trusted roots' descriptor,   ->  Ready, Report
 //     and the channel to a login's keeper, if any)
 //   Order::begin + StepStart (with its sockets)   ->  nothing
+//   Order::watch (with a channel for tool calls)  ->  nothing
 //   Order::report                                 ->  Report
 //   Order::end                                    ->  Report, once the step's connections are logged
 //
@@ -38,6 +39,7 @@ struct Config {
   std::optional<credentials::BrokerConfig> broker;
   std::vector<Secret> secrets;
   credentials::LoginSecret login;  // with --login, which leaves the broker no key
+  base::Strings unlogged;
 };
 
 struct Ready {
@@ -45,7 +47,7 @@ struct Ready {
   std::string layers;     // JSON
 };
 
-enum class Order : char { begin = 'b', report = 'r', end = 'e' };
+enum class Order : char { begin = 'b', watch = 'w', report = 'r', end = 'e' };
 
 // Its sockets are the explicit proxy's, the DNS stub's, and then one for each granted port.
 struct StepStart {
