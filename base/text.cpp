@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/utf8.h"
+
 namespace bulkhead::base {
 namespace {
 
@@ -9,17 +11,9 @@ namespace {
 std::size_t safe_character(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text[0]);
   if (lead < 0x80) return (lead >= 0x20 && lead != 0x7f) || lead == '\n' || lead == '\t' ? 1 : 0;
-  const std::size_t size = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-  if (lead < 0xc2 || lead > 0xf4 || text.size() < size) return 0;
-  char32_t code = lead & (0xffU >> (size + 1));
-  for (const unsigned char next : text.substr(1, size - 1)) {
-    if ((next & 0xc0) != 0x80) return 0;
-    code = code << 6 | (next & 0x3fU);
-  }
-  const char32_t least = size == 2 ? 0xa0 : size == 3 ? 0x800 : 0x10000;
+  const auto [code, size] = first_character(text);
   const bool reorders = (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-  return code < least || code > 0x10ffff || reorders || surrogate ? 0 : size;
+  return code < 0xa0 || reorders ? 0 : size;
 }
 
 // The length of the complete CSI or OSC sequence at the start, or 0.

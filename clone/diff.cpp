@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/interrupts.h"
+#include "base/visible.h"
 #include "clone/binary_patch.h"
 #include "clone/limits.h"
 #include "clone/repository.h"
@@ -32,12 +33,35 @@ Differences changes_to_large_files(Store& store, const std::string& from, const 
   return large;
 }
 
+std::string parent_of(Store& store, const std::string& commit) {
+  // This refuses whatever is not a commit's name, before git can read it as an option.
+  store.trees.tree_of(commit);
+  return store.git.line({"rev-parse", "--verify", commit + "^"});
+}
+
+base::Strings diff_arguments(const std::string& from_tree, const std::string& to_tree, DiffForm form) {
+  // Git holds a digest of each file that may have been both renamed and edited, hence the limit on those.
+  base::Strings arguments{"-c",
+                          form == DiffForm::patch ? "core.quotePath=true" : "core.quotePath=false",
+                          "diff-tree",
+                          "-r",
+                          "--find-renames",
+                          "-l100",
+                          "--no-ext-diff",
+                          "--no-textconv"};
+  arguments.emplace_back(form == DiffForm::stat    ? "--stat"
+                         : form == DiffForm::patch ? "--binary"
+                                                   : "--patch");
+  // One NUL in a comment makes a script binary to git, and it still runs.
+  if (form == DiffForm::readable) arguments.emplace_back("--text");
+  arguments.insert(arguments.end(), {from_tree, to_tree});
+  return arguments;
+}
+
 // Returns whether `take` wants more.
 bool diff_by_git(const Git& git, const std::string& from_tree, const std::string& to_tree, DiffForm form,
                  const LineTaker& take) {
-  const char* option = form == DiffForm::stat ? "--stat" : form == DiffForm::patch ? "--binary" : "--patch";
-  base::Command command = git.command(
-      {"diff-tree", "-r", "--no-renames", "--no-ext-diff", "--no-textconv", option, from_tree, to_tree});
+  base::Command command = git.command(diff_arguments(from_tree, to_tree, form));
   base::Pipe out = base::make_pipe();
   // Unlike a second pipe, this can't fill up and block git.
   const base::Fd errors(base::checked("memfd_create", [] { return ::memfd_create("errors", MFD_CLOEXEC); }));
@@ -56,6 +80,7 @@ bool diff_by_git(const Git& git, const std::string& from_tree, const std::string
 }  // namespace
 
 void Repository::diff(const std::string& from, const std::string& to, DiffForm form, const LineTaker& take) {
+  if (from.empty()) return diff(parent_of(*store_, to), to, form, take);
   constexpr std::size_t kLinesBetweenSignalChecks = 10'000;
   std::size_t lines = 0;
   const LineTaker take_until_interrupted = [&](std::string_view line) {
@@ -92,7 +117,9 @@ std::optional<std::string> Repository::patch_within(const std::string& from, con
                                                     std::size_t limit) {
   if (!changes_to_large_files(*store_, from, to).empty()) return std::nullopt;
   std::string patch;
-  diff(from, to, DiffForm::patch, [&](std::string_view line) { return patch.append(line).size() <= limit; });
+  diff(from, to, DiffForm::readable, [&](std::string_view line) {
+    return patch.append(base::visible(line.substr(0, limit + 1))).size() <= limit;
+  });
   if (patch.size() > limit) return std::nullopt;
   return patch;
 }

@@ -23,7 +23,7 @@ struct Change {
 
 enum class DiffForm {
   patch,     // what `git apply` takes, binary files included
-  readable,  // names a binary or very large file, and leaves its content out
+  readable,  // every file as text, but for a very large one, which it only names
   stat,      // the changed files, and by how much
 };
 // Gets each line with its line end, and returns whether it wants more.
@@ -78,9 +78,9 @@ class Repository {
   std::optional<std::string> link_target(const std::string& commit, const std::string& path);
   bool is_executable(const std::string& commit, const std::string& path);
   std::vector<Change> changes(const std::string& from, const std::string& to);
-  // Holds one line in memory at a time. A very large file counts as binary.
+  // Holds one line in memory at a time. A very large file counts as binary. An empty `from` is the parent.
   void diff(const std::string& from, const std::string& to, DiffForm form, const LineTaker& take);
-  // The whole patch; nothing if it is longer than `limit`, or changes a file too large to compare by lines.
+  // The readable diff, hidden bytes made visible; nothing if it is over `limit` or changes a very large file.
   std::optional<std::string> patch_within(const std::string& from, const std::string& to, std::size_t limit);
   // Joins two of the run's commits from their common ancestor, line by line, under no attribute or driver.
   Merge merge(const std::string& ours, const std::string& theirs, const std::string& message);

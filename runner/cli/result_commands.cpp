@@ -1,6 +1,7 @@
 // `diff` and `promote`: a run's result, for reading and for keeping.
 
 #include "base/json.h"
+#include "base/visible.h"
 #include "runner/cli/commands.h"
 #include "runner/cli/flag_values.h"
 #include "runner/cli/run_choice.h"
@@ -53,6 +54,11 @@ std::string commit_of_iteration(const RunDir& run, const std::string& number) {
                            "; `logs` lists those that ran");
 }
 
+clone::DiffForm form_of_diff(bool stat, bool for_reading) {
+  if (stat) return clone::DiffForm::stat;
+  return for_reading ? clone::DiffForm::readable : clone::DiffForm::patch;
+}
+
 }  // namespace
 
 int diff_command(Invocation& call) {
@@ -75,7 +81,7 @@ int diff_command(Invocation& call) {
   std::string unprinted;
   const auto print = [&] {
     const std::string text = std::exchange(unprinted, {});
-    return call.print(for_reading ? base::printable(text) : text);
+    return call.print(for_reading ? base::visible(text) : text);
   };
   bool changed = false;
   const auto take = [&](std::string_view line) {
@@ -85,8 +91,8 @@ int diff_command(Invocation& call) {
     if (unprinted.size() <= kLongestDiffInJson) return true;
     throw policy::UsageError("the diff is too long for --json; leave that flag out, and redirect the output");
   };
-  open_repository(run)->diff(status.base_commit, commit,
-                             stat ? clone::DiffForm::stat : clone::DiffForm::patch, take);
+  open_repository(run)->diff(status.base_commit, commit, form_of_diff(stat, for_reading && !call.json()),
+                             take);
   if (!changed && !call.json()) tell("Run " + run.id() + " changed nothing.");
   call.result() = {
       {"run_id", run.id()}, {"base_commit", status.base_commit}, {"commit", commit}, {"diff", unprinted}};

@@ -24,6 +24,10 @@ class RecordFlags {
  public:
   explicit RecordFlags(Invocation& call);
   review::Record open() const;
+  // As it is now, though another run may since have become the latest.
+  review::Record reopen(const review::Record& record) const {
+    return review::open_record(record.folder, trust_->keyring());
+  }
 
  private:
   std::string word_;

@@ -3,21 +3,47 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
+#include <vector>
 
-#include "clone/repository.h"
 #include "runner/receipt/ends.h"
 #include "runner/record/event.h"
-#include "runner/review/record.h"
+#include "runner/review/overview.h"
 
 // What a run did, in more detail than its receipt has and in bounded memory.
 namespace bulkhead::runner::review {
 
+struct ActionEntry {
+  std::string label;  // "$" for a command, or the tool's name
+  std::string text;
+  std::string outcome;
+  bool failed = false;
+};
+
 struct StepEntry {
   std::uint64_t number = 0;  // from 1, in the journal's order
   records::Step record;
-  std::optional<bool> green;  // when a verdict followed
-  bool on_clean_checkout = false;
+  bool finished = true;  // or else the record has only its iteration, role and zone
+  std::optional<records::Verdict> verdict;
+  std::vector<ActionEntry> actions;
+  std::uint64_t actions_left_out = 0;  // from the middle, though the journal has them
+  std::uint64_t actions_unrecorded = 0;
+};
+
+// What happened between steps: a revert, a wait, a crash and so on.
+struct Note {
+  std::string label;
+  std::string text;
+  Tone tone = Tone::neutral;
+  bool turning_point = false;  // it is named in its iteration's summary
+};
+
+// One step or one note.
+struct Moment {
+  int iteration = 0;
+  std::optional<StepEntry> step;
+  Note note;
 };
 
 struct IterationFigures {
@@ -27,7 +53,10 @@ struct IterationFigures {
 };
 
 struct Activity {
-  Ends<StepEntry> steps{400};
+  std::vector<Moment> moments;  // the first and the last
+  std::uint64_t moments_left_out = 0;
+  std::string account;            // the agent's last reply
+  std::set<std::string> blocked;  // paths whose change stopped the run
   // The proxy's records, unparsed as most are dropped, and apart so that many of one kind can't hide the
   // other.
   Ends<std::string> allowed{1000};
@@ -40,7 +69,7 @@ Activity read_activity(const Record& record);
 // The two ends of a step's stream, or a remark in their place if it is not the one that the journal names.
 std::string read_excerpt(const Record& record, const records::StoredText& reference);
 
-// False, with no line given, when the record does not verify or the commits are not at hand.
-bool read_patch(const Record& record, const clone::LineTaker& take);
+// Why what that log holds may not be all that happened. Empty when it is as signed, or still being written.
+std::string doubt_about(const Record& record, std::string_view log);
 
 }  // namespace bulkhead::runner::review

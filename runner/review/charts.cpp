@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <vector>
 
 #include "policy/units.h"
@@ -55,8 +56,11 @@ Html bar_chart(std::string_view title, const std::vector<Bar>& bars) {
 }  // namespace
 
 std::string_view step_colour(const StepEntry& step) {
-  if (step.green) return *step.green ? "green" : "red";
-  return step.record.status == 0 ? kLanes.at(lane_of(step)) : "red";
+  if (step.verdict) return step.verdict->green ? "green" : "red";
+  // The experiments on a green result are meant to fail.
+  const std::string& role = step.record.role;
+  const bool may_fail = role == "tripwire" || role == "mutant" || role == "old_code" || role == "failures";
+  return step.record.succeeded() || may_fail ? kLanes.at(lane_of(step)) : "red";
 }
 
 Html timeline(const Activity& activity) {
@@ -64,13 +68,15 @@ Html timeline(const Activity& activity) {
   constexpr double kWidth = 944;
   constexpr std::size_t kLaneHeight = 30;
   constexpr std::size_t kTop = 22;
-  const auto steps = activity.steps.kept();
-  if (steps.empty()) return Html(R"(<p class="empty">No step ran.</p>)");
+  auto steps = activity.moments |
+               std::views::filter([](const Moment& moment) { return moment.step.has_value(); }) |
+               std::views::transform([](const Moment& moment) -> const StepEntry& { return *moment.step; });
+  if (steps.empty()) return remark("No step is recorded.");
   const auto duration = [](const StepEntry& step) { return static_cast<double>(step.record.duration_ms); };
   double total = 1;
   for (const StepEntry& step : steps) total += duration(step);
   // Every step gets a little room, so that a quick check still shows beside a long turn.
-  const auto count = static_cast<double>(steps.size());
+  const auto count = static_cast<double>(std::ranges::distance(steps));
   const double least = std::min(10.0, kWidth / 2 / count);
   const double scale = (kWidth - (least * count)) / total;
 
@@ -114,8 +120,7 @@ Html failures_plot(const Activity& activity) {
     bars.push_back({iteration, static_cast<double>(*figures.failing),
                     figures.counted ? std::to_string(*figures.failing) : std::string(colour), colour});
   }
-  return bars.empty() ? Html(R"(<p class="empty">No check gave a verdict.</p>)")
-                      : bar_chart("Failing tests by iteration", bars);
+  return bars.empty() ? remark("No verdict is recorded.") : bar_chart("Failing tests by iteration", bars);
 }
 
 Html spend_plot(const Activity& activity) {
@@ -125,8 +130,7 @@ Html spend_plot(const Activity& activity) {
       bars.push_back({iteration, figures.usd, policy::format_usd(figures.usd), "agent"});
   }
   const bool spent = std::ranges::any_of(bars, [](const Bar& bar) { return bar.value > 0; });
-  return spent ? bar_chart("Spend by iteration", bars)
-               : Html(R"(<p class="empty">Nothing was spent on a model.</p>)");
+  return spent ? bar_chart("Spend by iteration", bars) : remark("No spend on a model is recorded.");
 }
 
 }  // namespace bulkhead::runner::review

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -8,7 +9,8 @@
 
 namespace bulkhead::runner::review {
 
-// Markup. Text gets into it only by being escaped, and tags only from a literal.
+// Markup. Text gets into it only by being escaped, with its hidden bytes made visible, and tags only from a
+// literal.
 class Html {
  public:
   Html() = default;
@@ -32,5 +34,12 @@ class Html {
 
   std::string markup_;
 };
+
+Html remark(std::string_view text);
+// Nothing for a count of 0.
+Html left_out(std::uint64_t count, std::string_view noun, std::string_view whole);
+Html badge(std::string_view tone, std::string_view text);
+// Highlights the stand-ins for hidden bytes, so that text which only spells one can be told from them.
+Html with_marks(std::string_view text);
 
 }  // namespace bulkhead::runner::review

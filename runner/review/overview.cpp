@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "base/visible.h"
 #include "policy/halt.h"
 #include "policy/units.h"
 #include "runner/checks/assessment.h"
@@ -27,16 +28,6 @@ std::string describe_commits(Field facts) {
   if (facts["changes"].present())
     text += ", " + counted(facts["changes"]["files"].count(), "file") + " changed";
   return facts["commit"].text().empty() ? "" : text;
-}
-
-std::string describe_oracle(Field oracle) {
-  const Field verdict = oracle["at_result"];
-  if (!verdict.present()) return oracle["oracle"].text() + ": no verdict at the result";
-  std::string text = oracle["oracle"].text() + (verdict["green"].flag() ? ": green" : ": red");
-  if (verdict["kind"].text() == "clean_checkout") text += " on a clean checkout";
-  if (const Field tests = verdict["tests"]; tests.present())
-    text += fmt::format(", {} of {} failing", tests["failed"].count(), counted(tests["ran"].count(), "test"));
-  return text;
 }
 
 std::string describe_model(Field use) {
@@ -132,14 +123,8 @@ std::vector<Fact> overview(const Record& record) {
                                      shown_duration(facts["duration_ms"].count())},
                         {"Commits", describe_commits(facts)},
                         {"Loop file", facts["policy"]["file"]["name"].text()},
-                        {"Goal", loop["prompt"].text()},
                         {"Agent", loop["exec"].text().empty() ? loop["agent"].text() : loop["exec"].text()},
                         {"Set-up", loop["setup"].text()}};
-  for (const Field oracle : facts["oracles"].items())
-    all.push_back({"Check", record.verified() ? describe_oracle(oracle) : oracle["oracle"].text()});
-  if (const Field hidden = facts["verdicts"]["holdout"]; hidden.present())
-    all.push_back({"Held-out tests", hidden["green"].flag() ? "green" : "red"});
-  if (succeeded(facts)) all.push_back({"Evidence", base::join(facts["evidence"].texts(), "; ")});
   for (const std::string& item : review_items(facts))
     all.push_back({facts["approved_by"].present() ? "Accepted" : "Needs review", item});
   all.push_back({"Flaky", first_few(facts["flaky"].texts())});
@@ -194,8 +179,8 @@ std::string first_few(const base::Strings& items) {
 }
 
 std::string one_line(std::string_view text, std::size_t limit) {
-  std::string line = base::printable(text.substr(0, limit));
-  std::ranges::replace_if(line, [](char c) { return c == '\n' || c == '\r' || c == '\t'; }, ' ');
+  std::string line = base::visible(base::whole_characters(text, limit));
+  std::ranges::replace_if(line, [](char c) { return c == '\n' || c == '\t'; }, ' ');
   return text.size() > limit ? line + "…" : line;
 }
 

@@ -1,18 +1,13 @@
 #pragma once
 
-#include <optional>
-#include <string>
-
 #include "runner/review/activity.h"
 #include "runner/review/html.h"
 
-// The page's long parts.
+// The page's account of egress and isolation.
 namespace bulkhead::runner::review {
 
-Html hosts_section(Field facts);
+Html hosts_section(const Record& record);
 Html requests_section(const Activity& activity);
 Html layers_section(Field facts);
-Html steps_section(const Record& record, const Activity& activity);
-Html diff_section(const Record& record);
 
 }  // namespace bulkhead::runner::review

@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "policy/path_guard.h"
+#include "runner/scan/git_path.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -41,26 +42,6 @@ bool is_assertion(std::string_view word, std::string_view before, std::string_vi
   if (word == "require") return after.starts_with('.');
   if (word == "should" || word == "raises") return before.ends_with('.');
   return before.ends_with("t.") && (word.starts_with("Error") || word.starts_with("Fatal"));
-}
-
-// Git writes an unusual path as a C string, and a tab after one with a space.
-std::string unquoted_path(std::string_view text) {
-  if (text.ends_with('\t')) text.remove_suffix(1);
-  if (!text.starts_with('"')) return std::string(text);
-  constexpr std::string_view kEscapes = "abtnvfr";
-  std::string path;
-  for (std::size_t at = 1; at + 1 < text.size(); ++at) {
-    if (text[at] != '\\') {
-      path += text[at];
-    } else if (++at; text[at] >= '0' && text[at] <= '3') {
-      path += static_cast<char>(std::stoi(std::string(text.substr(at, 3)), nullptr, 8));
-      at += 2;
-    } else {
-      const auto control = kEscapes.find(text[at]);
-      path += control == std::string_view::npos ? text[at] : static_cast<char>('\a' + control);
-    }
-  }
-  return path;
 }
 
 }  // namespace
