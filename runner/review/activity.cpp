@@ -120,12 +120,13 @@ class Chronicle {
   }
 
   void move_actions_to(StepEntry& step) {
+    const Actions taken = std::exchange(actions_, {});
     Ends<ActionEntry> kept(action_bytes_ < kActionBytes ? kActionsOfAStep : kFewActions);
-    for (const Action& action : std::exchange(actions_.all, {})) kept.add(entry_of(action));
+    for (const Action& action : taken.all) kept.add(entry_of(action));
     step.actions = kept.kept();
     step.actions_left_out = kept.omitted();
     for (const ActionEntry& action : step.actions) action_bytes_ += sizeof action + action.text.size();
-    for (const auto& omitted : std::exchange(actions_.omitted, {}))
+    for (const auto& omitted : taken.omitted)
       step.actions_unrecorded += omitted.commands + omitted.tool_calls;
   }
 
@@ -137,7 +138,7 @@ class Chronicle {
       step->verdict = verdict;
     } else {
       add({.iteration = verdict.iteration,
-           .note = {"check", describe(verdict), verdict.green ? Tone::good : Tone::bad}});
+           .note = {"check", in_words(verdict), verdict.green ? Tone::good : Tone::bad}});
     }
   }
 

@@ -104,7 +104,7 @@ Note note_on_resuming(const Event& event) {
                                      session.note.empty() ? "" : ", with the note: " + session.note));
 }
 
-std::string describe(const records::Verdict& verdict) {
+std::string in_words(const records::Verdict& verdict) {
   std::string text = verdict.green ? "green" : "red";
   if (verdict.kind == records::CheckKind::clean_checkout) text += " on a clean checkout";
   if (verdict.kind == records::CheckKind::holdout) text += " on the held-out tests";
@@ -115,11 +115,11 @@ std::string describe(const records::Verdict& verdict) {
                      counted(verdict.tests->ran, "test"));
 }
 
-std::string describe(const StepEntry& step, bool live) {
+std::string in_words(const StepEntry& step, bool live) {
   if (!step.finished) return live ? "running" : "never finished";
   const records::Step& ran = step.record;
   base::Strings parts;
-  if (step.verdict) parts.push_back(describe(*step.verdict));
+  if (step.verdict) parts.push_back(in_words(*step.verdict));
   if (!ran.explanation.empty()) {
     parts.push_back(ran.explanation);
   } else if (!step.verdict) {
@@ -171,7 +171,7 @@ std::vector<const Note*> Chapter::turning_points() const {
 
 std::string Chapter::summary() const {
   base::Strings parts{work()};
-  if (const records::Verdict* last = verdict()) parts.push_back(describe(*last));
+  if (const records::Verdict* last = verdict()) parts.push_back(in_words(*last));
   for (const Note* note : turning_points()) parts.push_back(note->label);
   std::erase(parts, "");
   return parts.empty() ? "no verdict" : base::join(parts, "; ");

@@ -16,9 +16,9 @@ std::optional<Note> note_on(const Event& event);
 Note note_on_resuming(const Event& event);
 
 // "red, 2 of 40 tests failing"
-std::string describe(const records::Verdict& verdict);
+std::string in_words(const records::Verdict& verdict);
 // How it ended, and what it changed.
-std::string describe(const StepEntry& step, bool live);
+std::string in_words(const StepEntry& step, bool live);
 
 // The moments of one iteration.
 struct Chapter {

@@ -11,7 +11,7 @@ namespace {
 std::string stated_verdict(Field stated) {
   records::Verdict verdict;
   codec::read(stated, verdict);
-  return describe(verdict);
+  return in_words(verdict);
 }
 
 }  // namespace

@@ -76,7 +76,7 @@ class Story {
     Html badges;
     for (const Note* note : chapter.turning_points()) badges += badge(tone_class(note->tone), note->label);
     if (const records::Verdict* verdict = chapter.verdict())
-      badges += badge(verdict->green ? "good" : "bad", describe(*verdict));
+      badges += badge(verdict->green ? "good" : "bad", in_words(*verdict));
     // An iteration that was lost is taken again under the same number.
     const int times = ++times_seen_[chapter.iteration];
     return Html(
@@ -129,7 +129,7 @@ class Story {
     return Html(
         R"(<details class="step" id="step-{}"{}><summary><i class="{}"></i><b>{}</b><code>{}</code><span class="result">{}</span><span class="n">{}</span></summary>{}</details>)",
         step.number, tells_more ? " open" : "", step_colour(step), ran.role, one_line(ran.command, 200),
-        describe(step, live), step.finished ? shown_duration(ran.duration_ms) : "", body);
+        in_words(step, live), step.finished ? shown_duration(ran.duration_ms) : "", body);
   }
 
   const StepEntry* last_step() const {

@@ -12,6 +12,13 @@ class Results : public CloneTest {
   }
 };
 
+TEST_F(Results, ThePatchForAJudgeHidesNothing) {
+  start();
+  edit(R"sh(printf '#\0\nrun("\033]\342\200\213")\r\n' >script)sh");
+  EXPECT_THAT(repository_->patch_within(repository_->base_commit(), work_->commit(), 1000).value(),
+              HasSubstr("+#\\x00\n+run(\"\\x1b]<U+200B>\")<CR>\n"));
+}
+
 TEST_F(Results, TheDiffApplies) {
   start();
   edit("printf '\\0\\1' >binary; chmod +x a; printf 'no end' >>a; rm -r dir; ln -s a dir; echo x >'é \"q\"'");
