@@ -8,6 +8,7 @@
 #include "credentials/daily_spend.h"
 #include "credentials/dialects/reply_reader.h"
 #include "credentials/ledger.h"
+#include "credentials/logins/login.h"
 #include "credentials/reply_filter.h"
 #include "credentials/vetted_request.h"
 
@@ -100,6 +101,7 @@ struct Broker::State {
         now(std::move(clock)),
         permissions{given.model.tool_types} {
     if (!given.daily_spend.empty()) daily.emplace(given.daily_spend);
+    prices.mark_up([&](std::string_view model) { return login_markup(given.model, model); });
   }
 
   // Sets the request's worst cost aside in the day's tally, and lowers its output limit if it must.
@@ -119,6 +121,7 @@ struct Broker::State {
   Conversations conversations;
   std::map<const Price*, Experience> experience;
   TurnReport turn;
+  ToolCallTaker take_tool_call = [](const ToolCall&) {};
   Spend turn_held;
 };
 
@@ -137,7 +140,9 @@ std::variant<Refusal, Wait, Grant> Broker::State::grant(VettedRequest& request) 
   Outline outline(request, price);
   Estimate estimate = experience[&price].estimate(price, conversations.forecast(outline), request);
   const Quote quote = estimate.quote(estimate.input.most);
-  const auto bound = request.demand.output_limit ? request.demand.output_limit : price.max_output;
+  const bool can_limit = takes_output_limit(config.model);
+  const auto bound =
+      can_limit && request.demand.output_limit ? request.demand.output_limit : price.max_output;
   const std::uint64_t wanted = bound.value_or(kImposedOutputLimit);
 
   const Balance& balance = ledger.balance();
@@ -151,7 +156,7 @@ std::variant<Refusal, Wait, Grant> Broker::State::grant(VettedRequest& request) 
   const std::uint64_t room = tightest.affordable_output(quote);
 
   if (room < wanted && !balance.reservations.empty()) return Wait{};
-  if (const std::uint64_t least = std::min(wanted, kLeastUsefulOutput); room < least) {
+  if (const std::uint64_t least = can_limit ? std::min(wanted, kLeastUsefulOutput) : wanted; room < least) {
     const Shortage unpaid = shortage(tightest, quote.with_output(least), request, estimate.input);
     unpaid.report(turn);
     return budget_refusal(unpaid);
@@ -308,6 +313,7 @@ std::variant<Refusal, Wait, std::unique_ptr<Meter>> Broker::admit(ModelRequest& 
   VettedRequest vetted;
   try {
     vetted = vet_request(request, state.provider, state.permissions);
+    vet_for_login(state.config.model, vetted);
   } catch (const RefusedBody& why) {
     state.turn.refusal = advice_on(why);
     return refusal(why.status(), why.what());

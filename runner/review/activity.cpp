@@ -196,11 +196,7 @@ std::string read_excerpt(const Record& record, const records::StoredText& refere
 
 std::string doubt_about(const Record& record, std::string_view log) {
   if (record.verified() || record.standing == Standing::in_progress) return "";
-  const auto fault =
-      std::ranges::find_if(record.faults, [&](const std::string& text) { return text.starts_with(log); });
-  if (fault != record.faults.end()) return *fault;
-  std::error_code unreadable;
-  if (!is_regular_file(record.folder.path / log, unreadable)) return fmt::format("{} is missing", log);
+  if (std::string damage = record.damage_to(log); !damage.empty()) return damage;
   return fmt::format("{} is not part of a record that verifies", log);
 }
 

@@ -109,15 +109,19 @@ Html diff_section(const Record& record, const Activity& activity) {
             : "No diff is shown, because this folder has neither the run's commits nor a signed patch.");
   }
   const Patch patch = std::move(reader).finish();
-  const bool live = record.standing == Standing::in_progress;
-  if (patch.files.empty())
-    return remark(live ? "No finished step has changed anything yet."
-                       : "The result is the same as the baseline.");
-  return Html(R"(<p class="total">{}{} <span class="counts"><ins>+{}</ins> <del>−{}</del></span></p>{}{})",
-              counted(patch.files.size() + patch.files_left_out, "file"),
-              live ? ", as of the last finished step" : "", patch.added, patch.removed,
-              patch.files.size() > 1 ? file_index(patch) : Html(),
-              file_entries(patch, kResultScope, kOpenLines));
+  Html section;
+  if (patch.has_open_turn) {
+    section += remark("This includes the edits so far of the turn under way, which are not recorded yet.");
+  } else if (record.standing == Standing::in_progress) {
+    section += remark("This is as of the last finished step.");
+  }
+  if (!patch.unread.empty())
+    section += remark("Too large or unreadable just now: " + first_few(patch.unread));
+  if (patch.files.empty()) return section += remark("Nothing differs from the baseline.");
+  return section += Html(R"(<p>{} <span class="counts"><ins>+{}</ins> <del>−{}</del></span></p>{}{})",
+                         counted(patch.files.size() + patch.files_left_out, "file"), patch.added,
+                         patch.removed, patch.files.size() > 1 ? file_index(patch) : Html(),
+                         file_entries(patch, kResultScope, kOpenLines));
 }
 
 }  // namespace bulkhead::runner::review

@@ -6,8 +6,10 @@
 
 #include "base/visible.h"
 #include "clone/content.h"
+#include "clone/live_tree.h"
 #include "clone/repository.h"
 #include "policy/halt.h"
+#include "runner/engine/turn_folder.h"
 #include "runner/record/store.h"
 #include "runner/scan/git_path.h"
 
@@ -45,21 +47,33 @@ bool has_hidden_bytes(std::string_view line) {
   return found;
 }
 
-bool read_stored(const Record& record, const std::string& from, const std::string& to, PatchReader& reader) {
+clone::LineTaker feeding(PatchReader& reader) {
+  return [&reader](std::string_view line) {
+    reader.take(line);
+    return true;
+  };
+}
+
+bool read_from_store(const Record& record, const std::function<void(const RunDir&)>& read) {
   // A git directory from elsewhere has a config of its own, so only the store's are opened.
   const RunDir run{record.folder.path};
   if (record.standing == Standing::failed || record.folder.run_id.empty() || !exists(run.repository()))
     return false;
   try {
-    clone::Repository::open(run.repository())
-        ->diff(from, to, clone::DiffForm::readable, [&](std::string_view line) {
-          reader.take(line);
-          return true;
-        });
+    read(run);
     return true;
   } catch (const policy::Halt&) {
     // `gc` or a power cut took the commit.
     return false;
+  }
+}
+
+// Null unless a turn is under way and its tree can be read just now.
+std::unique_ptr<clone::LiveTree> edits_under_way(const Record& record, const RunDir& run) {
+  try {
+    return record.standing == Standing::in_progress ? look_at_open_turn(run) : nullptr;
+  } catch (const std::runtime_error&) {
+    return nullptr;
   }
 }
 
@@ -163,20 +177,31 @@ Patch PatchReader::finish() && {
   return std::move(patch_);
 }
 
+void PatchReader::note_open_turn(const base::Strings& unread) {
+  patch_.has_open_turn = true;
+  patch_.unread = unread;
+}
+
 bool read_result(const Record& record, PatchReader& reader) {
-  if (record.verified() && record.has_patch) {
-    const base::Fd file = base::open_file(record.folder.path / kPatchFile, O_RDONLY);
-    return clone::for_each_line(file.get(), [&](std::string_view line) {
-      reader.take(line);
-      return true;
-    });
-  }
+  if (record.verified() && record.has_patch)
+    return clone::for_each_line(base::open_file(record.folder.path / kPatchFile, O_RDONLY).get(),
+                                feeding(reader));
   const std::string baseline = record.facts()["base_commit"].text();
-  return !baseline.empty() && read_stored(record, baseline, record.facts()["commit"].text(), reader);
+  return !baseline.empty() && read_from_store(record, [&](const RunDir& run) {
+    if (const auto live = edits_under_way(record, run)) {
+      reader.note_open_turn(live->left_out());
+      live->repository().diff(baseline, live->commit(), clone::DiffForm::readable, feeding(reader));
+    } else {
+      clone::Repository::open(run.repository())
+          ->diff(baseline, record.facts()["commit"].text(), clone::DiffForm::readable, feeding(reader));
+    }
+  });
 }
 
 bool read_commit(const Record& record, const std::string& commit, PatchReader& reader) {
-  return read_stored(record, "", commit, reader);
+  return read_from_store(record, [&](const RunDir& run) {
+    clone::Repository::open(run.repository())->diff("", commit, clone::DiffForm::readable, feeding(reader));
+  });
 }
 
 }  // namespace bulkhead::runner::review

@@ -44,6 +44,8 @@ struct Patch {
   std::uint64_t files_left_out = 0;
   std::uint64_t added = 0;
   std::uint64_t removed = 0;
+  bool has_open_turn = false;  // it includes edits that are not recorded yet
+  base::Strings unread;        // paths of those that could not be read
 };
 
 class PatchReader {
@@ -52,6 +54,7 @@ class PatchReader {
   PatchReader(Marks marks, std::size_t room, std::size_t least);
 
   void take(std::string_view line);
+  void note_open_turn(const base::Strings& unread);
   Patch finish() &&;
   std::size_t room() const { return room_; }
 

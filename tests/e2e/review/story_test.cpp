@@ -127,8 +127,8 @@ TEST_F(Story, AServedPageIsLiveAndOnlyForWhoeverHasItsAddress) {
   httplib::Client client(url.substr(0, url.rfind('/')));
   client.set_read_timeout(60);
 
-  EXPECT_THAT(client.Get(path)->body,
-              AllOf(HasSubstr("In progress"), HasSubstr("early-work"), HasSubstr(">running<")));
+  EXPECT_THAT(client.Get(path)->body, AllOf(HasSubstr("In progress"), HasSubstr("early-work"),
+                                            HasSubstr("<code>second</code>"), HasSubstr(">running<")));
   EXPECT_EQ(client.Get("/")->status, 403);
   EXPECT_EQ(client.Get(path + "0")->status, 403);
   EXPECT_EQ(client.Get(path, {{"Host", "other.test"}})->status, 403);
