@@ -67,7 +67,7 @@ Html file_index(const Patch& patch) {
   for (const PatchedFile& file : patch.files)
     items +=
         Html(R"(<li><a href="#{}">{}</a></li>)", file_anchor(kResultScope, file.path), file_heading(file));
-  return Html(R"(<ul class="index" aria-label="Changed files">{}</ul>)", items);
+  return Html(R"(<div class="index"><ul aria-label="Changed files">{}</ul></div>)", items);
 }
 
 }  // namespace
@@ -118,8 +118,12 @@ Html diff_section(const Record& record, const Activity& activity) {
   if (!patch.unread.empty())
     section += remark("Too large or unreadable just now: " + first_few(patch.unread));
   if (patch.files.empty()) return section += remark("Nothing differs from the baseline.");
-  return section += Html(R"(<p>{} <span class="counts"><ins>+{}</ins> <del>−{}</del></span></p>{}{})",
-                         counted(patch.files.size() + patch.files_left_out, "file"), patch.added,
+  // The receipt counts both names of a renamed file.
+  const auto renamed =
+      std::ranges::count_if(patch.files, [](const PatchedFile& file) { return !file.old_path.empty(); });
+  return section += Html(R"(<p>{}{} <span class="counts"><ins>+{}</ins> <del>−{}</del></span></p>{}{})",
+                         counted(patch.files.size() + patch.files_left_out, "file"),
+                         renamed == 0 ? "" : fmt::format(", {} of them renamed", renamed), patch.added,
                          patch.removed, patch.files.size() > 1 ? file_index(patch) : Html(),
                          file_entries(patch, kResultScope, kOpenLines));
 }

@@ -31,8 +31,10 @@ std::string goal_of(const Record& record) {
 std::vector<Fact> evidence_of(const Record& record) {
   const Field facts = record.facts();
   std::vector<Fact> all;
-  if (const std::string message = facts["message"].text(); !message.empty() && !succeeded(facts))
-    all.push_back({"Why", message});
+  const std::string message = facts["message"].text();
+  // The items for review follow the first line, and are among the findings.
+  const std::size_t end = facts["review"].items().empty() ? message.size() : message.find(":\n- ");
+  if (!message.empty() && !succeeded(facts)) all.push_back({"Why", message.substr(0, end)});
   const auto oracles = facts["oracles"].items();
   const Field baseline = facts["verdicts"]["baseline"];
   for (const Field oracle : oracles) {

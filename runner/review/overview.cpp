@@ -71,6 +71,11 @@ std::string describe_review(Field entry) {
   return why.empty() ? text : text + ": " + why;
 }
 
+bool awaits_review(Field facts) {
+  return facts["halt_reason"].text() == policy::name(policy::HaltReason::human_required) &&
+         !facts["review"].items().empty() && !facts["approved_by"].present();
+}
+
 void add_reviews(const Record& record, std::vector<Fact>& all) {
   const auto reviews = record.facts()["reviews"].items();
   for (std::size_t at = 0; at < reviews.size(); ++at) {
@@ -106,6 +111,7 @@ Headline headline(const Record& record) {
             signature};
   }
   const auto reason = policy::parse_halt_reason(facts["halt_reason"].text());
+  if (awaits_review(facts)) return {Tone::neutral, "Green, but a person must review it", signature};
   std::string words(reason ? policy::name(*reason) : "for an unknown reason");
   std::ranges::replace(words, '_', ' ');
   return {reason && policy::resumable(*reason) ? Tone::neutral : Tone::bad, "Stopped: " + words, signature};
