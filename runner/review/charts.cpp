@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "policy/units.h"
-#include "runner/review/overview.h"
+#include "runner/review/narration.h"
 
 namespace bulkhead::runner::review {
 namespace {
@@ -57,9 +57,7 @@ Html bar_chart(std::string_view title, const std::vector<Bar>& bars) {
 
 std::string_view step_colour(const StepEntry& step) {
   if (step.verdict) return step.verdict->green ? "green" : "red";
-  // The experiments on a green result are meant to fail.
-  const std::string& role = step.record.role;
-  const bool may_fail = role == "tripwire" || role == "mutant" || role == "old_code" || role == "failures";
+  const bool may_fail = meant_to_fail(step) || step.record.role == "failures";
   return step.record.succeeded() || may_fail ? kLanes.at(lane_of(step)) : "red";
 }
 

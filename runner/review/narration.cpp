@@ -115,6 +115,11 @@ std::string in_words(const records::Verdict& verdict) {
                      counted(verdict.tests->ran, "test"));
 }
 
+bool meant_to_fail(const StepEntry& step) {
+  const std::string& role = step.record.role;
+  return role == "tripwire" || role == "mutant" || role == "old_code";
+}
+
 std::string in_words(const StepEntry& step, bool live) {
   if (!step.finished) return live ? "running" : "never finished";
   const records::Step& ran = step.record;
@@ -125,6 +130,7 @@ std::string in_words(const StepEntry& step, bool live) {
   } else if (!step.verdict) {
     parts.push_back(fmt::format("exit {}", ran.status));
   }
+  if (meant_to_fail(step)) parts.emplace_back("meant to fail");
   if (ran.files_changed) parts.push_back(counted(*ran.files_changed, "file") + " changed");
   if (ran.cost && ran.cost->usd > 0) parts.push_back(policy::format_usd(ran.cost->usd));
   return base::join(parts, ", ");

@@ -17,6 +17,8 @@ Note note_on_resuming(const Event& event);
 
 // "red, 2 of 40 tests failing"
 std::string in_words(const records::Verdict& verdict);
+// Whether it is one of the experiments that show a green check can still turn red.
+bool meant_to_fail(const StepEntry& step);
 // How it ended, and what it changed.
 std::string in_words(const StepEntry& step, bool live);
 

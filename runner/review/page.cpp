@@ -68,7 +68,10 @@ Html headline_figures(const Record& record) {
   };
   count(facts["iteration"].count(), "iteration", "");
   tile(shown_duration(facts["duration_ms"].count()), "in steps");
-  if (facts["cost"].present()) tile(policy::format_usd(facts["cost"]["usd"].number()), "spent");
+  // The journal learns of a turn's cost only when the turn ends.
+  double metered = 0;
+  for (const Field use : facts["models"].items()) metered += use["usd"].number();
+  tile(policy::format_usd(record.verified() ? facts["cost"]["usd"].number() : metered), "spent");
   if (facts["changes"].present()) count(facts["changes"]["files"].count(), "file", " changed");
   if (!doubt_about(record, "proxy.jsonl").empty()) {
     tile("?", "requests");

@@ -120,10 +120,10 @@ class Story {
     body += actions_part(step);
     body += text_part("Its reply", ran.reply);
     body += list_part("Changed, though blocked", ran.blocked);
-    body += list_part("Undone", ran.undone);
     body += list_part("Not recorded", ran.skipped);
     body += changes_part(step);
     const bool tells_more = !body.markup().empty();
+    body += list_part("Undone afterwards", ran.undone);
     body += streams_part(step, !tells_more);
     const bool live = record_.standing == Standing::in_progress && &step == last_step();
     return Html(

@@ -85,7 +85,7 @@ TEST_F(Account, LogsOfAnyShapeGiveAReportThatSaysTheyDoNotVerify) {
     }
     const review::Record record = review::open_record({temp.path(), ""}, keyring);
     const auto findings = review::findings_of(record);
-    EXPECT_THAT(review::html_report(record, findings),
+    EXPECT_THAT(review::html_report(record, findings, review::Delivery::file),
                 testing::AllOf(HasSubstr("does NOT verify"), Not(HasSubstr("<x-tag>"))));
     EXPECT_THAT(review::markdown_report(record, findings), Not(HasSubstr("\x1b")));
   }
