@@ -1,6 +1,7 @@
 // `diff` and `promote`: a run's result, for reading and for keeping.
 
 #include "base/json.h"
+#include "base/visible.h"
 #include "clone/live_tree.h"
 #include "runner/cli/commands.h"
 #include "runner/cli/flag_values.h"
@@ -55,6 +56,11 @@ std::string commit_of_iteration(const RunDir& run, const std::string& number) {
                            "; `logs` lists those that ran");
 }
 
+clone::DiffForm form_of_diff(bool stat, bool for_reading) {
+  if (stat) return clone::DiffForm::stat;
+  return for_reading ? clone::DiffForm::readable : clone::DiffForm::patch;
+}
+
 void tell_of_live_turn(const clone::LiveTree& tree) {
   tell("A turn is under way: this includes its edits so far, which are not recorded yet.");
   if (!tree.left_out().empty())
@@ -87,7 +93,7 @@ int diff_command(Invocation& call) {
   std::string unprinted;
   const auto print = [&] {
     const std::string text = std::exchange(unprinted, {});
-    return call.print(for_reading ? base::printable(text) : text);
+    return call.print(for_reading ? base::visible(text) : text);
   };
   bool changed = false;
   const auto take = [&](std::string_view line) {
@@ -99,7 +105,7 @@ int diff_command(Invocation& call) {
   };
   (live ? live->repository() : *stored)
       .diff(status.base_commit, live ? live->commit() : commit,
-            stat ? clone::DiffForm::stat : clone::DiffForm::patch, take);
+            form_of_diff(stat, for_reading && !call.json()), take);
   if (!changed && !call.json()) tell("Run " + run.id() + " changed nothing.");
   call.result() = {
       {"run_id", run.id()}, {"base_commit", status.base_commit}, {"commit", commit}, {"diff", unprinted}};
