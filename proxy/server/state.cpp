@@ -19,9 +19,9 @@ RunState::RunState(const Config& config, base::Fd trusted_roots, base::Fd login_
     login.emplace(config.broker->model, config.login, std::move(login_keeper));
 }
 
-StepState::StepState(RunState& run, const StepStart& start)
+StepState::StepState(RunState& run, const StepStart& start, bool lends_secrets)
     : run(run),
-      grant(start.grant),
+      lends_secrets(lends_secrets),
       policy(run.policies.at(start.grant)),
       dns(policy, run.log),
       upstreams(run.verifier, run.parent, start.own_addresses) {}

@@ -20,7 +20,8 @@ class ProxyProcess {
 
   const proxy::Ready& ready();
   // A proxy that has stopped shows in end_step() and stopped_fd().
-  void begin_step(const proxy::StepStart& start, std::span<const int> sockets);
+  // `order` is begin or join.
+  void serve_zone(proxy::Order order, const proxy::StepStart& start, std::span<const int> sockets);
   proxy::Report end_step();
   // Returns the channel on which the proxy reports tool calls from now on.
   base::Channel watch_tool_calls();

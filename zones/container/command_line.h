@@ -27,7 +27,13 @@ struct ContainerSettings {
   base::Owner user;  // the same inside and on the host
   std::vector<GrantedPath> granted;
   base::Path folder;  // holds what write_shared_files wrote, and each container's socket
+
+  // Whether containers run under gVisor's runsc, on a kernel of their own.
+  bool has_own_kernel() const;
 };
+
+// Throws policy::Halt for a limit or a mount that can't be had on such a kernel.
+void check_for_own_kernel(const ContainerSettings& settings);
 
 // The user whom this process's containers run as. Never root.
 base::Owner container_user();
@@ -44,8 +50,10 @@ struct ContainerLaunch {
   bool home_is_overlay = false;
 };
 
+// `shared` is for an agent and its commands: a host folder that holds `tmp`, which both have as /tmp.
 ContainerLaunch plan_container(const ContainerSettings& settings, const ZoneLimits& limits,
-                               const StepPlan& step, const std::string& image, const std::string& name);
+                               const StepPlan& step, const std::string& image, const std::string& name,
+                               const base::Path& shared = {});
 
 // The command line for such a step, without asking the engine or writing anything. Words in capitals stand
 // for what only a run can know.

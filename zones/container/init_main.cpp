@@ -9,6 +9,8 @@
 #include <filesystem>
 #include <stdexcept>
 
+#include "zones/apart/stubs.h"
+#include "zones/bridge/inner_end.h"
 #include "zones/container/handshake.h"
 #include "zones/native/launcher/init.h"
 
@@ -38,7 +40,9 @@ void furnish(const ContainerPlan& plan) {
   for (const char* folder : {"/run/lock", "/run/postgresql"}) std::filesystem::create_directory(folder);
   for (const Entry& link : plan.links) {
     std::filesystem::create_directories(base::Path(link.path).parent_path());
-    std::filesystem::create_symlink(link.text, link.path);
+    // An agent and its commands share /tmp, so the other's init may have made it.
+    if (::symlink(link.text.c_str(), link.path.c_str()) != 0 && errno != EEXIST)
+      base::throw_errno("create " + link.path);
   }
   if (plan.copy_home) copy_folder(kHomeSeed, kHomeDir);
 }
@@ -50,6 +54,16 @@ std::vector<base::Fd> open_places(const base::Strings& paths) {
   return places;
 }
 
+void greet_controller(const base::Channel& controller, ContainerPlan plan) {
+  if (plan.bridged) return controller.send("");
+  const base::Strings programs = plan.survey.empty() ? base::Strings() : programs_to_cover(plan.survey);
+  std::vector<base::Fd> places = open_places({std::string(kHomeDir), "/sys/fs/cgroup"});
+  for (const auto& program : programs) places.push_back(base::open_file(program, O_RDONLY));
+  controller.send(encode(programs), loans_of(places));
+  plan.scratch.insert(plan.scratch.begin(), "/proc");
+  announce(controller, loans_of(open_places(plan.scratch)));
+}
+
 void serve_container() {
   // An engine's own settings could have put the container in the host's pid namespace, where ending the
   // zone would end all of the user's processes.
@@ -59,17 +73,16 @@ void serve_container() {
   const base::Channel controller = call_controller();
   const auto first = controller.receive(kPlanLimit);
   if (!first) return;
-  auto plan = decode<ContainerPlan>(first->bytes);
+  const auto plan = decode<ContainerPlan>(first->bytes);
   ::umask(022);
   furnish(plan);
-  controller.send("", loans_of(open_places({std::string(kHomeDir), "/sys/fs/cgroup"})));
-  plan.scratch.insert(plan.scratch.begin(), "/proc");
-  announce(controller, loans_of(open_places(plan.scratch)));
+  greet_controller(controller, plan);
 
   auto request = controller.receive(kPlanLimit);
   if (!request) return;
   const auto step = decode<StepPlan>(request->bytes);
-  confine_init(zone_ruleset(), plan.limits, step.borrowed_work);
+  confine_init(zone_ruleset(step), plan.limits, step.borrowed_work);
+  if (plan.bridged) return serve_step_over_bridge(controller, step, plan.memory_bytes, call_controller);
   serve_step(controller, step, std::move(request->fds));
   // The cgroup goes with the container, and the controller has yet to read which limit the step met.
   base::readable(controller.fd(), -1);
