@@ -61,6 +61,8 @@ void Slot::publish_start(const RunDir& run) const {
   create_directory(draft.path);
   copy_file(run.journal(), draft.journal());
   permissions(draft.journal(), kReadable);
+  copy_file(run.proxy_log(), draft.proxy_log());
+  permissions(draft.proxy_log(), kReadable);
   publish(draft.path);
 }
 

@@ -71,7 +71,7 @@ TEST_F(FleetPod, TheKeyReachesTheProviderAndNoZoneOrFile) {
   const Outcome outcome = pod();
   succeeded(outcome);
   EXPECT_EQ(json_lines(model.request_log()).size(), 1);
-  EXPECT_THAT(on_volume("ANTHROPIC_API_KEY=bulkhead-"), Not(testing::IsEmpty()));
+  EXPECT_THAT(on_volume("ANTHROPIC_API_KEY=[masked:run-token]"), Not(testing::IsEmpty()));
   EXPECT_EQ(on_volume(kRealKey), base::Strings{});
   EXPECT_THAT(outcome.out + outcome.err, Not(HasSubstr(kRealKey)));
 }
