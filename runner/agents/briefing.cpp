@@ -21,7 +21,8 @@ void refuse_plugins(const std::string& path) {
 Briefing brief(const AgentCall& call, const TurnPlace& place, const std::string& operators_folder) {
   const Harness& harness = find_harness(call.harness);
   const base::Path cwd = (base::Path("/") / place.cwd / "").lexically_normal().parent_path().relative_path();
-  instructions::Occasion occasion{.cwd = cwd, .tools_limited = call.allowed_tools.has_value(), .gives_hooks = call.hooks};
+  instructions::Occasion occasion{
+      .cwd = cwd, .tools_limited = call.allowed_tools.has_value(), .gives_hooks = call.hooks};
   if (harness.name == "opencode") refuse_plugins(instructions::opencode_plugins_in(place.work, occasion.cwd));
   Briefing briefing;
   std::string objection;

@@ -185,7 +185,8 @@ Launch plan_launch(const AgentCall& call, const policy::ModelSettings& model) {
   fill_in(launch, harness, provider, model_id);
   if (!call.mcp_config.empty()) {
     const auto servers = instructions::with_servers_in_shells(base::Json::parse(call.mcp_config));
-    launch.argv.push_back(std::string(harness.mcp_flag) + (call.apart ? base::to_text(servers) : call.mcp_config));
+    launch.argv.push_back(std::string(harness.mcp_flag) +
+                          (call.apart ? base::to_text(servers) : call.mcp_config));
   }
   if (call.allowed_tools) {
     harness.allow_tools(*call.allowed_tools, launch);

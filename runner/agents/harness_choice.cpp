@@ -7,6 +7,16 @@
 
 namespace bulkhead::runner {
 
+namespace {
+
+// These can't be kept from loading plug-ins or settings from the work tree, which is searched for those
+// before a turn.
+bool loads_from_the_tree(const std::string& harness) {
+  return harness == "opencode" || harness == "gemini-cli";
+}
+
+}  // namespace
+
 void settle_harnesses(policy::RunSettings& settings, std::vector<AgentCall> calls) {
   policy::LoopSettings& loop = settings.loop;
   if (!loop.exec.empty() && !loop.agent.empty()) throw policy::UsageError("give --agent or --exec, not both");
@@ -46,6 +56,17 @@ void check_hooks(const policy::LoopSettings& loop) {
     throw policy::UsageError("--agent-hooks is for --agent claude-code; leave it out");
 }
 
+void check_services(const policy::RunSettings& settings) {
+  const policy::LoopSettings& loop = settings.loop;
+  if (settings.zones.services.empty() || loop.commands_beside_agent || !loop.exec.empty()) return;
+  for (const std::string& agent : harnesses_of(loop)) {
+    if (!loads_from_the_tree(agent)) continue;
+    throw policy::UsageError("a --service starts before the agent, and could leave code that " + agent +
+                             " would load beside the model's token; start it from the check, use another "
+                             "agent, or give --commands-beside-agent");
+  }
+}
+
 std::optional<zones::Layer> separation_layer(const policy::LoopSettings& loop) {
   base::Strings agents = harnesses_of(loop);
   std::erase(agents, "llm");
@@ -56,6 +77,11 @@ std::optional<zones::Layer> separation_layer(const policy::LoopSettings& loop) {
   layer.enforced = other == agents.end();
   layer.detail = layer.enforced ? "the agent's commands run in a zone with neither its token nor the model"
                                 : "the agent " + *other + " runs its commands in its own zone";
+  if (const auto loader = std::ranges::find_if(agents, loads_from_the_tree);
+      layer.enforced && loader != agents.end())
+    layer.detail +=
+        "; " + *loader +
+        " loads settings from the work tree, which was searched before each turn but not during it";
   return layer;
 }
 

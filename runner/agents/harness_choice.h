@@ -15,6 +15,8 @@ void settle_harnesses(policy::RunSettings& settings, std::vector<AgentCall> call
 
 // Throws policy::UsageError for --agent-hooks where no hook would run, or one would run beside the token.
 void check_hooks(const policy::LoopSettings& loop);
+// Throws policy::UsageError for a service that could plant code for an agent to load.
+void check_services(const policy::RunSettings& settings);
 // Whether commands run apart from the token, for the receipt. Nothing unless a named agent runs commands.
 std::optional<zones::Layer> separation_layer(const policy::LoopSettings& loop);
 

@@ -12,6 +12,7 @@
 #include "runner/agents/envelopes.h"
 #include "runner/agents/instructions/hooks.h"
 #include "runner/agents/instructions/layouts.h"
+#include "zones/runtime.h"
 
 namespace bulkhead::runner {
 
@@ -71,10 +72,13 @@ void adapt_claude(std::string_view provider, Launch& launch) {
 }
 
 void choose_claude_hooks(bool given, Launch& launch) {
-  const base::Json settings{
+  base::Json settings{
       {"sandbox", {{"enabled", false}}}, {"disableAllHooks", !given}, {"skipWebFetchPreflight", true}};
+  // It reloads its settings during a turn, and would start a hook that it wrote there in its own zone.
+  if (given) settings["permissions"]["deny"] = {fmt::format("Edit(/{}/**)", zones::kAgentHome)};
   launch.argv.push_back("--settings=" + base::to_text(settings));
-  if (given) launch.argv.push_back(fmt::format("--mcp-config={}/{}", kInstructionsFolder, instructions::kServersFile));
+  if (given)
+    launch.argv.push_back(fmt::format("--mcp-config={}/{}", kInstructionsFolder, instructions::kServersFile));
 }
 
 // Naming the model in the config lets opencode call one that its own catalogue lacks.
@@ -86,8 +90,12 @@ void adapt_opencode(std::string_view provider, Launch& launch) {
   }
   // It would run formatters and language servers, which load the repository's code, in its own zone. Its
   // snapshots serve only to undo a person's messages.
-  launch.env[kOpencodeConfig] =
-      base::to_text({{"share", "disabled"}, {"autoupdate", false}, {"formatter", false}, {"lsp", false}, {"snapshot", false}, {"provider", {{"{provider}", entry}}}});
+  launch.env[kOpencodeConfig] = base::to_text({{"share", "disabled"},
+                                               {"autoupdate", false},
+                                               {"formatter", false},
+                                               {"lsp", false},
+                                               {"snapshot", false},
+                                               {"provider", {{"{provider}", entry}}}});
 }
 
 // It takes settings only from files. With `folderTrust` off, an untrusted folder is no reason to exit; the
@@ -130,9 +138,8 @@ const std::vector<Harness>& harnesses() {
       {.name = "claude-code",
        .default_provider = "anthropic",
        .providers = {{"anthropic", ""}, {"openrouter", ""}, {"ollama", ""}},
-       .command =
-           {"claude", "-p", "--output-format=json", "--setting-sources=user", "--strict-mcp-config",
-            "--no-session-persistence", "--disallowedTools=WebSearch"},
+       .command = {"claude", "-p", "--output-format=json", "--setting-sources=user", "--strict-mcp-config",
+                   "--no-session-persistence", "--disallowedTools=WebSearch"},
        .env = {{"CLAUDE_CONFIG_DIR", "/run/agent/claude-config"},
                {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"},
                // It would hand a refused request to another model than the run's.
@@ -166,8 +173,8 @@ const std::vector<Harness>& harnesses() {
             "--config=features.plugins=false", "--config=features.api_key_model_discovery=false",
             "--config=features.unbounded_connection_retries=false",
             "--config=features.skill_mcp_dependency_install=false",
-// With a snapshot, each command comes after more script than the record of it keeps.
-"--config=features.shell_snapshot=false", "-"},
+            // With a snapshot, each command comes after more script than the record of it keeps.
+            "--config=features.shell_snapshot=false", "-"},
        .model_flags = {"--model={model}"},
        .layout = &instructions::codex_layout(),
        .own_folders = {"~/.codex", "~/.agents"},
@@ -201,8 +208,8 @@ const std::vector<Harness>& harnesses() {
                      {"gemini", "google"},
                      {"openrouter", "openrouter"}},
        .command = {"pi", "-p", "--mode", "json", "--no-session", "--offline", "--no-extensions",
-                   "--no-skills", "--no-prompt-templates", "--no-themes", "--skill", "/run/agent/pi-config/skills",
-                   "--prompt-template", "/run/agent/pi-config/prompts"},
+                   "--no-skills", "--no-prompt-templates", "--no-themes", "--skill",
+                   "/run/agent/pi-config/skills", "--prompt-template", "/run/agent/pi-config/prompts"},
        .env = {{"PI_CODING_AGENT_DIR", "/run/agent/pi-config"}, {"PI_TELEMETRY", "0"}},
        .model_flags = {"--provider", "{provider}", "--model", "{model}"},
        .needs_model = true,

@@ -45,7 +45,8 @@ const proxy::Ready& ProxyProcess::ready() {
   return *ready_;
 }
 
-void ProxyProcess::serve_zone(proxy::Order order, const proxy::StepStart& start, std::span<const int> sockets) {
+void ProxyProcess::serve_zone(proxy::Order order, const proxy::StepStart& start,
+                              std::span<const int> sockets) {
   const std::scoped_lock lock(mutex_);
   send(order, proxy::encode(start), sockets);
 }

@@ -25,8 +25,8 @@ struct StepRequest {
   std::string model_id;                          // the one that an agent is told to use
   std::optional<AgentCall> instructed;           // the call of a named agent, which is given its instructions
   std::optional<zones::Apart> apart;
-  bool edits = false;                            // whether its changes become part of the result
-  bool reads_tests = false;                      // whether its output is read for a test runner's results
+  bool edits = false;              // whether its changes become part of the result
+  bool reads_tests = false;        // whether its output is read for a test runner's results
   std::optional<std::string> cwd;  // relative to /work; without it, the folder where the run was started
   std::vector<zones::Mount> mounts;
   std::optional<policy::Duration> timeout;

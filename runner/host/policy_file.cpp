@@ -9,8 +9,8 @@
 #include "base/json.h"
 #include "credentials/prices.h"
 #include "credentials/provider.h"
-#include "policy/halt.h"
 #include "policy/formats/loop_file/yaml.h"
+#include "policy/halt.h"
 #include "runner/host/folders.h"
 #include "zones/view/secrets.h"
 

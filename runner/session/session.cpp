@@ -159,6 +159,7 @@ void clear_unrecorded(const RunDir& run) {
 
 zones::RuntimeOptions runtime_options(const policy::RunSettings& settings, const base::Path& source) {
   check_hooks(settings.loop);
+  check_services(settings);
   zones::RuntimeOptions options{.policy = settings.zones, .hidden = {state_dir()}};
   options.secret_variables = secret_variables(settings.egress, settings.model);
   for (auto& name : secret_variables({}, settings.oversight.judge.model))

@@ -103,6 +103,17 @@ print(os.listdir(os.environ['HOME']))
   EXPECT_EQ(ran.out, "ran refused\nran refused\nok\n[]\n") << ran;
 }
 
+TEST_P(TwoZones, KeepsWhatCommandsCanWriteOffTheAgentsPathAndOutOfItsLoader) {
+  zones::Step agent = as_agent(step(""), R"py(
+sh('mkdir bin near; ln -s /usr/bin/true bin/planted; ln -s /usr/bin/true near/by')
+print([attempt(lambda: subprocess.run([name])) for name in ('planted', 'by')], os.environ.get('NODE_OPTIONS'))
+print(sh(f'planted && by && PATH={os.environ["PATH"]} && planted && by && echo $NODE_OPTIONS'))
+)py");
+  agent.env["PATH"] = "/work/bin:near:/usr/bin:/bin";
+  agent.env["NODE_OPTIONS"] = "--require=./x";
+  EXPECT_EQ(run(agent).out, "['refused', 'refused'] None\n--require=./x\n");
+}
+
 TEST_P(TwoZones, RunsWhatGitStartsAmongTheCommands) {
   const Ran ran = run(as_agent(step(""), R"py(
 for git in ('git', '/usr/bin/git'):

@@ -29,7 +29,8 @@ int socket_option(int fd, int name) {
 bool leads_nowhere_else(const base::Fd& stream) {
   struct stat info{};
   if (::fstat(stream.get(), &info) != 0) return false;
-  if (!S_ISSOCK(info.st_mode)) return S_ISFIFO(info.st_mode) || S_ISREG(info.st_mode) || S_ISCHR(info.st_mode);
+  if (!S_ISSOCK(info.st_mode))
+    return S_ISFIFO(info.st_mode) || S_ISREG(info.st_mode) || S_ISCHR(info.st_mode);
   sockaddr_un peer{};
   socklen_t size = sizeof peer;
   return socket_option(stream.get(), SO_DOMAIN) == AF_UNIX &&
@@ -41,18 +42,22 @@ base::Strings variables_for(const CommandRequest& request, const base::Strings& 
   base::Strings env = request.set;
   for (const std::string& setting : own) {
     const std::string_view name = name_of_variable(setting);
-    if (std::ranges::count(request.unset, name) + std::ranges::count(request.set, name, name_of_variable) == 0)
+    if (std::ranges::count(request.unset, name) + std::ranges::count(request.set, name, name_of_variable) ==
+        0)
       env.push_back(setting);
   }
   return env;
 }
 
+// Padding must not push what a command really does out of the record, so both ends are kept.
 base::Strings cut_short(const base::Strings& argv) {
   base::Strings kept;
   std::size_t room = kReportedArgvBytes;
   for (const std::string& word : argv) {
     if (word.size() + sizeof(std::size_t) > room) {
-      kept.push_back(word.substr(0, room) + "...");
+      const std::string_view last = argv.back();
+      kept.push_back(word.substr(0, room / 2) + "..." +
+                     std::string(last.substr(last.size() - std::min(last.size(), room / 2))));
       break;
     }
     room -= word.size() + sizeof(std::size_t);
@@ -90,8 +95,8 @@ class CommandServer {
   };
 
   void accept(int listener) {
-    base::Fd socket(
-        base::checked("accept a command", [&] { return ::accept4(listener, nullptr, nullptr, SOCK_CLOEXEC); }));
+    base::Fd socket(base::checked("accept a command",
+                                  [&] { return ::accept4(listener, nullptr, nullptr, SOCK_CLOEXEC); }));
     ::setsockopt(socket.get(), SOL_SOCKET, SO_RCVTIMEO, &kLongestMessage, sizeof kLongestMessage);
     calls_.push_back({base::Channel(std::move(socket))});
   }
@@ -110,7 +115,8 @@ class CommandServer {
     } catch (const std::exception&) {
       message.reset();
     }
-    if (message && !request.argv.empty() && message->fds.size() == 3) return start(call, request, message->fds);
+    if (message && !request.argv.empty() && message->fds.size() == 3)
+      return start(call, request, message->fds);
     if (call.pid != 0) ::kill(-call.pid, SIGKILL);
     call.stub.close();
   }
@@ -138,10 +144,11 @@ class CommandServer {
   }
 
   void finish(Call& call, int wait_status) {
-    controller_.send(encode(Report{.kind = Report::Kind::command_ended,
-                                   .status = shell_status(wait_status),
-                                   .number = call.number,
-                                   .took = std::chrono::round<policy::Duration>(Clock::now() - call.started)}));
+    controller_.send(
+        encode(Report{.kind = Report::Kind::command_ended,
+                      .status = shell_status(wait_status),
+                      .number = call.number,
+                      .took = std::chrono::round<policy::Duration>(Clock::now() - call.started)}));
     // One short write to an empty buffer. A stub that has gone needs no answer.
     const base::Channel stub = std::exchange(call.stub, {});
     call.pid = 0;

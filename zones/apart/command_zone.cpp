@@ -41,7 +41,8 @@ bool CommandZone::hear() {
                                                              .started = std::chrono::system_clock::now()};
     if (step_.on_command) step_.on_command(command);
   } else if (report.kind == Report::Kind::command_ended) {
-    if (auto command = running_.extract(report.number)) tell_of_end(command.mapped(), report.status, report.took);
+    if (auto command = running_.extract(report.number))
+      tell_of_end(command.mapped(), report.status, report.took);
   } else {
     ended_ = true;
     last_report_ = std::move(report);

@@ -27,6 +27,10 @@ inline constexpr std::string_view kStub = "/run/bulkhead/stub";
 inline constexpr std::string_view kCoveredFolder = "/run/bulkhead/covered";
 // First on PATH, with a link to the stub for each program that the other zone has.
 inline constexpr std::string_view kStubLinks = "/run/commands/bin";
+// Links to / and to the working folder, which only the commands' zone has. A folder on PATH that is named
+// through one of them is found by commands, and never by the agent.
+inline constexpr std::string_view kCommandsRoot = "/run/commands/root";
+inline constexpr std::string_view kCommandsCwd = "/run/commands/here";
 inline constexpr const char* kAgentStartFile = "/run/commands/start";
 
 // Agents call these by their full paths too, so the stub is mounted over them.
@@ -35,8 +39,8 @@ inline constexpr auto kCoveredPrograms =
 // These run the code that they are pointed at, which no mount option can prevent. An agent may be written
 // for one of them, so they are replaced only on PATH.
 inline constexpr auto kInterpreters = std::to_array<std::string_view>(
-    {"node", "npm",  "npx",  "pnpm", "yarn",   "bun", "bunx", "deno",  "python", "python3", "pip", "pipx",
-     "uv",   "uvx",  "ruby", "perl", "bundle", "php", "java", "cargo", "go",     "dotnet",  "make"});
+    {"node", "npm", "npx",  "pnpm", "yarn",   "bun", "bunx", "deno",  "python", "python3", "pip", "pipx",
+     "uv",   "uvx", "ruby", "perl", "bundle", "php", "java", "cargo", "go",     "dotnet",  "make"});
 
 inline constexpr std::size_t kCommandRequestLimit = 8 << 20;
 

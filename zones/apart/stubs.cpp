@@ -56,6 +56,12 @@ base::Fd furnish_agent_zone(StepPlan& step) {
   return start;
 }
 
+void furnish_command_zone() {
+  std::filesystem::create_directories(base::Path(kCommandsRoot).parent_path());
+  std::filesystem::create_symlink("/", kCommandsRoot);
+  std::filesystem::create_symlink("/proc/self/cwd", kCommandsCwd);
+}
+
 base::Fd listen_for_stubs() {
   const std::string what = "listen for an agent's commands";
   base::Fd socket(base::checked(what, [] { return ::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0); }));

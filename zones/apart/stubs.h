@@ -16,5 +16,6 @@ base::Strings programs_to_cover(std::string_view search);
 // Makes the agent's home and the links, and returns the open kAgentStartFile.
 base::Fd furnish_agent_zone(StepPlan& step);
 base::Fd listen_for_stubs();
+void furnish_command_zone();
 
 }  // namespace bulkhead::zones

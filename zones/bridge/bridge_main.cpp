@@ -60,7 +60,8 @@ void carry_in_place(base::Fd connection) noexcept {
 [[noreturn]] void carry_connections() {
   for (;;) {
     free_places.acquire();
-    base::Fd connection(base::checked("accept", [] { return ::accept(kBridgeListenerFd, nullptr, nullptr); }));
+    base::Fd connection(
+        base::checked("accept", [] { return ::accept(kBridgeListenerFd, nullptr, nullptr); }));
     std::thread(carry_in_place, std::move(connection)).detach();
   }
 }

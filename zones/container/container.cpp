@@ -45,7 +45,8 @@ Container::Container(const ContainerLaunch& launch)
       name_(launch.name),
       socket_(launch.socket),
       listener_(listen_for_init(socket_, launch.plan.bridged ? SOMAXCONN : 1)),
-      messages_(base::checked("memfd_create", [] { return ::memfd_create("engine", MFD_CLOEXEC); })), bridged_(launch.plan.bridged) {
+      messages_(base::checked("memfd_create", [] { return ::memfd_create("engine", MFD_CLOEXEC); })),
+      bridged_(launch.plan.bridged) {
   base::Command command = engine_command(launch.argv);
   command.err = messages_.get();
   client_ = base::Child(command);

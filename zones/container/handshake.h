@@ -13,7 +13,8 @@
 //
 //   init connects to kControllerSocket, which takes that one connection
 //   controller -> init   ContainerPlan
-//   init -> controller   the paths of the programs to cover, if asked: the container's home, its /sys/fs/cgroup,
+//   init -> controller   the paths of the programs to cover, if asked: the container's home, its
+//   /sys/fs/cgroup,
 //                        and each of those programs
 //
 // Init ends, and the container with it, when the controller's end closes.
@@ -29,7 +30,7 @@ struct ContainerPlan {
   base::Strings scratch;     // the folders that are a tmpfs
   std::vector<Entry> links;  // to be made in those
   bool copy_home = false;    // from kHomeSeed
-  std::string survey;          // a PATH on which to look for the programs that the stub must cover
+  std::string survey;        // a PATH on which to look for the programs that the stub must cover
   // With a kernel of its own, init answers with no descriptor and then speaks as bridge/tunnel.h describes.
   bool bridged = false;
   std::uint64_t memory_bytes = 0;  // which it must then sample

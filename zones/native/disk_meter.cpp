@@ -101,8 +101,8 @@ std::uint64_t DiskMeter::headroom(const std::vector<int>& zone_procs) {
     struct stat info{};
     growth.add_folder(top.get(), ".", 0);
     if (::fstat(top.get(), &info) == 0) {
-for (const int proc : zone_procs) growth.add_deleted_files(proc, info.st_dev);
-}
+      for (const int proc : zone_procs) growth.add_deleted_files(proc, info.st_dev);
+    }
     // The walk replaces the estimate only if it saw everything: an unreadable folder could hold any amount.
     if (growth.complete) at_most_ = growth.bytes;
   }

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 #include <ctime>
+#include <vector>
 
 #include "base/files.h"
 

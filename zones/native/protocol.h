@@ -104,7 +104,18 @@ struct StepPlan {
 };
 
 struct Report {
-  enum class Kind { ready, confined, serving, command_started, command_ended, ended, timed_out, out_of_memory, service_failed, failed };
+  enum class Kind {
+    ready,
+    confined,
+    serving,
+    command_started,
+    command_ended,
+    ended,
+    timed_out,
+    out_of_memory,
+    service_failed,
+    failed
+  };
 
   Kind kind = Kind::failed;
   std::string text;  // what failed, or a command's folder

@@ -132,7 +132,9 @@ std::optional<Report> NativeZone::supervise(const Step& step, Clock::time_point 
                                             Watchdog& watchdog) {
   for (;;) {
     std::vector<pollfd> all = relay.watched();
-    all.insert(all.end(), {{commands_ ? commands_->fd() : -1, POLLIN}, {channel_.fd(), POLLIN}, {stopped_for_ ? -1 : step.cancel_fd, POLLIN}});
+    all.insert(all.end(), {{commands_ ? commands_->fd() : -1, POLLIN},
+                           {channel_.fd(), POLLIN},
+                           {stopped_for_ ? -1 : step.cancel_fd, POLLIN}});
     const pollfd& init = all[all.size() - 2];
     const pollfd& cancel = all.back();
     const int wait_ms =

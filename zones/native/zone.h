@@ -32,7 +32,9 @@ class NativeZone {
   // Throws policy::Halt if the zone could not be completed.
   StepResult finish(const Step& step, policy::Duration timeout, Relay& relay, Watchdog& watchdog);
 
-  void show_to(Watchdog& watchdog) const { if (proc_) watchdog.watch(proc_.get(), loans_of(scratch_)); }
+  void show_to(Watchdog& watchdog) const {
+    if (proc_) watchdog.watch(proc_.get(), loans_of(scratch_));
+  }
 
  private:
   std::optional<Report> supervise(const Step& step, Watchdog::Clock::time_point deadline, Relay& relay,

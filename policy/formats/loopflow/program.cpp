@@ -5,8 +5,8 @@
 
 #include <fmt/format.h>
 
-#include "policy/halt.h"
 #include "policy/formats/loopflow/phrase.h"
+#include "policy/halt.h"
 
 namespace bulkhead::policy::loopflow {
 namespace {

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "policy/http_request.h"
 #include "policy/formats/loopspec/template.h"
+#include "policy/http_request.h"
 
 namespace bulkhead::policy::loopspec {
 

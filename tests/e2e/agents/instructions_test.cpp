@@ -172,6 +172,7 @@ TEST_F(Instructions, OpencodeIsNotStartedWhereItWouldRunAPlugin) {
   run({}, "opencode");
   EXPECT_THAT(seen, HasSubstr("./AGENTS.md:Rule."));
 
+  EXPECT_THAT(start_agent({"--service", "sleep 9"}, "opencode").err, HasSubstr("--commands-beside-agent"));
   for (const char* plant : {"mkdir -p .opencode/plugins && touch .opencode/plugins/x.ts",
                             "ln -s tests .opencode", R"(echo '{"plugin": ["./x.js"]}' >opencode.jsonc)",
                             R"(printf '{//\r"plugin": ["./x.js"]\n}' >opencode.jsonc)",

@@ -72,9 +72,8 @@ TEST_F(Story, EachFormOpensWithTheGoalTheEvidenceAndTheAccount) {
 }
 
 TEST_F(Story, ARevertedIterationKeepsItsDiffAndItsCheck) {
-  succeeded(
-      loop("if [ $BULKHEAD_ITERATION = 1 ]; then echo '# bad-idea' >calc.sh; exit 3; fi; " + kFix,
-           kCheck, {"--revert-regressions", "--failures-cmd", kCheck + " | grep '^not ok'"}));
+  succeeded(loop("if [ $BULKHEAD_ITERATION = 1 ]; then echo '# bad-idea' >calc.sh; exit 3; fi; " + kFix,
+                 kCheck, {"--revert-regressions", "--failures-cmd", kCheck + " | grep '^not ok'"}));
   EXPECT_THAT(section("iteration-1"),
               AllOf(HasSubstr("bad-idea"), HasSubstr(">reverted<"), HasSubstr("the agent exited 3"),
                     HasSubstr(R"(<i class="red"></i><b>check</b>)"), HasSubstr("red, 2 failures")));

@@ -4,9 +4,9 @@
 
 #include "runner/checks/confidence.h"
 #include "runner/context/source_graph.h"
-#include "runner/scan/imports.h"
 #include "runner/context/tokens.h"
 #include "runner/scan/coverage.h"
+#include "runner/scan/imports.h"
 #include "runner/scan/mutants.h"
 
 namespace bulkhead::runner {

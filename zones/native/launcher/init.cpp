@@ -119,6 +119,7 @@ pid_t run_program(const StepPlan& step, std::vector<base::Fd> streams, Processes
 Report run_step(const base::Channel& controller, StepPlan& step, std::vector<base::Fd> streams,
                 int listener) {
   const base::Fd start_file = step.role == StepPlan::Role::agent ? furnish_agent_zone(step) : base::Fd();
+  if (step.role == StepPlan::Role::commands) furnish_command_zone();
   Processes processes(step.env, controller.fd(), step.timeout);
   Report report{.kind = Report::Kind::ended, .status = kKilledStatus};
   if (::chdir(step.cwd.c_str()) != 0 && listener < 0) {

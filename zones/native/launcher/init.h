@@ -34,6 +34,7 @@ Landlock zone_ruleset(const StepPlan& step);
 void confine_init(Landlock landlock, const ProcessLimits& limits, bool forbid_setuid);
 // Hands over the step's sockets, runs its services and its command, and reports. `shared` are the mounts
 // for the agent's zone, in that of its commands.
-void serve_step(const base::Channel& controller, StepPlan step, std::vector<base::Fd> streams, std::vector<base::Fd> shared = {});
+void serve_step(const base::Channel& controller, StepPlan step, std::vector<base::Fd> streams,
+                std::vector<base::Fd> shared = {});
 
 }  // namespace bulkhead::zones

@@ -37,7 +37,8 @@ class Processes {
   // In a session of its own, whose terminal is the first stream if that is one. A program that can't be
   // run says so on the third stream and ends with 126 or 127, as in a shell.
   pid_t start(base::Strings argv, const Streams& streams, Surroundings surroundings = {});
-  // Waits until a process ends or one of `also` is ready, for at most this long. False when the zone has to stop.
+  // Waits until a process ends or one of `also` is ready, for at most this long. False when the zone has to
+  // stop.
   bool wait(policy::Duration longest, std::span<pollfd> also = {});
   bool out_of_time() const { return std::chrono::steady_clock::now() >= deadline_; }
   // The exit status, or 128 plus the signal, once a started program has ended.

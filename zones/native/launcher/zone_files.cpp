@@ -113,7 +113,8 @@ void ZoneFiles::mount_step(const StepPlan& step, int host_namespace) {
 std::vector<base::Fd> ZoneFiles::share(const StepPlan& step) {
   std::vector<base::Fd> trees;
   // What is mounted beneath these is a read-only toolchain, and may be the agent itself.
-  for (const auto& folder : step.shared) forbid_execution(trees.emplace_back(copy_tree(AT_FDCWD, folder, 0)).get());
+  for (const auto& folder : step.shared)
+    forbid_execution(trees.emplace_back(copy_tree(AT_FDCWD, folder, 0)).get());
   return trees;
 }
 
