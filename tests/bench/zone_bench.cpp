@@ -52,14 +52,17 @@ TEST_F(Zones, TheWholeOfExec) {
   compare("a command, from start to exit", 7, contenders);
 }
 
-// The agent is a script in Claude Code's place, which times its own commands.
+// The agent is a script in Claude Code's place, which answers with its commands' median time.
 TEST_F(Zones, OneMoreCommandOfAnAgent) {
   const base::Path programs = temp.path() / "programs";
   create_directory(programs);
   base::write_file(programs / "claude", R"(#!/bin/bash
-start=$EPOCHREALTIME
-for _ in {1..500}; do sh -c true || exit; done
-echo "{\"type\": \"result\", \"result\": \"$((${EPOCHREALTIME/./} - ${start/./}))\"}"
+for _ in {1..501}; do
+  start=$EPOCHREALTIME
+  sh -c true || exit
+  took+=($((${EPOCHREALTIME/./} - ${start/./})))
+done
+echo "{\"type\": \"result\", \"result\": \"$(printf '%s\n' "${took[@]}" | sort -n | sed -n 251p)\"}"
 )",
                    0755);
   env["PATH"] = programs.string() + ":" + env["PATH"];
@@ -68,7 +71,7 @@ echo "{\"type\": \"result\", \"result\": \"$((${EPOCHREALTIME/./} - ${start/./})
     const Outcome run = bulkhead(joined({"run", "--json", "--agent", "claude-code", "--prompt", "Work.",
                                          "--check", "false", "--max-iterations", "1"},
                                         flags));
-    return std::stod(base::Json::parse(run.out).at("agent_message").get<std::string>()) / 500e6;
+    return std::stod(base::Json::parse(run.out).at("agent_message").get<std::string>()) / 1e6;
   };
   compare("one more command of an agent", 5,
           {{"beside the agent", [&] { return one_command({"--commands-beside-agent"}); }},
