@@ -40,6 +40,7 @@ TEST(Masking, PutsBackVariablesButNeitherKeysNorAZonesOwnMarkers) {
   EXPECT_THAT(mask.apply(text), Not(HasSubstr("abab")));
   EXPECT_EQ(mask.restore(mask.apply(text)), text);
   EXPECT_EQ(mask.restore(mask.apply("made-up-key")), "[masked:KEY]");
+  EXPECT_EQ(mask.apply("[masked:KEY]"), "[masked:KEY]");
 }
 
 class ActionRecord : public testing::Test {
