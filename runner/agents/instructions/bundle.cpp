@@ -325,7 +325,7 @@ class Gatherer {
   std::string objection_to_folder(const Visit& at, const std::string& real) const {
     if (std::ranges::count(at.above, real) > 0) return "a link in a circle";
     if (at.above.size() == kDeepestFolder) return "too deep";
-    if (!at.skill.empty() && !at.source.may_show(real, at.skill)) return "it could hold a login";
+    if (!at.skill.empty() && !at.source.may_show(real, at.skill, false)) return "it could hold a login";
     // Two skills of one name must not be mixed.
     if (bundle_.files.contains(at.staged + "/SKILL.md")) return "another has its name";
     return "";
