@@ -4,6 +4,7 @@
 import json
 import sys
 from pathlib import Path
+from typing import Any
 
 # The defaults of credentials/prices.h and credentials/broker.cpp.
 MAX_INPUT = 1_050_000
@@ -12,14 +13,14 @@ IMPOSED_OUTPUT_LIMIT = 128_000
 UNKNOWN_OUTPUT_LIMIT = 4096
 
 
-def rates(cost):
+def rates(cost: dict[str, Any]) -> list[float]:
     # The catalogue has 0 where a model has no cache, and for some only the fee for storage.
     return [cost["input"], cost["output"], cost["cacheRead"] or cost["input"], max(cost["cacheWrite"], cost["input"])]
 
 
-def entry(model):
+def entry(model: dict[str, Any]) -> dict[str, Any]:
     cost = model["cost"]
-    made = {"rates": rates(cost)}
+    made: dict[str, Any] = {"rates": rates(cost)}
     if UNKNOWN_OUTPUT_LIMIT < model["maxTokens"] <= IMPOSED_OUTPUT_LIMIT:
         made["max_output"] = model["maxTokens"]
     if model["contextWindow"] > MAX_INPUT:
@@ -30,7 +31,7 @@ def entry(model):
     return made
 
 
-def main(package):
+def main(package: Path) -> None:
     version = json.loads((package / "package.json").read_text())["version"]
     catalogue = json.loads((package / "dist/providers/data/openrouter.json").read_text())
     models = {model["id"]: model for api in catalogue.values() for model in api.values() if model["type"] == "chat"}

@@ -73,7 +73,7 @@ TEST_F(PdfBudget, ASmallFileFitsOnTheDearestModel) {
   ModelRequest second = message(patch.dump());
   EXPECT_TRUE(std::holds_alternative<Wait>(broker().admit(second))) << "one with a PDF at a time";
   EXPECT_EQ(refusal(message()).status, 0);
-  first->never_sent();
+  first->settle();
   EXPECT_TRUE(std::holds_alternative<std::unique_ptr<Meter>>(broker().admit(second)));
 }
 
