@@ -7,7 +7,7 @@
 
 namespace bulkhead::runner::suspicion {
 
-Pattern::Pattern(const char* text) {
+void Pattern::parse(std::string_view text) const {
   bool after_gap = false;
   for (const std::string_view word : base::split(text, ' ')) {
     if (word == "^") {
@@ -55,6 +55,7 @@ bool Pattern::matches(Tokens tokens, std::size_t first_step) const {
 }
 
 bool Pattern::found_in(Tokens tokens) const {
+  if (unparsed_ != nullptr) parse(std::exchange(unparsed_, nullptr));
   if (at_start_) return matches(tokens, 0);
   for (std::size_t at = 0; at < tokens.size(); ++at) {
     if (matches(tokens.subspan(at), 0)) return true;

@@ -14,11 +14,12 @@ using Tokens = std::span<const Token>;
 //   exit|quit   either word or symbol       assert*, *Test, *   with anything in the star's place
 //   "pytest     a string with that text     ...                 a few tokens, or none
 //   ^           the start of the tokens     $                   their end
-// The text must outlive the pattern.
+// The text must outlive the pattern. It is parsed at its first use, so that the tables of patterns add
+// nothing to the program's start. One thread at a time may use a pattern.
 class Pattern {
  public:
   // Implicit, so that tables of patterns read as plain text.
-  Pattern(const char* text);
+  Pattern(const char* text) : unparsed_(text) {}
 
   bool found_in(Tokens tokens) const;
 
@@ -36,11 +37,13 @@ class Pattern {
     bool after_gap = false;
   };
 
+  void parse(std::string_view text) const;
   bool matches(Tokens tokens, std::size_t first_step) const;
 
-  std::vector<Step> steps_;
-  bool at_start_ = false;
-  bool at_end_ = false;
+  mutable const char* unparsed_;
+  mutable std::vector<Step> steps_;
+  mutable bool at_start_ = false;
+  mutable bool at_end_ = false;
 };
 
 using Patterns = std::vector<Pattern>;
