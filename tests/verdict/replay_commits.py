@@ -153,10 +153,18 @@ def cached_eligibility(commit: Commit, cache: Path) -> str:
     return known[commit.cache_key]
 
 
-def result_equals_commit(checkout: Checkout, commit: Commit, program: str, run_id: str) -> bool:
-    if checkout.offline(program, "promote", "--force", "--to", "replayed", run_id).returncode != 0:
-        return False
-    return checkout.git("rev-parse", "replayed^{tree}") == checkout.git("rev-parse", commit.commit + "^{tree}")
+def holds_the_commit(checkout: Checkout, commit: Commit, program: str, run: dict[str, Any]) -> bool:
+    if run["halt_reason"] in ("success_condition_met", "human_required"):
+        if checkout.offline(program, "promote", "--force", "--to", "replayed", run["run_id"]).returncode != 0:
+            return False
+        tree = checkout.git("rev-parse", "replayed^{tree}")
+    else:
+        # A run that gave up ends on its best commit, and offers its last attempt apart.
+        patch = checkout.folder / "last.patch"
+        show = shlex.join([program, "diff", "--iteration", str(run["iteration"]), run["run_id"]])
+        checkout.offline("sh", "-c", f"{show} >{patch} && git apply --cached {patch}")
+        tree = checkout.git("write-tree")
+    return tree == checkout.git("rev-parse", commit.commit + "^{tree}")
 
 
 def replay(commit: Commit, program: str, eligible: str) -> Outcome:
@@ -176,7 +184,7 @@ def replay(commit: Commit, program: str, eligible: str) -> Outcome:
             run: dict[str, Any] = json.loads(done.stdout)
         except json.JSONDecodeError:
             run = {}
-        kept = bool(run.get("run_id")) and result_equals_commit(checkout, commit, program, run["run_id"])
+        kept = bool(run.get("run_id")) and holds_the_commit(checkout, commit, program, run)
         halt_reason = run.get("halt_reason") or "no result"
         review = run.get("review") or []
         return Outcome(commit.name, subject, eligible, done.returncode, halt_reason, review, kept, done.stderr)
