@@ -44,15 +44,6 @@ class Glance {
     bool ignored = false;
     IgnoreRules rules;
     std::size_t rule_bytes = 0;  // of its own and those above
-
-    bool ignores(std::string_view path, bool is_folder) const {
-      if (ignored) return true;
-      for (const Folder* folder = this; folder != nullptr; folder = folder->parent) {
-        const auto verdict = folder->rules.judge(path.substr(folder->prefix.size()), is_folder);
-        if (verdict != IgnoreRules::Verdict::unmentioned) return verdict == IgnoreRules::Verdict::ignored;
-      }
-      return false;
-    }
   };
 
   // Each folder is opened from the top, through no link, so one that is swapped for a link is simply missed.
@@ -85,7 +76,7 @@ class Glance {
     const auto entry = lookup(tracked_, path);
     const bool is_folder = S_ISDIR(info.st_mode);
     const bool touched = nanoseconds(info.st_ctim) >= since_ns_;
-    const bool ignored = folder.ignores(path, is_folder);
+    const bool ignored = is_ignored_in(folder, path, is_folder);
     if (is_folder && entry && entry->mode == Mode::submodule) {
       seen_.insert(path);
     } else if (is_folder) {

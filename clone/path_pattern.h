@@ -39,4 +39,16 @@ class IgnoreRules {
   std::vector<Rule> rules_;
 };
 
+// Whether a path in `innermost` is ignored: with that folder as a whole, or by the nearest rules that mention
+// it.
+template <typename Folder>
+bool is_ignored_in(const Folder& innermost, std::string_view path, bool is_folder) {
+  if (innermost.ignored) return true;
+  for (const Folder* folder = &innermost; folder != nullptr; folder = folder->parent) {
+    const auto verdict = folder->rules.judge(path.substr(folder->prefix.size()), is_folder);
+    if (verdict != IgnoreRules::Verdict::unmentioned) return verdict == IgnoreRules::Verdict::ignored;
+  }
+  return false;
+}
+
 }  // namespace bulkhead::clone

@@ -113,15 +113,6 @@ struct Watcher::Folder {
     const base::Fd dir = open(root);
     return dir && (status_at(dir.get(), "").st_mode & (S_IRUSR | S_IXUSR)) == (S_IRUSR | S_IXUSR);
   }
-
-  bool ignores(std::string_view path, bool is_folder) const {
-    if (ignored) return true;
-    for (const Folder* folder = this; folder != nullptr; folder = folder->parent) {
-      const auto verdict = folder->rules.judge(path.substr(folder->prefix.size()), is_folder);
-      if (verdict != IgnoreRules::Verdict::unmentioned) return verdict == IgnoreRules::Verdict::ignored;
-    }
-    return false;
-  }
 };
 
 // What a folder inherits during one look.
@@ -309,7 +300,7 @@ void Watcher::examine(int dir, const std::string& path, Item& item, const Scope&
   if (item.state != State::fresh && is_folder != S_ISDIR(item.stamp.mode)) forget(path, item);
   if (item.state != State::fresh && !scope.rules_changed && Stamp(info) == item.stamp) return;
 
-  const bool ignored = scope.folder->ignores(path, is_folder);
+  const bool ignored = is_ignored_in(*scope.folder, path, is_folder);
   const auto is_tracked = [&] { return is_folder ? holds_beneath(tracked_, path) : tracked_.contains(path); };
   if (ignored && !is_tracked()) {
     if (item.state == State::fresh) {
