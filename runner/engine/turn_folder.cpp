@@ -8,6 +8,7 @@
 
 #include <fmt/format.h>
 
+#include "clone/disk.h"
 #include "clone/live_tree.h"
 #include "clone/removal.h"
 #include "runner/engine/changes.h"
@@ -40,7 +41,7 @@ bool is_open(const base::Path& folder) {
 std::int64_t opened_at(const base::Path& folder) {
   struct stat info{};
   base::checked("look at a turn's marker", [&] { return ::stat((folder / kTurnFile).c_str(), &info); });
-  return (std::int64_t{info.st_ctim.tv_sec} * 1'000'000'000) + info.st_ctim.tv_nsec;
+  return clone::nanoseconds(info.st_ctim);
 }
 
 OpenTurn turn_in(const base::Path& folder) {

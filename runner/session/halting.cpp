@@ -45,12 +45,12 @@ void record_halt(Journal& journal, records::Halted halted) {
   seal_run(journal);
 }
 
-base::Strings recover_crashed_run(const RunDir& run, const EventVisitor& observer) {
+void recover_crashed_run(const RunDir& run) {
   require_sealed_history(run.path, state_dir());
-  withdraw_lost_effects(run, observer);
-  Journal journal(run, observer);
-  if (has_open_turn(run)) mask_secrets(journal, stored_settings(run));
-  return rescue_turns(journal);
+  withdraw_lost_effects(run);
+  Journal journal(run);
+  mask_secrets(journal, stored_settings(run));
+  rescue_turns(journal);
 }
 
 void recover_if_crashed(const RunDir& run) {

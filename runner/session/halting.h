@@ -14,8 +14,8 @@ records::Halted with_conclusion(records::Halted halted, const Conclusion& end);
 void record_halt(Journal& journal, records::Halted halted);
 
 // For a run whose controller died: brings its journal into line with the disk, and records the turn that was
-// under way. Returns warnings. The caller holds the lock.
-base::Strings recover_crashed_run(const RunDir& run, const EventVisitor& observer = {});
+// under way. The caller holds the lock.
+void recover_crashed_run(const RunDir& run);
 // The same for a command that is about to show or hand over the work. Does nothing to any other run.
 void recover_if_crashed(const RunDir& run);
 
