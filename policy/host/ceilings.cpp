@@ -130,9 +130,13 @@ void check_prices(const HostPolicy& host, const base::Strings& prices) {
   }
 }
 
+bool agents_may_reach(const HostCeilings& hosts, const std::string& rule) {
+  return any_contains(hosts.allow, Rule::parse(rule));
+}
+
 void check_hosts(const HostCeilings& hosts, const EgressSettings& egress) {
   for (const std::string& text : egress.allow) {
-    if (!any_contains(hosts.allow, Rule::parse(text)))
+    if (!agents_may_reach(hosts, text))
       refuse_beyond("hosts.allow", "reaching " + base::shell_quote(text));
   }
   for (const std::string& text : egress.setup_allow) {

@@ -26,6 +26,7 @@ bool caps_dollars(const HostPolicy& host);
 
 // With the presets expanded.
 void check_hosts(const HostCeilings& hosts, const EgressSettings& egress);
+bool agents_may_reach(const HostCeilings& hosts, const std::string& rule);
 // Both sides with their endpoints spelled out.
 void check_model(const HostCeilings& hosts, const ModelGrant& model);
 void check_notification(const HostCeilings& hosts, std::string_view url);

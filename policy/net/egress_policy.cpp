@@ -38,19 +38,23 @@ std::optional<Denial> Route::vet(const Address& address, std::span<const Address
                 "--egress-resolve " + base::shell_quote(endpoint_.host.text() + "=" + address.text())};
 }
 
-EgressPolicy::EgressPolicy(const EgressPlan& plan, Grant grant)
+EgressPolicy::EgressPolicy(const EgressPlan& plan, Grant grant, bool borrows)
     : grant_(grant),
       pins_(parse_grants("--egress-resolve", plan.settings.resolve, Pin::parse)),
+      redirect_anywhere_(plan.registries.redirect_anywhere),
       model_(Url::parse(plan.model_origin)),
       model_upstream_(Url::parse(plan.model_upstream)) {
   if (!plan.model_origin.empty() && !(model_ && model_upstream_)) {
     throw UsageError("--model-endpoint: expected an http or https URL");
   }
+  const PlannedRegistries& planned = plan.registries;
+  for (const Registry& one : grant == Grant::setup ? planned.setup : planned.allowed)
+    registries_.emplace_back(one);
+  if (borrows) {
+    for (const Registry& one : planned.lent) registries_.emplace_back(one);
+  }
   if (grant == Grant::setup) {
     rules_ = parse_grants("--setup-allow", plan.settings.setup_allow, Rule::parse);
-    for (Rule& mirror : parse_grants("a registry", plan.mirrors, Rule::parse_tunnel)) {
-      mirrors_.push_back(std::move(mirror.endpoint));
-    }
     return;
   }
   rules_ = parse_grants("--egress-allow", plan.settings.allow, Rule::parse);
@@ -65,6 +69,8 @@ EgressPolicy::EgressPolicy(const EgressPlan& plan, Grant grant)
 std::optional<Denial> EgressPolicy::check_name(const Host& host) const {
   if (is_model_host(host)) return grant_ == Grant::agent ? std::nullopt : std::optional(model_only());
   if (any_rule_covers(rules_, host) || any_rule_covers(tunnels_, host)) return std::nullopt;
+  const auto is_there = [&](const RegistryRule& rule) { return rule.asked().endpoint.host == host; };
+  if (std::ranges::any_of(registries_, is_there)) return std::nullopt;
   return not_listed("host", host.text());
 }
 
@@ -77,20 +83,57 @@ std::variant<Route, Denial> EgressPolicy::route(const Endpoint& endpoint) const 
   // from a call, whose private address no rule grants.
   if (grant_ != Grant::setup && model_upstream_ && endpoint == model_upstream_->endpoint) return model_only();
   if (any_rule_covers(tunnels_, endpoint)) return make_route(Route::Kind::tunnel, endpoint);
-  if (any_rule_covers(rules_, endpoint)) return make_route(Route::Kind::inspected, endpoint);
+  if (any_rule_covers(rules_, endpoint) || is_registry(endpoint)) return make_route(Route::Kind::inspected, endpoint);
   return not_listed(check_name(endpoint.host) ? "host" : "port", endpoint.text(kHttpsPort));
 }
 
 std::optional<Denial> EgressPolicy::check_request(const Route& route, const RequestShape& request) const {
   const auto admits = [&](const Rule& rule) { return rule.covers(route.endpoint()) && rule.admits(request); };
   if (route.kind() != Route::Kind::inspected || std::ranges::any_of(rules_, admits)) return std::nullopt;
-  return not_listed("method or path", route.endpoint().text(kHttpsPort));
+  Denial denial = not_listed("method or path", route.endpoint().text(kHttpsPort));
+  if (is_registry(route.endpoint())) denial.reason = "a preset admits only its registry's own downloads";
+  return denial;
+}
+
+std::optional<Download> EgressPolicy::download(const Endpoint& endpoint, const RequestShape& request,
+                                               std::string_view target) const {
+  if ((request.method != "GET" && request.method != "HEAD") || request.has_body || request.hides_method)
+    return std::nullopt;
+  // One host may have several registries, each with its own login: the nearest one is meant.
+  std::optional<Download> nearest;
+  std::size_t nearness = 0;
+  for (const RegistryRule& rule : registries_) {
+    if (rule.asked().endpoint != endpoint) continue;
+    const std::string& folder = rule.asked().target;
+    const std::size_t shared = std::ranges::mismatch(folder, target).in1 - folder.begin();
+    const std::size_t rank = shared + (shared == folder.size() ? target.size() : 0);
+    if (rank <= nearness) continue;
+    if (auto admitted = rule.admit(target)) {
+      nearest = std::move(admitted);
+      nearness = rank;
+    }
+  }
+  return nearest;
+}
+
+std::variant<Route, Denial> EgressPolicy::route_redirect(const Endpoint& endpoint) const {
+  if (is_model_host(endpoint.host)) return model_only();
+  auto verdict = route(endpoint);
+  const bool is_models = model_upstream_ && endpoint == model_upstream_->endpoint;
+  if (std::holds_alternative<Route>(verdict) || is_models || !redirect_anywhere_) return verdict;
+  return make_route(Route::Kind::inspected, endpoint);
+}
+
+bool EgressPolicy::is_registry(const Endpoint& endpoint) const {
+  return std::ranges::any_of(registries_,
+                             [&](const RegistryRule& rule) { return rule.asked().endpoint == endpoint; });
 }
 
 std::set<std::uint16_t> EgressPolicy::ports() const {
   std::set<std::uint16_t> ports;
   for (const Rule& rule : rules_) ports.insert(rule.endpoint.port);
   for (const Rule& rule : tunnels_) ports.insert(rule.endpoint.port);
+  for (const RegistryRule& rule : registries_) ports.insert(rule.asked().endpoint.port);
   if (model_ && grant_ == Grant::agent) ports.insert(model_->endpoint.port);
   return ports;
 }
@@ -101,7 +144,9 @@ Route EgressPolicy::make_route(Route::Kind kind, const Endpoint& endpoint) const
     if (pin.host == endpoint.host) route.pinned_.push_back(pin.address);
   }
   const bool is_own_model = kind == Route::Kind::model && endpoint != model_->endpoint;
-  route.may_be_private_ = is_own_model || std::ranges::find(mirrors_, endpoint) != mirrors_.end();
+  route.may_be_private_ = is_own_model || std::ranges::any_of(registries_, [&](const RegistryRule& rule) {
+    return rule.is_own() && rule.source().endpoint == endpoint;
+  });
   return route;
 }
 

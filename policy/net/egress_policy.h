@@ -9,14 +9,24 @@
 #include <vector>
 
 #include "policy/egress.h"
+#include "policy/net/registry.h"
 #include "policy/net/rule.h"
 
 namespace bulkhead::policy {
 
+// The registries that a run's presets stand for.
+struct PlannedRegistries {
+  std::vector<Registry> setup;
+  std::vector<Registry> lent;     // those of set-up's that the agent's commands may use too
+  std::vector<Registry> allowed;  // on the allowlist itself
+  // Whether a registry may redirect a download to any public host, as to its CDN.
+  bool redirect_anywhere = true;
+};
+
 // All that decides where a run's zones may connect.
 struct EgressPlan {
-  EgressSettings settings;     // its presets expanded
-  base::Strings mirrors;       // HOST:PORT of registries from the operator's own settings; may be private
+  EgressSettings settings;     // without its presets
+  PlannedRegistries registries;
   std::string model_origin;    // the URL that the agent calls; empty when there is no model
   std::string model_upstream;  // the URL that those calls are sent to
 };
@@ -56,19 +66,26 @@ class Route {
 class EgressPolicy {
  public:
   // Throws UsageError for a malformed or contradictory grant.
-  EgressPolicy(const EgressPlan& plan, Grant grant);
+  // A step that `borrows` also has the registries that set-up lends.
+  EgressPolicy(const EgressPlan& plan, Grant grant, bool borrows = false);
 
   // Nothing when some port of the host may be reached.
   std::optional<Denial> check_name(const Host& host) const;
   std::variant<Route, Denial> route(const Endpoint& endpoint) const;
   // Applies the method and path rules.
   std::optional<Denial> check_request(const Route& route, const RequestShape& request) const;
+  // Nothing unless the request is a download from one of the registries. `target` includes the query.
+  std::optional<Download> download(const Endpoint& endpoint, const RequestShape& request,
+                                   std::string_view target) const;
+  // For the proxy's own request to where a registry has redirected a download.
+  std::variant<Route, Denial> route_redirect(const Endpoint& endpoint) const;
 
   std::set<std::uint16_t> ports() const;
   bool model_upstream_uses_tls() const { return model_upstream_ && model_upstream_->tls; }
 
  private:
   bool is_model_host(const Host& host) const { return model_ && model_->endpoint.host == host; }
+  bool is_registry(const Endpoint& endpoint) const;
   Route make_route(Route::Kind kind, const Endpoint& endpoint) const;
   Denial not_listed(std::string_view what, const std::string& grant) const;
 
@@ -76,7 +93,8 @@ class EgressPolicy {
   std::vector<Rule> rules_;
   std::vector<Rule> tunnels_;
   std::vector<Pin> pins_;
-  std::vector<Endpoint> mirrors_;
+  std::vector<RegistryRule> registries_;
+  bool redirect_anywhere_;
   std::optional<Url> model_;
   std::optional<Url> model_upstream_;
 };

@@ -254,7 +254,8 @@ constexpr Setting kSettings[] = {
     {AT(egress.resolve), kOpen, kResumable, "Dial this address for an allowed name, even a private one",
      Flag{routes, "--egress-resolve", "NAME=ADDRESS", Form::pin}},
     {AT(egress.setup_allow), kOpen, kResumable,
-     "What set-up may reach; the presets are npm, pypi, crates, go and maven",
+     "What set-up may reach. A preset (npm, pypi, crates, go, maven, gradle, rubygems) serves the "
+     "agent's downloads too",
      Flag{check, "--setup-allow", "HOST[:PORT]|PRESET"}},
     {AT(egress.upstream_cas), kOpen, kResumable, "Also trust the certificates in this PEM file",
      Flag{routes, "--upstream-ca", "FILE", Form::path}},

@@ -34,6 +34,43 @@ void unpack_spend(const Json& array, credentials::Spend& spend) {
   unpack(array, spend.usd, spend.input_tokens, spend.output_tokens);
 }
 
+Json pack_registries(const std::vector<policy::Registry>& registries) {
+  Json array = Json::array();
+  for (const policy::Registry& one : registries)
+    array.push_back(pack(one.layout, one.url, one.source, one.is_own));
+  return array;
+}
+
+std::vector<policy::Registry> unpack_registries(const Json& array) {
+  std::vector<policy::Registry> registries;
+  for (const Json& packed : array) {
+    policy::Registry& one = registries.emplace_back();
+    unpack(packed, one.layout, one.url, one.source, one.is_own);
+  }
+  return registries;
+}
+
+Json pack_presets(const Config& config) {
+  const policy::PlannedRegistries& planned = config.plan.registries;
+  Json logins = Json::array();
+  for (const RegistryLogin& login : config.registry_logins)
+    logins.push_back(pack(login.source, login.field, login.value));
+  return pack(pack_registries(planned.setup), pack_registries(planned.lent),
+              pack_registries(planned.allowed), planned.redirect_anywhere, logins);
+}
+
+void unpack_presets(const Json& array, Config& config) {
+  Json setup, lent, allowed, logins;
+  bool redirect_anywhere = false;
+  unpack(array, setup, lent, allowed, redirect_anywhere, logins);
+  config.plan.registries = {unpack_registries(setup), unpack_registries(lent), unpack_registries(allowed),
+                            redirect_anywhere};
+  for (const Json& packed : logins) {
+    RegistryLogin& login = config.registry_logins.emplace_back();
+    unpack(packed, login.source, login.field, login.value);
+  }
+}
+
 }  // namespace
 
 std::string encode(const Config& config) {
@@ -44,7 +81,7 @@ std::string encode(const Config& config) {
   Json secrets = Json::array();
   for (const Secret& secret : config.secrets)
     secrets.push_back(pack(secret.grant, secret.value, secret.stand_in));
-  return base::to_text(pack(config.run_dir.native(), settings, plan.mirrors, plan.model_origin,
+  return base::to_text(pack(config.run_dir.native(), settings, pack_presets(config), plan.model_origin,
                             plan.model_upstream, broker.token, broker.key, broker.ledger.native(),
                             broker.daily_spend.native(), broker.daily_usd, secrets,
                             credentials::pack_login(config.login), config.unlogged));
@@ -54,10 +91,11 @@ Config decode_config(std::string_view text) {
   Config config;
   credentials::BrokerConfig broker;
   std::string run_dir, ledger, daily_spend;
-  Json settings_json, secrets, login;
-  unpack(parse_message(text), run_dir, settings_json, config.plan.mirrors, config.plan.model_origin,
+  Json settings_json, presets, secrets, login;
+  unpack(parse_message(text), run_dir, settings_json, presets, config.plan.model_origin,
          config.plan.model_upstream, broker.token, broker.key, ledger, daily_spend, broker.daily_usd, secrets,
          login, config.unlogged);
+  unpack_presets(presets, config);
   config.login = credentials::unpack_login(login);
   const policy::RunSettings settings = policy::settings_from_json(settings_json);
   config.run_dir = run_dir;
@@ -85,12 +123,12 @@ Ready decode_ready(std::string_view text) {
 }
 
 std::string encode(const StepStart& start) {
-  return base::to_text(pack(start.grant, start.zone, start.iteration, start.own_addresses));
+  return base::to_text(pack(start.grant, start.zone, start.iteration, start.own_addresses, start.borrows));
 }
 
 StepStart decode_step_start(std::string_view text) {
   StepStart start;
-  unpack(parse_message(text), start.grant, start.zone, start.iteration, start.own_addresses);
+  unpack(parse_message(text), start.grant, start.zone, start.iteration, start.own_addresses, start.borrows);
   return start;
 }
 

@@ -34,6 +34,13 @@ struct Secret {
   std::string stand_in;
 };
 
+// The field that the proxy adds to downloads from one registry.
+struct RegistryLogin {
+  std::string source;  // as in policy::Registry
+  std::string field;
+  std::string value;
+};
+
 struct Config {
   base::Path run_dir;
   policy::EgressPlan plan;
@@ -41,6 +48,7 @@ struct Config {
   std::vector<Secret> secrets;
   credentials::LoginSecret login;  // with --login, which leaves the broker no key
   base::Strings unlogged;
+  std::vector<RegistryLogin> registry_logins;
 };
 
 struct Ready {
@@ -56,6 +64,7 @@ struct StepStart {
   policy::Zone zone = policy::Zone::agent;
   int iteration = 0;
   base::Strings own_addresses;
+  bool borrows = false;  // the registries that set-up lends
 };
 
 struct Report {

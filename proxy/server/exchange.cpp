@@ -5,6 +5,8 @@
 #include <cctype>
 #include <span>
 
+#include "proxy/server/downloads.h"
+
 namespace bulkhead::proxy {
 namespace {
 
@@ -79,14 +81,18 @@ Task<bool> Exchange::run() {
 
 Task<Exchange::Verdict> Exchange::run_phases() {
   if (auto refusal = identify()) co_return refusal;
-  if (auto refusal = authorise()) co_return refusal;
+  if (auto refusal = redirects_ > 0 ? authorise_redirect() : authorise()) co_return refusal;
   if (is_model()) {
     if (auto refusal = co_await read_model_request()) co_return refusal;
     if (auto refusal = co_await admit_model_request()) co_return refusal;
+    entry_.allow("the run's model");
+  } else if (download_) {
+    attach_registry_login();
+    entry_.allow(redirects_ > 0 ? "a registry's redirect" : "a preset's download");
   } else {
     attach_secrets();
+    entry_.allow("on the allowlist");
   }
-  entry_.allow(is_model() ? "the run's model" : "on the allowlist");
 
   if (auto idle = step_.upstreams.reuse(*route_, carriage_)) server_ = std::move(*idle);
   std::optional<ResponseHead> response;
@@ -102,6 +108,7 @@ Task<Exchange::Verdict> Exchange::run_phases() {
       server_ = {};
     }
   }
+  if (auto next = redirect_to_follow(*response)) co_return co_await follow(std::move(*next), response->status);
   screen(*response);
   if (response->status == 101) {
     co_await relay_websocket(std::move(*response));
@@ -151,7 +158,10 @@ Exchange::Verdict Exchange::authorise() {
   }
   const policy::RequestShape shape{request_.method, request_.path(), request_.framing.has_body(),
                                    hides_method(request_)};
-  if (const auto denial = step_.policy.check_request(*route_, shape)) return entry_.deny(*denial);
+  const auto denial = step_.policy.check_request(*route_, shape);
+  auto download = is_model() ? std::nullopt : step_.policy.download(*endpoint_, shape, request_.target);
+  if (download && takes_as_download(*download, !denial)) return aim_at_download(std::move(*download));
+  if (denial) return entry_.deny(*denial);
   std::erase_if(request_.fields, is_named_in(kDiversions));
 
   if (is_model()) {
@@ -163,13 +173,17 @@ Exchange::Verdict Exchange::authorise() {
   return std::nullopt;
 }
 
-void Exchange::attach_secrets() {
-  mask_ = step_.run.secrets.mask_for(endpoint_->host);
-  if (!mask_) return;
-  // The mask can't see into compressed bytes.
+// The mask can't see into compressed bytes.
+void Exchange::ask_for_plain_bytes() {
   erase_field(request_.fields, "sec-websocket-extensions");
   erase_field(request_.fields, "accept-encoding");
   request_.fields.emplace_back("Accept-Encoding", "identity");
+}
+
+void Exchange::attach_secrets() {
+  mask_ = step_.run.secrets.mask_for(endpoint_->host);
+  if (!mask_) return;
+  ask_for_plain_bytes();
   // The zone chooses the scheme, and must not be able to put a secret on the wire in the clear.
   if (step_.lends_secrets && carriage_ == Carriage::https) {
     step_.run.secrets.attach(*route_, request_.fields);
@@ -260,7 +274,7 @@ Task<> Exchange::send() {
   body_sent_ = false;
   try {
     if (is_model()) {
-      entry_.record.bytes_up = model_body_.size();
+      entry_.record.bytes_up = head.size() + model_body_.size();
       head += std::exchange(model_body_, {});
       co_await server_.stream->write(head);
       step_.held_model_bytes -= std::exchange(held_bytes_, 0);
@@ -288,6 +302,7 @@ void Exchange::screen(ResponseHead& response) {
   if (response.status == 101 && !(request_.upgrade && response.upgrade)) {
     server_.stream->fail_for_good("switched protocols unasked");
   }
+  if (download_) screen_download(response.fields);
   if (mask_) {
     const auto is_coding = [](const auto& field) {
       return same_token(field.first, "content-encoding") && !same_token(field.second, "identity");

@@ -13,6 +13,8 @@ namespace bulkhead::proxy {
 // One request and its response. Every request takes this path, whichever way it came in:
 //
 //   identify, authorise, attach credentials, connect, send, relay the response, audit.
+//
+// A download that its registry redirects goes on as a further exchange, with its own line in the log.
 class Exchange {
  public:
   // `entered` is the endpoint that the connection was opened to, unless it was to the proxy itself.
@@ -30,6 +32,13 @@ class Exchange {
   Task<Verdict> run_phases();
   Verdict identify();
   Verdict authorise();
+  Verdict authorise_redirect();
+  bool takes_as_download(const policy::Download& download, bool admitted_by_rule) const;
+  Verdict aim_at_download(policy::Download download);
+  void attach_registry_login();
+  void ask_for_plain_bytes();
+  std::optional<policy::Url> redirect_to_follow(const ResponseHead& response) const;
+  Task<Verdict> follow(policy::Url url, int status);
   void attach_secrets();
   Verdict hold_model_body(std::uint64_t announced = 0);
   Task<Verdict> read_model_request();
@@ -56,6 +65,8 @@ class Exchange {
   std::optional<policy::Endpoint> endpoint_;
   Carriage carriage_ = Carriage::http;
   std::optional<policy::Route> route_;
+  std::optional<policy::Download> download_;
+  int redirects_ = 0;  // that led to this request
   std::optional<Mask> mask_;
   std::optional<LoginCall> login_;
   std::string model_body_;

@@ -4,12 +4,15 @@ namespace bulkhead::proxy {
 
 RunState::RunState(const Config& config, base::Fd trusted_roots, base::Fd login_keeper)
     : secrets(config.secrets),
+      registry_logins(config.registry_logins),
       unlogged(config.unlogged),
       log(config.run_dir),
       verifier(std::move(trusted_roots)) {
   for (const auto grant : {policy::Grant::setup, policy::Grant::hosts, policy::Grant::agent}) {
-    const policy::EgressPolicy& policy = policies.try_emplace(grant, config.plan, grant).first->second;
-    if (!authority && !policy.ports().empty()) authority.emplace();
+    for (const bool borrows : {false, true}) {
+      const auto made = policies.try_emplace({grant, borrows}, config.plan, grant, borrows).first;
+      if (!authority && !made->second.ports().empty()) authority.emplace();
+    }
   }
   const std::string& parent_url = config.plan.settings.upstream_proxy;
   if (!parent_url.empty()) parent = policy::parse_upstream_proxy(parent_url);
@@ -22,7 +25,7 @@ RunState::RunState(const Config& config, base::Fd trusted_roots, base::Fd login_
 StepState::StepState(RunState& run, const StepStart& start, bool lends_secrets)
     : run(run),
       lends_secrets(lends_secrets),
-      policy(run.policies.at(start.grant)),
+      policy(run.policies.at({start.grant, start.borrows})),
       dns(policy, run.log),
       upstreams(run.verifier, run.parent, start.own_addresses) {}
 

@@ -18,9 +18,11 @@ struct RunState {
   // Opens all the files that the proxy will write.
   RunState(const Config& config, base::Fd trusted_roots, base::Fd login_keeper);
 
-  std::map<policy::Grant, policy::EgressPolicy> policies;
+  // By the grant, and whether the step borrows set-up's registries.
+  std::map<std::pair<policy::Grant, bool>, policy::EgressPolicy> policies;
   std::optional<policy::Url> parent;  // the operator's proxy
   Secrets secrets;
+  std::vector<RegistryLogin> registry_logins;
   base::Strings unlogged;
   AuditLog log;
   std::optional<credentials::Broker> broker;

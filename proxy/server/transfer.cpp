@@ -146,6 +146,8 @@ Task<> Relay::message(std::string head, Framing framing_in, Framing framing_out,
       if (filter) content = filter(content, decoder.done());
       std::string output = std::exchange(head, {});
       encode_body(output, framing_out, content, decoder.done());
+      // A head and the sizes of chunks can carry data out as well as a body can.
+      if (from.side() == Side::zone) count += output.size() - content.size();
       co_await to.write(output, decoder.done() && then_close);
     }
     if (decoder.done()) co_return;

@@ -43,7 +43,7 @@ struct Relay {
   RelayObserver& observer;
   Stream& from;
   Stream& to;
-  std::uint64_t& count;  // of the bytes read, framing aside
+  std::uint64_t& count;  // of the content; from a zone, of the head and framing too
   Filter filter;
 
   // Sends `head`, with as much of the body as is already there, and then each piece as it comes.

@@ -13,6 +13,7 @@
 #include "runner/cli/progress_display.h"
 #include "runner/cli/run_flags.h"
 #include "runner/cli/run_text.h"
+#include "runner/cli/usual_steps.h"
 #include "runner/outlets/beacon.h"
 #include "runner/record/status.h"
 #include "runner/session/loop_kinds.h"
@@ -103,6 +104,7 @@ RunRequest parse_run_request(Invocation& call) {
   SettingLayers layers(settings, request.file ? &*request.file : nullptr, given);
   if (source.dirty.empty() && !source.no_repo) source.dirty = layers.usual_dirty();
   if (once) settings.loop.max_iterations = 1;
+  if (!request.file && !source.no_repo) offer_usual_steps(settings, source.repo.empty() ? "." : source.repo);
   layers.complete();
   plan.source = find_source(source, request.file ? request.file->path : kDefaultLoopFile);
   if (plan.source && request.file) {

@@ -34,9 +34,11 @@ constexpr std::size_t kStandInBytes = 16;
 // A service may read a cap of zero as none.
 constexpr double kLeastKeyCapUsd = 0.01;
 
-policy::EgressPlan make_plan(const GatewayOptions& options, const Registries& registries) {
-  policy::EgressPlan plan{.settings = options.egress, .mirrors = registries.mirrors};
-  plan.settings.setup_allow = registries.rules;
+// By the grant, and whether the step borrows set-up's registries.
+using GrantedPorts = std::map<std::pair<Grant, bool>, std::set<std::uint16_t>>;
+
+policy::EgressPlan make_plan(const GatewayOptions& options, policy::PlannedRegistries registries = {}) {
+  policy::EgressPlan plan{.settings = without_presets(options.egress), .registries = std::move(registries)};
   if (!options.model.provider.empty()) {
     plan.model_origin = credentials::find_provider(options.model.provider).origin;
     plan.model_upstream = credentials::find_endpoint(options.model).origin;
@@ -44,11 +46,12 @@ policy::EgressPlan make_plan(const GatewayOptions& options, const Registries& re
   return plan;
 }
 
-std::map<Grant, std::set<std::uint16_t>> granted_ports(const policy::EgressPlan& plan) {
-  std::map<Grant, std::set<std::uint16_t>> ports;
+GrantedPorts granted_ports(const policy::EgressPlan& plan) {
+  GrantedPorts ports;
   for (const Grant grant : {Grant::setup, Grant::hosts, Grant::agent}) {
-    ports[grant] = policy::EgressPolicy(plan, grant).ports();
-    if (ports[grant].size() > kMaxGrantedPorts) {
+    for (const bool borrows : {false, true})
+      ports[{grant, borrows}] = policy::EgressPolicy(plan, grant, borrows).ports();
+    if (ports[{grant, true}].size() > kMaxGrantedPorts) {
       throw policy::UsageError("a step can be granted at most " + std::to_string(kMaxGrantedPorts) +
                                " different ports");
     }
@@ -121,7 +124,7 @@ base::Strings secret_variables(const policy::EgressSettings& egress, const polic
 }
 
 void check_egress_grants(const GatewayOptions& options) {
-  const policy::EgressPlan plan = make_plan(options, {.rules = without_presets(options.egress)});
+  const policy::EgressPlan plan = make_plan(options);
   policy::check_egress_plan(plan);
   granted_ports(plan);
 }
@@ -144,8 +147,9 @@ struct Gateway::State {
 
   std::optional<base::HeldFolder> scratch;
   base::Path run_dir;
-  Registries registries;
-  std::map<Grant, std::set<std::uint16_t>> ports;
+  Registries registries;  // set-up's
+  Registries allowed_registries;
+  GrantedPorts ports;
   base::Environment stand_ins;  // of secrets
   base::Environment token_variables;
   std::string system_roots;
@@ -163,13 +167,21 @@ Gateway::State::State(const GatewayOptions& options, const HostTerms& terms) {
   check_gateway_options(options);
   run_dir = options.run_dir.empty() ? scratch.emplace().path() : std::filesystem::absolute(options.run_dir);
   registries = find_registries(options.egress);
+  allowed_registries = find_allowed_registries(options.egress);
   proxy::Config config{.run_dir = run_dir,
-                       .plan = make_plan(options, registries),
+                       .plan = make_plan(options, plan_registries(registries, allowed_registries, terms.hosts)),
                        .secrets = read_secrets(options.egress.secrets, stand_ins),
-                       .unlogged = options.unlogged};
-  if (terms.hosts) policy::check_hosts(*terms.hosts, config.plan.settings);
+                       .unlogged = options.unlogged,
+                       .registry_logins = registries.logins};
+  for (const proxy::RegistryLogin& login : allowed_registries.logins) config.registry_logins.push_back(login);
+  if (terms.hosts) {
+    policy::EgressSettings expanded = options.egress;
+    expanded.setup_allow = registries.rules;
+    expanded.allow = allowed_registries.rules;
+    policy::check_hosts(*terms.hosts, expanded);
+  }
   ports = granted_ports(config.plan);
-  if (!ports[Grant::setup].empty() || !ports[Grant::agent].empty()) {
+  if (!ports[{Grant::setup, false}].empty() || !ports[{Grant::agent, false}].empty()) {
     system_roots = read_system_authorities();
     extra_roots = read_extra_authorities(options.egress.upstream_cas);
   }
@@ -192,7 +204,7 @@ Gateway::State::State(const GatewayOptions& options, const HostTerms& terms) {
 zones::Egress Gateway::State::way_out(proxy::Order order, const proxy::StepStart& start,
                                       std::uint16_t proxy_port) {
   zones::Egress egress{.ports = {{proxy_port}, {kDnsPort, true}}};
-  for (const std::uint16_t port : ports.at(start.grant)) egress.ports.push_back({port});
+  for (const std::uint16_t port : ports.at({start.grant, start.borrows})) egress.ports.push_back({port});
   egress.serve = [this, order, start](const std::vector<base::Fd>& sockets) {
     std::vector<int> loans(sockets.size());
     std::ranges::transform(sockets, loans.begin(), &base::Fd::get);
@@ -216,7 +228,8 @@ Gateway::~Gateway() {
 void Gateway::connect(zones::Step& step, Grant grant, int iteration) {
   State& state = *state_;
   const std::string& authority = state.proxy->ready().authority;
-  const std::set<std::uint16_t>& granted = state.ports.at(grant);
+  const bool is_agent = grant == Grant::agent;
+  const std::set<std::uint16_t>& granted = state.ports.at({grant, is_agent});
   proxy::StepStart start{.grant = grant, .zone = step.zone, .iteration = iteration};
   if (!granted.empty()) {
     if (!state.trust)
@@ -224,8 +237,9 @@ void Gateway::connect(zones::Step& step, Grant grant, int iteration) {
     state.trust->show_to(step);
     start.own_addresses = own_addresses();
   }
-  if (grant == Grant::setup) state.registries.configure(step);
-  if (grant == Grant::agent) {
+  if (grant != Grant::hosts) state.registries.configure(step);
+  if (grant != Grant::setup) state.allowed_registries.configure(step);
+  if (is_agent) {
     for (const auto& [name, value] : state.stand_ins) step.env[name] = value;
     for (const auto& [name, value] : state.token_variables)
       (step.apart ? step.apart->withheld : step.env)[name] = value;
@@ -235,9 +249,12 @@ void Gateway::connect(zones::Step& step, Grant grant, int iteration) {
   while (granted.contains(proxy_port)) ++proxy_port;
   point_at_proxy(step.env, proxy_port);
 
+  // Downloads are for the zone that runs the agent's commands.
+  start.borrows = is_agent && !step.apart;
   step.egress = state.way_out(proxy::Order::begin, start, proxy_port);
   if (!step.apart) return;
   start.grant = Grant::hosts;
+  start.borrows = is_agent;
   step.apart->egress = state.way_out(proxy::Order::join, start, proxy_port);
 }
 

@@ -165,7 +165,7 @@ std::optional<records::Step> Engine::run_setup_if_needed(Workspace& where) {
             (finished.met_network_fault
                  ? "\nA host that it needs kept failing; `resume` tries again."
                  : "\nMend --setup, or allow its hosts with --setup-allow, which also takes a registry: npm, "
-                   "pypi, crates, go or maven."));
+                   "pypi, crates, go, maven, gradle or rubygems."));
   }
   where.mark_set_up(where.watches_products() ? guard.products() : base::Strings());
   return std::nullopt;

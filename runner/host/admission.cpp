@@ -126,7 +126,10 @@ void check_settings(const policy::RunSettings& settings) {
   check_zone_policy(*host, settings.zones);
   policy::check_caps(*host, this_machine(), settings);
   policy::EgressSettings expanded = settings.egress;
-  if (host->hosts) expanded.setup_allow = find_registries(settings.egress).rules;
+  if (host->hosts) {
+    expanded.setup_allow = find_registries(settings.egress).rules;
+    expanded.allow = find_allowed_registries(settings.egress).rules;
+  }
   check_egress(expanded, settings.model);
   if (settings.oversight.judge.enabled) check_egress({}, settings.oversight.judge.model);
   check_push(settings.publish.remote);

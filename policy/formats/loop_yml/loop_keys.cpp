@@ -52,7 +52,8 @@ Keys run_keys() {
       {"agent.command", text(), "A shell command as the agent, as for `--exec`.", lower_agent_command},
       {"setup", block("command"), "How dependencies are installed."},
       {"setup.allow", text().many(),
-       "Hosts that set-up may reach, or the presets `npm`, `pypi`, `crates`, `go` and `maven`. Needs trust.",
+       "Hosts that set-up may reach, or the presets `npm`, `pypi`, `crates`, `go`, `maven`, `gradle` and "
+       "`rubygems`, which serve the agent's downloads too. Needs trust.",
        lower_setup_hosts},
       {"loop.mode", word({"check_fixpoint", "task_list"}),
        "Iterate until the check passes (the default), or work through a plan.", lower_mode},

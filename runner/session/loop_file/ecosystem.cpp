@@ -49,8 +49,14 @@ std::optional<Ecosystem> node_project(const Project& project) {
     return std::nullopt;
   if (project.has("pnpm-lock.yaml"))
     return Ecosystem{"Node", "pnpm test", "pnpm install --frozen-lockfile", "npm"};
-  if (project.has("yarn.lock"))
-    return Ecosystem{"Node", "yarn test", "yarn install --frozen-lockfile", "npm"};
+  // `bun test` would be Bun's own runner, whatever the script says.
+  if (project.has("bun.lock") || project.has("bun.lockb"))
+    return Ecosystem{"Node", "bun run test", "bun install --frozen-lockfile", "npm"};
+  if (project.has("yarn.lock")) {
+    const bool after_yarn_1 = project.text("yarn.lock").find("\n__metadata:") != std::string::npos;
+    return Ecosystem{"Node", "yarn test",
+                     after_yarn_1 ? "yarn install --immutable" : "yarn install --frozen-lockfile", "npm"};
+  }
   const bool needs_packages =
       std::ranges::any_of(base::Strings{"dependencies", "devDependencies", "workspaces"},
                           [&](const auto& key) { return !package->value(key, base::Json()).empty(); });
@@ -89,6 +95,30 @@ std::optional<Ecosystem> bare_python_project(const Project& project) {
                      "python3 -B -m unittest discover -v" + (folder.empty() ? "" : " -s " + folder)};
   }
   return std::nullopt;
+}
+
+// Both tools keep the environment in the home, where it is no part of the work.
+std::optional<Ecosystem> locked_python_project(const Project& project) {
+  const std::string pyproject = project.text("pyproject.toml");
+  const std::string extra = test_group(pyproject, "[project.optional-dependencies]");
+  const auto locks_pytest = [&](const char* lockfile) {
+    return project.text(lockfile).find("name = \"pytest\"") != std::string::npos;
+  };
+  const std::string check = "~/venv/bin/python -m pytest -v";
+  if (project.has("uv.lock")) {
+    std::string setup = "UV_PROJECT_ENVIRONMENT=~/venv uv sync --frozen";
+    if (pyproject.find("[tool.uv.workspace]") != std::string::npos) setup += " --all-packages";
+    if (!extra.empty()) setup += " --extra " + extra;
+    if (const std::string group = test_group(pyproject, "[dependency-groups]"); !group.empty())
+      setup += " --group " + group;
+    if (!locks_pytest("uv.lock")) setup += " && uv pip install --python ~/venv pytest";
+    return Ecosystem{"Python", check, setup, "pypi"};
+  }
+  if (!project.has("poetry.lock") && pyproject.find("[tool.poetry") == std::string::npos) return std::nullopt;
+  std::string setup = "python3 -m venv ~/venv && VIRTUAL_ENV=~/venv poetry install --no-interaction";
+  if (!extra.empty()) setup += " --extras " + extra;
+  // It may be in no group, or in one that is optional.
+  return Ecosystem{"Python", check, setup + " && ~/venv/bin/pip install pytest", "pypi"};
 }
 
 std::optional<Ecosystem> python_project(const Project& project) {
@@ -132,6 +162,36 @@ std::optional<Ecosystem> maven_project(const Project& project) {
   return Ecosystem{"Maven", "mvn -B -o test", "mvn -B -q --fail-never test", "maven"};
 }
 
+std::optional<Ecosystem> gradle_project(const Project& project) {
+  if (project.matching("", "build.gradle*").empty() && project.matching("", "settings.gradle*").empty())
+    return std::nullopt;
+  const std::string gradle = project.has("gradlew") ? "sh gradlew --no-daemon" : "gradle --no-daemon";
+  // Gradle fetches what a task needs only as it runs the task, and at set-up the code need not even compile.
+  const std::string fetch =
+      "echo 'allprojects { p -> p.tasks.register(\"fetchAll\") { doLast { p.configurations.findAll { "
+      "it.canBeResolved }.each { it.incoming.artifactView { lenient(true) }.files.files } } } }' "
+      ">~/fetch.gradle && ";
+  // Without cleanTest, tests that have passed before would be skipped.
+  return Ecosystem{"Gradle", gradle + " --offline --no-build-cache --continue cleanTest test",
+                   fetch + gradle + " -Dorg.gradle.configuration-cache=false -I ~/fetch.gradle fetchAll",
+                   "gradle"};
+}
+
+std::optional<Ecosystem> ruby_project(const Project& project) {
+  if (!project.has("Gemfile")) return std::nullopt;
+  const std::string setup = "bundle config set --global path ~/gems && bundle install";
+  const auto ruby = [&](const std::string& check) { return Ecosystem{"Ruby", check, setup, "rubygems"}; };
+  if (project.has(".rspec") || project.has("spec/spec_helper.rb") || !project.matching("spec", "*_spec.rb").empty())
+    return ruby("bundle exec rspec --format documentation");
+  // A project of another kind may have a Gemfile for its documentation.
+  if (!project.has("test/test_helper.rb") && project.matching("test", "*.rb").empty()) return std::nullopt;
+  if (project.has("bin/rails")) return ruby("bundle exec rails test -v");
+  if (project.has("Rakefile")) return ruby("bundle exec rake test TESTOPTS=-v");
+  return ruby(
+      "bundle exec ruby -Ilib -Itest -e 'Dir[\"test/**/{test_*,*_test}.rb\"].each { |f| require \"./#{f}\" }' "
+      "-- -v");
+}
+
 std::optional<Ecosystem> cmake_project(const Project& project) {
   if (!project.has("CMakeLists.txt")) return std::nullopt;
   return Ecosystem{"CMake",
@@ -155,7 +215,7 @@ std::optional<Ecosystem> make_project(const Project& project) {
 std::optional<Ecosystem> detect_ecosystem(const base::Path& folder) {
   const Project project(folder);
   // Projects of every kind keep a package.json or a requirements.txt for their tools, so those come late.
-  for (const auto detect : {rust_project, go_project, maven_project, node_project, python_project,
+  for (const auto detect : {rust_project, go_project, maven_project, gradle_project, ruby_project, node_project, locked_python_project, python_project,
                             cmake_project, make_project, bare_python_project}) {
     if (auto found = detect(project)) return found;
   }
