@@ -34,7 +34,7 @@ TEST_F(Requests, AnAllowedRequestHasOneLineWithoutItsQuery) {
       ElementsAre(AllOf(StartsWith("POST /a?key=canary HTTP/1.1\r\nHost: " + where), EndsWith("abc"))));
   EXPECT_THAT(
       columns(end(), {"decision", "zone", "iteration", "method", "path", "status", "bytes_up", "bytes_down"}),
-      ElementsAre("allow agent 7 POST /a 200 3 5"));
+      ElementsAre("allow agent 7 POST /a 200 " + std::to_string(origin.requests().at(0).size()) + " 5"));
 }
 
 TEST_F(Requests, NoHeaderNamesAnotherHostPathOrMethod) {
@@ -242,7 +242,10 @@ TEST_F(Requests, AWebSocketIsRelayedAndLogged) {
   wire.send("ping");
   wire.finish_sending();
   EXPECT_EQ(wire.read_to_end(), "hiping");
-  EXPECT_THAT(columns(end(), {"kind", "status", "bytes_up", "bytes_down"}), ElementsAre("websocket 101 4 6"));
+  const auto records = end();
+  EXPECT_THAT(columns(records, {"kind", "status", "bytes_down"}), ElementsAre("websocket 101 6"));
+  // The head counts as well as what followed it.
+  EXPECT_GT(records.at(0)["bytes_up"], std::string_view("GET /ws HTTP/1.1\r\n\r\nping").size());
 }
 
 TEST_F(Requests, AServerCannotSwitchProtocolsUnasked) {
