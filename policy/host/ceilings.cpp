@@ -136,8 +136,7 @@ bool agents_may_reach(const HostCeilings& hosts, const std::string& rule) {
 
 void check_hosts(const HostCeilings& hosts, const EgressSettings& egress) {
   for (const std::string& text : egress.allow) {
-    if (!agents_may_reach(hosts, text))
-      refuse_beyond("hosts.allow", "reaching " + base::shell_quote(text));
+    if (!agents_may_reach(hosts, text)) refuse_beyond("hosts.allow", "reaching " + base::shell_quote(text));
   }
   for (const std::string& text : egress.setup_allow) {
     if (const Rule rule = Rule::parse(text);

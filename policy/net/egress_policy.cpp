@@ -83,7 +83,8 @@ std::variant<Route, Denial> EgressPolicy::route(const Endpoint& endpoint) const 
   // from a call, whose private address no rule grants.
   if (grant_ != Grant::setup && model_upstream_ && endpoint == model_upstream_->endpoint) return model_only();
   if (any_rule_covers(tunnels_, endpoint)) return make_route(Route::Kind::tunnel, endpoint);
-  if (any_rule_covers(rules_, endpoint) || is_registry(endpoint)) return make_route(Route::Kind::inspected, endpoint);
+  if (any_rule_covers(rules_, endpoint) || is_registry(endpoint))
+    return make_route(Route::Kind::inspected, endpoint);
   return not_listed(check_name(endpoint.host) ? "host" : "port", endpoint.text(kHttpsPort));
 }
 
@@ -145,8 +146,8 @@ Route EgressPolicy::make_route(Route::Kind kind, const Endpoint& endpoint) const
   }
   const bool is_own_model = kind == Route::Kind::model && endpoint != model_->endpoint;
   route.may_be_private_ = is_own_model || std::ranges::any_of(registries_, [&](const RegistryRule& rule) {
-    return rule.is_own() && rule.source().endpoint == endpoint;
-  });
+                            return rule.is_own() && rule.source().endpoint == endpoint;
+                          });
   return route;
 }
 

@@ -25,7 +25,7 @@ struct PlannedRegistries {
 
 // All that decides where a run's zones may connect.
 struct EgressPlan {
-  EgressSettings settings;     // without its presets
+  EgressSettings settings;  // without its presets
   PlannedRegistries registries;
   std::string model_origin;    // the URL that the agent calls; empty when there is no model
   std::string model_upstream;  // the URL that those calls are sent to

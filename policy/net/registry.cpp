@@ -285,7 +285,8 @@ std::optional<Download> RegistryRule::admit(std::string_view target) const {
     to = parent_folder(to);
   }
   if (download.relocated && !target.starts_with(from)) return std::nullopt;
-  download.url.target = download.relocated ? std::string(to).append(target.substr(from.size())) : std::string(target);
+  download.url.target =
+      download.relocated ? std::string(to).append(target.substr(from.size())) : std::string(target);
   return download;
 }
 

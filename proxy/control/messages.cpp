@@ -55,8 +55,8 @@ Json pack_presets(const Config& config) {
   Json logins = Json::array();
   for (const RegistryLogin& login : config.registry_logins)
     logins.push_back(pack(login.source, login.field, login.value));
-  return pack(pack_registries(planned.setup), pack_registries(planned.lent),
-              pack_registries(planned.allowed), planned.redirect_anywhere, logins);
+  return pack(pack_registries(planned.setup), pack_registries(planned.lent), pack_registries(planned.allowed),
+              planned.redirect_anywhere, logins);
 }
 
 void unpack_presets(const Json& array, Config& config) {

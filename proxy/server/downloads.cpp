@@ -20,8 +20,7 @@ constexpr std::array kFormats{
     Format{"application/vnd.pypi.simple.v1+json",
            "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html; q=0.1, "
            "text/html; q=0.01"},
-    Format{"application/json", "application/json"},
-    Format{"text/html", "text/html, */*; q=0.2"},
+    Format{"application/json", "application/json"}, Format{"text/html", "text/html, */*; q=0.2"},
     Format{"", "*/*"}};
 
 bool field_mentions(const Fields& fields, std::string_view name, std::string_view word) {

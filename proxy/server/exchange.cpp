@@ -108,7 +108,8 @@ Task<Exchange::Verdict> Exchange::run_phases() {
       server_ = {};
     }
   }
-  if (auto next = redirect_to_follow(*response)) co_return co_await follow(std::move(*next), response->status);
+  if (auto next = redirect_to_follow(*response))
+    co_return co_await follow(std::move(*next), response->status);
   screen(*response);
   if (response->status == 101) {
     co_await relay_websocket(std::move(*response));

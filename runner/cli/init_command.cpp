@@ -43,8 +43,9 @@ std::string first_loop_file(const Ecosystem& project, const std::string& agent, 
   if (!agent.empty()) text += fmt::format("  name: {}\n", yaml_text(agent));
   text += fmt::format("  prompt: {}\n", yaml_text(prompt));
   if (!project.setup.empty()) {
-    text += fmt::format("\n# This step and the agent can download from the registry.\nsetup:\n  command: {}\n  allow: [{}]\n",
-                        yaml_text(project.setup), project.preset);
+    text += fmt::format(
+        "\n# This step and the agent can download from the registry.\nsetup:\n  command: {}\n  allow: [{}]\n",
+        yaml_text(project.setup), project.preset);
   }
   return text + fmt::format(
                     "\n# Runs with no network. The loop ends once it passes.\ncheck:\n  command: {}\n"
@@ -74,7 +75,8 @@ int init_command(Invocation& call) {
   if (!check.empty()) project.check = check;
   if (project.check.empty()) {
     throw policy::UsageError(
-        "found no tests of a Node, Python, Rust, Go, Maven, Gradle, Ruby, CMake or Make project in this folder; say how to "
+        "found no tests of a Node, Python, Rust, Go, Maven, Gradle, Ruby, CMake or Make project in this "
+        "folder; say how to "
         "run them, as in `bulkhead init --check ./test.sh`");
   }
   if (!agent.empty()) harness_program(agent);

@@ -1,8 +1,8 @@
 #include "runner/cli/usual_steps.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+
+#include <fmt/format.h>
 
 #include "policy/halt.h"
 #include "runner/cli/gate_prompt.h"
@@ -21,12 +21,13 @@ void offer_usual_steps(policy::RunSettings& settings, const base::Path& folder) 
   const bool sets_up = loop.setup.empty() && !project->setup.empty();
   base::Strings flags{"--check", project->check};
   if (sets_up) flags.insert(flags.begin(), {"--setup", project->setup, "--setup-allow", project->preset});
-  const std::string choice =
-      fmt::format("a loop needs a check to tell it when to stop. For this {} project, `bulkhead init` would "
-                  "choose:\n  {}\n",
-                  project->name, base::shell_command(flags));
+  const std::string choice = fmt::format(
+      "a loop needs a check to tell it when to stop. For this {} project, `bulkhead init` would "
+      "choose:\n  {}\n",
+      project->name, base::shell_command(flags));
   if (!agreed_at_terminal("There is no loop.yml, and " + choice + "Go on with that?"))
-    throw policy::UsageError(choice + "Add those flags or your own, or have `bulkhead init` write a loop.yml");
+    throw policy::UsageError(choice +
+                             "Add those flags or your own, or have `bulkhead init` write a loop.yml");
 
   settings.check.command = project->check;
   if (!sets_up) return;

@@ -168,11 +168,12 @@ Gateway::State::State(const GatewayOptions& options, const HostTerms& terms) {
   run_dir = options.run_dir.empty() ? scratch.emplace().path() : std::filesystem::absolute(options.run_dir);
   registries = find_registries(options.egress);
   allowed_registries = find_allowed_registries(options.egress);
-  proxy::Config config{.run_dir = run_dir,
-                       .plan = make_plan(options, plan_registries(registries, allowed_registries, terms.hosts)),
-                       .secrets = read_secrets(options.egress.secrets, stand_ins),
-                       .unlogged = options.unlogged,
-                       .registry_logins = registries.logins};
+  proxy::Config config{
+      .run_dir = run_dir,
+      .plan = make_plan(options, plan_registries(registries, allowed_registries, terms.hosts)),
+      .secrets = read_secrets(options.egress.secrets, stand_ins),
+      .unlogged = options.unlogged,
+      .registry_logins = registries.logins};
   for (const proxy::RegistryLogin& login : allowed_registries.logins) config.registry_logins.push_back(login);
   if (terms.hosts) {
     policy::EgressSettings expanded = options.egress;

@@ -19,15 +19,14 @@ struct Preset {
 };
 
 // A client's name will do for its registry's.
-constexpr std::array kPresets{
-    Preset{"npm", presets::add_npm},       Preset{"pnpm", presets::add_npm},
-    Preset{"yarn", presets::add_npm},      Preset{"bun", presets::add_npm},
-    Preset{"pypi", presets::add_pypi},     Preset{"pip", presets::add_pypi},
-    Preset{"uv", presets::add_pypi},       Preset{"poetry", presets::add_pypi},
-    Preset{"crates", presets::add_crates}, Preset{"cargo", presets::add_crates},
-    Preset{"go", presets::add_go},         Preset{"maven", presets::add_maven},
-    Preset{"gradle", presets::add_gradle}, Preset{"rubygems", presets::add_gems},
-    Preset{"bundler", presets::add_gems}};
+constexpr std::array kPresets{Preset{"npm", presets::add_npm},       Preset{"pnpm", presets::add_npm},
+                              Preset{"yarn", presets::add_npm},      Preset{"bun", presets::add_npm},
+                              Preset{"pypi", presets::add_pypi},     Preset{"pip", presets::add_pypi},
+                              Preset{"uv", presets::add_pypi},       Preset{"poetry", presets::add_pypi},
+                              Preset{"crates", presets::add_crates}, Preset{"cargo", presets::add_crates},
+                              Preset{"go", presets::add_go},         Preset{"maven", presets::add_maven},
+                              Preset{"gradle", presets::add_gradle}, Preset{"rubygems", presets::add_gems},
+                              Preset{"bundler", presets::add_gems}};
 
 const Preset* find_preset(const std::string& word) {
   const auto* preset = std::ranges::find(kPresets, base::to_lower(word), &Preset::name);

@@ -22,8 +22,7 @@ class Presets : public ProxyTest {
   // Also checks that no credential is left in it.
   static runner::Registries expand(const std::string& preset) {
     runner::Registries found = runner::find_registries({.setup_allow = {preset}});
-    EXPECT_THAT(base::Json({found.rules, found.env, found.home_files}).dump(),
-                Not(HasSubstr("canary")));
+    EXPECT_THAT(base::Json({found.rules, found.env, found.home_files}).dump(), Not(HasSubstr("canary")));
     EXPECT_THAT(found.rules, testing::Each(StartsWith("GET,HEAD ")));
     return found;
   }
@@ -46,7 +45,8 @@ class Presets : public ProxyTest {
 };
 
 TEST_F(Presets, WithoutSettingsNameThePublicRegistries) {
-  EXPECT_THAT(expand("crates").rules, ElementsAre("GET,HEAD index.crates.io:443", "GET,HEAD static.crates.io:443"));
+  EXPECT_THAT(expand("crates").rules,
+              ElementsAre("GET,HEAD index.crates.io:443", "GET,HEAD static.crates.io:443"));
   EXPECT_THAT(expand("go").rules, Contains("GET,HEAD sum.golang.org:443"));
   EXPECT_THAT(expand("maven").rules, Contains("GET,HEAD repo.maven.apache.org:443"));
   EXPECT_THAT(expand("gradle").rules, Contains("GET,HEAD plugins.gradle.org:443"));
@@ -76,7 +76,8 @@ TEST_F(Presets, PipFollowsItsFileHoweverItWasSaved) {
        "\xef\xbb\xbf[global]\r\n\r\n; a comment\r\nindex_url = https://me:canary@py.test/simple\r\n"
        "extra-index-url =\r\n  http://one.test/simple\r\n  https://two.test/simple\r\n");
   const auto found = expand("PyPI");
-  EXPECT_THAT(found.rules, ElementsAre("GET,HEAD one.test:80", "GET,HEAD two.test:443", "GET,HEAD py.test:443"));
+  EXPECT_THAT(found.rules,
+              ElementsAre("GET,HEAD one.test:80", "GET,HEAD two.test:443", "GET,HEAD py.test:443"));
   EXPECT_EQ(found.env.at("PIP_INDEX_URL"), "https://py.test/simple");
   EXPECT_EQ(found.env.at("PIP_TRUSTED_HOST"), "one.test");
 }
@@ -151,7 +152,8 @@ TEST_F(Presets, TheProxyFollowsARedirectWithoutTheLogin) {
   const Server mirror(
       [&](const std::string& request) {
         const std::string host = request.find("/inward/") == std::string::npos ? "cdn.test" : "127.0.0.1";
-        return "HTTP/1.1 302 Found\r\nContent-Length: 0\r\nLocation: http://" + host + port + "/f?sig=1\r\n\r\n";
+        return "HTTP/1.1 302 Found\r\nContent-Length: 0\r\nLocation: http://" + host + port +
+               "/f?sig=1\r\n\r\n";
       },
       nullptr, "");
   const std::string url = use_as_mirror(mirror);
@@ -159,13 +161,16 @@ TEST_F(Presets, TheProxyFollowsARedirectWithoutTheLogin) {
   EXPECT_THAT(get(url + "/a.test/@v/v1.0.0.zip"), EndsWith("hello"));
   EXPECT_THAT(get(url + "/inward/@v/v1.0.0.zip"), has_status(403));
   EXPECT_THAT(get("http://cdn.test" + port + "/f?sig=1"), has_status(403));
-  EXPECT_THAT(cdn.requests(), ElementsAre(testing::AllOf(StartsWith("GET /f?sig=1 "), Not(HasSubstr("Basic")))));
+  EXPECT_THAT(cdn.requests(),
+              ElementsAre(testing::AllOf(StartsWith("GET /f?sig=1 "), Not(HasSubstr("Basic")))));
 }
 
 TEST(RegistryLayouts, AdmitDownloadsAndNotTheRestOfTheHost) {
   using Layout = policy::Registry::Layout;
   const auto admits = [](Layout layout, const char* target) {
-    return policy::RegistryRule({layout, "https://a.test/r/x/", "https://a.test/r/x/"}).admit(target).has_value();
+    return policy::RegistryRule({layout, "https://a.test/r/x/", "https://a.test/r/x/"})
+        .admit(target)
+        .has_value();
   };
   const std::vector<std::tuple<Layout, const char*, const char*>> admitted_and_refused{
       {Layout::npm, "/r/x/@a%2fb", "/r/x/-/whoami"},

@@ -13,12 +13,13 @@ constexpr std::string_view kSparse = "sparse+";
 // The index of each registry, by its name. One that is a git repository takes more than downloads.
 std::map<std::string, std::string> sparse_indexes(const UserSettings& cargo) {
   std::map<std::string, std::string> indexes;
-  for (const std::string& name : UserSettings{base::own_environment()}.names_between("CARGO_REGISTRIES_", "_INDEX"))
+  for (const std::string& name :
+       UserSettings{base::own_environment()}.names_between("CARGO_REGISTRIES_", "_INDEX"))
     indexes[base::to_lower(name)] = variable_or("CARGO_REGISTRIES_" + name + "_INDEX");
   for (const std::string& name : cargo.names_between("registries.", ".index")) {
     indexes.erase(base::to_lower(as_variable(name)));
-    indexes[name] =
-        variable_or("CARGO_REGISTRIES_" + as_variable(name) + "_INDEX", cargo["registries." + name + ".index"]);
+    indexes[name] = variable_or("CARGO_REGISTRIES_" + as_variable(name) + "_INDEX",
+                                cargo["registries." + name + ".index"]);
   }
   std::erase_if(indexes, [](const auto& index) { return !index.second.starts_with(kSparse); });
   return indexes;
@@ -54,8 +55,8 @@ void add_crates(Findings& found) {
   std::string config;
   for (const auto& [name, index] : indexes) {
     const policy::Url url = registry_url(index.substr(kSparse.size()));
-    const std::string token =
-        variable_or("CARGO_REGISTRIES_" + as_variable(name) + "_TOKEN", cargo["registries." + name + ".token"]);
+    const std::string token = variable_or("CARGO_REGISTRIES_" + as_variable(name) + "_TOKEN",
+                                          cargo["registries." + name + ".token"]);
     found.add_own(Layout::crates, url, {token});
     // cargo asks a registry that wants a login for nothing until it has some token.
     config += fmt::format(

@@ -38,7 +38,8 @@ policy::Url registry_url(std::string_view text) {
   if (url) url->target.resize(std::min(url->target.find_first_of("?#"), url->target.size()));
   if (!url || !std::ranges::all_of(url->target, is_plain)) {
     throw policy::UsageError(
-        "your settings name a registry that is not an http or https URL; mend them, or name its host instead");
+        "your settings name a registry that is not an http or https URL; mend them, or name its host "
+        "instead");
   }
   if (!url->target.ends_with('/')) url->target += '/';
   return std::move(*url);
@@ -53,7 +54,8 @@ void Findings::add_own(Layout layout, const policy::Url& url, const Login& login
   const Login chosen = url.userinfo.empty() ? login : login_in(url);
   if (!chosen || std::ranges::count(found_.logins, url.text(), &proxy::RegistryLogin::source) > 0) return;
   if (!is_sendable(chosen))
-    throw policy::UsageError("your login for " + url.text() + " is not one line of ASCII; mend your settings");
+    throw policy::UsageError("your login for " + url.text() +
+                             " is not one line of ASCII; mend your settings");
   found_.logins.push_back({url.text(), chosen.field, chosen.value});
 }
 

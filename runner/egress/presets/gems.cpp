@@ -61,7 +61,8 @@ void add_gems(Findings& found) {
     if (source == "all") {
       mirrors.try_emplace(std::string(kRubygems), mirror);
     } else {
-      mirrors[registry_url(source.find("://") == std::string::npos ? "https://" + source : source).text()] = mirror;
+      mirrors[registry_url(source.find("://") == std::string::npos ? "https://" + source : source).text()] =
+          mirror;
     }
   }
   for (const auto& [source, mirror] : mirrors) {

@@ -19,7 +19,8 @@ class MavenSettings {
   MavenSettings() {
     const base::Path file = home_folder() / ".m2/settings.xml";
     const auto text = base::read_file_if_present(file);
-    if (text && !given_.load_buffer(text->data(), text->size(), pugi::parse_default | pugi::parse_trim_pcdata))
+    if (text &&
+        !given_.load_buffer(text->data(), text->size(), pugi::parse_default | pugi::parse_trim_pcdata))
       throw policy::UsageError(file.string() + " is not well-formed XML; mend it");
   }
 

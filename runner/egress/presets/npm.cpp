@@ -39,7 +39,8 @@ NpmAnswer ask_npm() {
   NpmAnswer answer;
   answer.settings.parse(listing.out);
   if (listing.status != 0 || answer.settings["registry"].empty())
-    throw policy::UsageError("`npm config list --long` shows no registry; check your .npmrc, or name its host");
+    throw policy::UsageError(
+        "`npm config list --long` shows no registry; check your .npmrc, or name its host");
   // The defaults come first, as comments where they are overridden.
   for (std::string_view line : base::lines(listing.out)) {
     if (line.starts_with("; ")) line.remove_prefix(2);
@@ -92,7 +93,8 @@ UserSettings read_yarnrc() {
   const std::string text = base::read_file_if_present(home_folder() / ".yarnrc").value_or("");
   for (const std::string_view raw : base::lines(base::without_bom(text))) {
     std::string line(base::trim(raw));
-    if (const auto space = line.find(' '); space != std::string::npos) yarnrc.parse(line.replace(space, 1, "="));
+    if (const auto space = line.find(' '); space != std::string::npos)
+      yarnrc.parse(line.replace(space, 1, "="));
   }
   if (const std::string url = variable_or("YARN_REGISTRY"); !url.empty()) yarnrc.values["registry"] = url;
   return yarnrc;

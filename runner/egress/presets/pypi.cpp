@@ -39,9 +39,9 @@ void add_indexes(std::vector<Index>& indexes, std::string urls, const std::strin
 
 void add_pips_indexes(Indexes& indexes) {
   UserSettings pip;
-  for (const base::Path& file : {base::Path("/etc/xdg/pip/pip.conf"), base::Path("/etc/pip.conf"),
-                                 home_folder() / ".pip/pip.conf", config_folder() / "pip/pip.conf",
-                                 base::Path(variable_or("PIP_CONFIG_FILE", "/dev/null"))}) {
+  for (const base::Path& file :
+       {base::Path("/etc/xdg/pip/pip.conf"), base::Path("/etc/pip.conf"), home_folder() / ".pip/pip.conf",
+        config_folder() / "pip/pip.conf", base::Path(variable_or("PIP_CONFIG_FILE", "/dev/null"))}) {
     pip.read(file);
   }
   const auto setting = [&](const std::string& key) {
@@ -79,8 +79,10 @@ void add_poetrys_repositories(Findings& found) {
   const base::Path folder = variable_or("POETRY_CONFIG_DIR", config_folder() / "pypoetry");
   UserSettings poetry;
   for (const char* file : {"config.toml", "auth.toml"}) poetry.read(folder / file);
-  for (const std::string& name : UserSettings{base::own_environment()}.names_between("POETRY_REPOSITORIES_", "_URL"))
-    poetry.values["repositories." + base::to_lower(name) + ".url"] = variable_or("POETRY_REPOSITORIES_" + name + "_URL");
+  for (const std::string& name :
+       UserSettings{base::own_environment()}.names_between("POETRY_REPOSITORIES_", "_URL"))
+    poetry.values["repositories." + base::to_lower(name) + ".url"] =
+        variable_or("POETRY_REPOSITORIES_" + name + "_URL");
   for (const std::string& name : poetry.names_between("repositories.", ".url")) {
     const auto part = [&](const std::string& key) {
       const std::string setting = "http-basic." + name + "." + key;
@@ -113,7 +115,8 @@ void add_pypi(Findings& found) {
   add_pips_indexes(indexes);
   add_uvs_indexes(indexes);
 
-  for (const Index& index : indexes.extra) use_index(found, index, "PIP_EXTRA_INDEX_URL", "UV_EXTRA_INDEX_URL");
+  for (const Index& index : indexes.extra)
+    use_index(found, index, "PIP_EXTRA_INDEX_URL", "UV_EXTRA_INDEX_URL");
   add_poetrys_repositories(found);
   if (indexes.main.empty() || indexes.main.front().url.text() == kPypi) {
     found.add_public(Layout::pypi, kPypi);

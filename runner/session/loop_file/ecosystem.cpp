@@ -181,14 +181,16 @@ std::optional<Ecosystem> ruby_project(const Project& project) {
   if (!project.has("Gemfile")) return std::nullopt;
   const std::string setup = "bundle config set --global path ~/gems && bundle install";
   const auto ruby = [&](const std::string& check) { return Ecosystem{"Ruby", check, setup, "rubygems"}; };
-  if (project.has(".rspec") || project.has("spec/spec_helper.rb") || !project.matching("spec", "*_spec.rb").empty())
+  if (project.has(".rspec") || project.has("spec/spec_helper.rb") ||
+      !project.matching("spec", "*_spec.rb").empty())
     return ruby("bundle exec rspec --format documentation");
   // A project of another kind may have a Gemfile for its documentation.
   if (!project.has("test/test_helper.rb") && project.matching("test", "*.rb").empty()) return std::nullopt;
   if (project.has("bin/rails")) return ruby("bundle exec rails test -v");
   if (project.has("Rakefile")) return ruby("bundle exec rake test TESTOPTS=-v");
   return ruby(
-      "bundle exec ruby -Ilib -Itest -e 'Dir[\"test/**/{test_*,*_test}.rb\"].each { |f| require \"./#{f}\" }' "
+      "bundle exec ruby -Ilib -Itest -e 'Dir[\"test/**/{test_*,*_test}.rb\"].each { |f| require \"./#{f}\" "
+      "}' "
       "-- -v");
 }
 
@@ -215,8 +217,9 @@ std::optional<Ecosystem> make_project(const Project& project) {
 std::optional<Ecosystem> detect_ecosystem(const base::Path& folder) {
   const Project project(folder);
   // Projects of every kind keep a package.json or a requirements.txt for their tools, so those come late.
-  for (const auto detect : {rust_project, go_project, maven_project, gradle_project, ruby_project, node_project, locked_python_project, python_project,
-                            cmake_project, make_project, bare_python_project}) {
+  for (const auto detect :
+       {rust_project, go_project, maven_project, gradle_project, ruby_project, node_project,
+        locked_python_project, python_project, cmake_project, make_project, bare_python_project}) {
     if (auto found = detect(project)) return found;
   }
   return std::nullopt;
