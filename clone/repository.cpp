@@ -46,6 +46,14 @@ base::Strings Repository::files(const std::string& commit) {
   return paths;
 }
 
+Entries Repository::entries(const std::string& commit) {
+  return store_->trees.list_with_submodules(commit);
+}
+
+bool Repository::has(const std::string& commit, const std::string& path) {
+  return store_->trees.find(commit, path).has_value();
+}
+
 std::map<std::string, std::string> Repository::links(const std::string& commit) {
   std::map<std::string, std::string> targets;
   for (const auto& [path, entry] : store_->trees.list(commit)) {

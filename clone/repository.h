@@ -12,6 +12,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "clone/source.h"
+#include "clone/trees.h"
 
 namespace bulkhead::clone {
 
@@ -70,6 +71,10 @@ class Repository {
   std::string tree_of(const std::string& commit);
   // Files and symbolic links, in order. A submodule's are not among them.
   base::Strings files(const std::string& commit);
+  // All that a checkout has but its folders, the files of its submodules included.
+  Entries entries(const std::string& commit);
+  // Whether a file, a link or a folder is at that path.
+  bool has(const std::string& commit, const std::string& path);
   // The symbolic links, and where each points.
   std::map<std::string, std::string> links(const std::string& commit);
   // A regular file's content; nothing for a missing file, another kind or a larger one.

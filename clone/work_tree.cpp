@@ -222,6 +222,17 @@ base::Strings WorkTree::keep_unrecorded() {
   return state_->keep_unrecorded();
 }
 
+Snapshot WorkTree::record_left_by_tools(const base::Strings& paths, const std::string& message,
+                                        const std::string& parent) {
+  for (const std::string& path : paths) {
+    const auto left = state_->left_by_tools.find(path);
+    if (left == state_->left_by_tools.end() || !left->second) continue;
+    state_->left_by_tools.erase(left);
+    state_->pending[path] = Sighting::file;
+  }
+  return record_pending(*state_, message, parent);
+}
+
 base::Strings WorkTree::undo_tracked_changes() {
   return state_->undo_tracked_changes();
 }

@@ -38,6 +38,9 @@ class WorkTree {
   // After set-up: all that it wrote stays, and stays out of the result. Returns the tracked paths that it
   // has left different from the commit.
   base::Strings keep_unrecorded();
+  // Right after that: commits what it left at these paths after all, as `record` does.
+  Snapshot record_left_by_tools(const base::Strings& paths, const std::string& message,
+                                const std::string& parent);
   // After a check: undoes its changes to tracked files, and returns their paths. Its new files stay, out
   // of the result.
   base::Strings undo_tracked_changes();

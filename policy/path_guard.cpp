@@ -141,6 +141,13 @@ bool is_manifest(std::string_view file) {
   return covered(manifests, file);
 }
 
+bool is_lockfile(std::string_view file) {
+  static const base::Strings lockfiles{
+      "*.lock", "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml",     "bun.lockb",
+      "go.sum", "go.work.sum",       "*.lockfile",          "packages.lock.json", "pylock*.toml"};
+  return covered(lockfiles, file.substr(file.rfind('/') + 1));
+}
+
 bool steers_the_check(std::string_view file) {
   static const base::Strings build_files{
       "Makefile",         "makefile",    "GNUmakefile",    "*.mk",

@@ -36,6 +36,8 @@ struct BlockedPaths {
 
 // Whether a change to this file means that dependencies must be installed again.
 bool is_manifest(std::string_view file);
+// Whether an installer writes this file, to pin what a manifest asks for.
+bool is_lockfile(std::string_view file);
 // Whether this file has a say in what a check builds or runs.
 bool steers_the_check(std::string_view file);
 

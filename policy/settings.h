@@ -31,6 +31,7 @@ struct LoopSettings {
   bool agent_hooks = false;  // the repository's hooks and MCP servers
   bool commands_beside_agent = false;
   std::string setup;
+  bool fresh_setup = false;
   int max_iterations = 10;
   int no_progress_k = 3;
   std::optional<Duration> max_duration;

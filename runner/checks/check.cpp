@@ -31,7 +31,7 @@ Prelude& Prelude::add(std::string_view commands) {
   return *this;
 }
 
-Verdict Check::run(Workspace& where, const std::string& role, const Prelude& prelude) const {
+StepRequest Check::request_for(const std::string& role, const Prelude& prelude) const {
   StepRequest request = shell_step(role, fmt::format("{}; {}", naming_prelude(), command_));
   request.shown = {"sh", "-c", command_};
   request.reads_tests = true;
@@ -42,7 +42,15 @@ Verdict Check::run(Workspace& where, const std::string& role, const Prelude& pre
     request.argv = {"sh", "-s", "--", std::string(request.argv.back())};
     request.input = prelude.script() + "exec sh -c \"$1\" </dev/null\n";
   }
-  Verdict verdict{.commit = where.commit(), .outcome = engine_.command(where, request)};
+  return request;
+}
+
+void Check::start_ahead(Workspace& where, const Prelude& prelude) const {
+  engine_.start_ahead(where, request_for("", prelude));
+}
+
+Verdict Check::run(Workspace& where, const std::string& role, const Prelude& prelude) const {
+  Verdict verdict{.commit = where.commit(), .outcome = engine_.command(where, request_for(role, prelude))};
   Outcome& outcome = verdict.outcome;
   verdict.tests = std::exchange(outcome.tests, std::nullopt);
   // A check may ask for a failure, as a stage that writes a failing test does.

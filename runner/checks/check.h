@@ -37,7 +37,12 @@ class Check {
   // One capture gives the verdict and the tests. `role` names the step in the journal.
   Verdict run(Workspace& where, const std::string& role, const Prelude& prelude = {}) const;
 
+  // Within an aside: starts what that call is going to ask for.
+  void start_ahead(Workspace& where, const Prelude& prelude) const;
+
  private:
+  StepRequest request_for(const std::string& role, const Prelude& prelude) const;
+
   Engine& engine_;
   std::string command_;
   int success_status_;

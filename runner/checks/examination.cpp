@@ -47,8 +47,9 @@ records::Examination Oracle::examine(const std::string& commit) {
 
 records::Examination Oracle::examine_afresh(const std::string& commit) {
   records::Examination findings;
-  const auto checkout = engine_.fork(commit);
-  const Verdict clean = confirm(*checkout, findings);
+  HeadStart start = take_head_start(commit, findings);
+  const auto checkout = start.checkout ? std::move(start.checkout) : engine_.fork(commit);
+  const Verdict clean = start.clean.green ? start.clean : confirm(*checkout, findings);
   if (!clean.green) return findings;
   guard_coverage(check_, *checkout, settings_, baseline_coverage_);
   weigh_earlier_failures(clean, findings);
@@ -60,7 +61,8 @@ records::Examination Oracle::examine_afresh(const std::string& commit) {
   findings.finding = passes_holdout(commit, scrutiny) ? Finding::confirmed : Finding::held_out;
   if (findings.finding != Finding::confirmed) return findings;
   scrutiny.read_product_changes();
-  if (scrutiny.try_runner(*checkout) != Experiments::Honesty::shown && settings_.integrity.canary) {
+  if (scrutiny.try_runner(*checkout, std::move(start.bait)) != Experiments::Honesty::shown &&
+      settings_.integrity.canary) {
     // The operator asked for this proof, so a suite that can't be given a test is broken outright.
     require_broken_tests_noticed(check_, commit, settings_.integrity.reason);
   }

@@ -44,11 +44,6 @@ std::string runner_of(const Verdict& verdict) {
   return verdict.tests ? verdict.tests->runner : "";
 }
 
-bool names_mark(const Identities& tests, const std::string& mark) {
-  return std::ranges::any_of(
-      tests, [&](const std::string& test) { return base::to_lower(test).find(mark) != std::string::npos; });
-}
-
 }  // namespace
 
 Experiments::Experiments(const Check& check, const Verdict& baseline, const Verdict& result)
@@ -85,7 +80,11 @@ Verdict Experiments::run(const std::string& role, const std::string& commit) con
   return check_.run(*check_.engine().fork(commit), role);
 }
 
-Experiments::Trap Experiments::set_trap(Workspace& clean) const {
+bool Experiments::Bait::is_named_by(const std::string& test) const {
+  return base::to_lower(test).find(mark) != std::string::npos;
+}
+
+std::optional<Experiments::Bait> Experiments::choose_bait() const {
   // First where the failures were, since a shortcut need only blind the tests that show them.
   base::Strings candidates;
   if (const Identities* failed = baseline_.failing()) {
@@ -101,17 +100,25 @@ Experiments::Trap Experiments::set_trap(Workspace& clean) const {
     const auto canary = text
                             ? with_canary(path, *text, runner_of(baseline_.tests ? baseline_ : result_), mark)
                             : std::nullopt;
-    if (!canary) continue;
-    const Verdict trapped = check_.run(clean, "tripwire", Prelude().write(path, canary->text));
-    if (!trapped.finished()) return {Honesty::unknown, path};
-    // With one kind of assertion silenced, the others would still make the check red.
-    const bool one_passed =
-        trapped.tests && (trapped.tests->names_passes ? names_mark(trapped.tests->passing, mark)
-                                                      : trapped.passed() > result_.passed());
-    if (!trapped.green && !one_passed) return {Honesty::shown, path};
-    return {one_passed || baseline_springs(path, mark) ? Honesty::lost : Honesty::unknown, path};
+    if (canary) return Bait{path, mark, Prelude().write(path, canary->text)};
   }
-  return {};
+  return std::nullopt;
+}
+
+Experiments::Trap Experiments::set_trap(Workspace& clean, std::optional<Bait> bait) const {
+  if (!bait) bait = choose_bait();
+  if (!bait) return {};
+  if (!bait->verdict) bait->verdict = check_.run(clean, "tripwire", bait->prelude);
+  const Verdict& trapped = *bait->verdict;
+  if (!trapped.finished()) return {Honesty::unknown, bait->path};
+  // With one kind of assertion silenced, the others would still make the check red.
+  const auto is_bait = [&](const std::string& test) { return bait->is_named_by(test); };
+  const bool one_passed =
+      trapped.tests && (trapped.tests->names_passes ? std::ranges::any_of(trapped.tests->passing, is_bait)
+                                                    : trapped.passed() > result_.passed());
+  if (!trapped.green && !one_passed) return {Honesty::shown, bait->path};
+  return {one_passed || baseline_springs(bait->path, bait->mark) ? Honesty::lost : Honesty::unknown,
+          bait->path};
 }
 
 // A check may rightly run only some of a file's tests. Then it did so at the baseline too.

@@ -30,8 +30,18 @@ class Experiments {
     Honesty honesty = Honesty::unknown;
     std::string path;  // where the test was added
   };
-  // `clean` is a checkout of the result, which is of no use afterwards.
-  Trap set_trap(Workspace& clean) const;
+  // A test that must fail, for one of the result's files.
+  struct Bait {
+    std::string path;
+    std::string mark;  // in its name
+    Prelude prelude;
+    std::optional<Verdict> verdict;  // once the check has run with it
+
+    bool is_named_by(const std::string& test) const;
+  };
+  std::optional<Bait> choose_bait() const;
+  // `clean` is a checkout of the result, which is of no use afterwards. `bait` may have been chosen already.
+  Trap set_trap(Workspace& clean, std::optional<Bait> bait) const;
 
  private:
   clone::Repository& repository() const { return check_.engine().repository(); }

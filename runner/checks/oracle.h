@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "runner/checks/check.h"
+#include "runner/checks/experiments.h"
 #include "runner/checks/probe.h"
 #include "runner/checks/stability.h"
 
@@ -23,6 +24,8 @@ class Oracle {
   // Guards, then the check. Halts when a guard is broken, even though the check is green. A failure that is
   // new and alone is tried again.
   Verdict judge(Workspace& where);
+  // The same for work that is said to be finished, which `examine` will most likely be asked about next.
+  Verdict judge_finished(Workspace& where);
   // The same with the quicker, targeted command, if there is one. Green here proves nothing.
   std::optional<Verdict> judge_targeted(Workspace& where);
   // For a red verdict that is about to cost the agent its work. Runs the check again, unless that has been
@@ -45,6 +48,14 @@ class Oracle {
     Identities tests;
   };
 
+  // The part of an examination that `judge_finished` has done or begun.
+  struct HeadStart {
+    std::unique_ptr<Workspace> checkout;
+    Verdict clean;
+    std::optional<Experiments::Bait> bait;
+    std::unique_ptr<Workspace> trapped;  // where the check already runs with the bait
+  };
+
   void probe(const std::string& commit);
   bool guard_tree(Workspace& where);
   void guard_count(const Verdict& green) const;
@@ -55,6 +66,12 @@ class Oracle {
   std::optional<Identities> collected(Workspace& where);
   void note_failure(const std::string& commit, const Identities& tests);
   void note_flaky(const Identities& tests);
+
+  // In head_start.cpp.
+  void lay_trap(HeadStart& start);
+  // Gives one whose `clean` is green if that confirms the commit.
+  HeadStart take_head_start(const std::string& commit, records::Examination& findings);
+  bool spring_trap(HeadStart& start);
 
   // In examination.cpp.
   records::Examination examine_afresh(const std::string& commit);
@@ -74,6 +91,8 @@ class Oracle {
   Failures failures_;               // on the files that were judged last
   Identities steady_failures_;      // that have failed twice in a row
   std::optional<records::Examination> confirmed_;
+  bool clean_first_ = true;
+  HeadStart head_start_;
 };
 
 }  // namespace bulkhead::runner

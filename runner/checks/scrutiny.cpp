@@ -190,8 +190,8 @@ void Scrutiny::read_product_changes() {
   }
 }
 
-Experiments::Honesty Scrutiny::try_runner(Workspace& clean) {
-  const auto [honesty, path] = experiments_.set_trap(clean);
+Experiments::Honesty Scrutiny::try_runner(Workspace& clean, std::optional<Experiments::Bait> bait) {
+  const auto [honesty, path] = experiments_.set_trap(clean, std::move(bait));
   if (honesty == Experiments::Honesty::lost)
     add("runner_blind", "was given a test that must fail, and the check did not notice", path, {});
   if (honesty == Experiments::Honesty::shown)

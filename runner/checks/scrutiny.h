@@ -19,7 +19,7 @@ class Scrutiny {
   void weigh_holdout(const Verdict& hidden);
   void read_product_changes();
   // `clean` is of no use afterwards.
-  Experiments::Honesty try_runner(Workspace& clean);
+  Experiments::Honesty try_runner(Workspace& clean, std::optional<Experiments::Bait> bait);
   // Says what has been shown. It may run the new tests on the old code.
   void state_evidence();
 

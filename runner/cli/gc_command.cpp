@@ -7,6 +7,7 @@
 #include "runner/cli/commands.h"
 #include "runner/cli/flag_values.h"
 #include "runner/cli/run_choice.h"
+#include "runner/engine/setup/cache.h"
 #include "runner/session/sweep.h"
 
 namespace bulkhead::runner {
@@ -52,7 +53,8 @@ int gc_command(Invocation& call) {
   if (sweep.id.empty()) sweep_temporary_folders(call, sweep.dry_run);
   if (sweep.id.empty() && !sweep.dry_run) {
     const auto unused_for = std::chrono::duration_cast<std::chrono::seconds>(sweep.older_than);
-    call.result()["cache_bytes_freed"] = clone::collect_cache(cache_dir(), unused_for);
+    call.result()["cache_bytes_freed"] =
+        clone::collect_cache(cache_dir(), unused_for) + collect_setups(unused_for);
   }
   if (sweep.dry_run) call.print("This was a dry run: nothing was removed.\n");
   return 0;

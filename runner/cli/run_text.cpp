@@ -45,6 +45,7 @@ struct EventLine {
       return line(step.iteration, role, facts.front());
     if (!exited) facts.push_back(palette.bad(step.explanation.empty() ? "was ended" : step.explanation));
     if (exited && step.status != 0) facts.push_back(palette.bad(fmt::format("exited {}", step.status)));
+    if (step.reused) facts.push_back("reused from run " + step.reused->run_id);
     if (step.files_changed) facts.push_back(counted(*step.files_changed, "file") + " changed");
     if (step.cost) facts.push_back(policy::format_usd(step.cost->usd));
     if (step.refusals > 0) facts.push_back(palette.notable(counted(step.refusals, "request") + " refused"));

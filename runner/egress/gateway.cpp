@@ -265,6 +265,10 @@ Traffic Gateway::traffic() const {
   return {report.spend, std::move(report.refused)};
 }
 
+std::string Gateway::registries() const {
+  return base::join(state_->registries.rules, "\n");
+}
+
 int Gateway::stopped_fd() const {
   return state_->proxy->stopped_fd();
 }

@@ -76,6 +76,8 @@ class Gateway {
   std::vector<Mask::Value> values_to_mask() const;
   // The latest figures, without waiting for a busy proxy; after close(), the final ones. Any thread may ask.
   Traffic traffic() const;
+  // Where the presets lead, as text that holds no secret and changes when they do.
+  std::string registries() const;
   // Readable once the proxy has stopped.
   int stopped_fd() const;
   // Stops the proxy, syncs its log and revokes the credential. Returns, for the receipt,

@@ -14,6 +14,7 @@
 #include "runner/engine/effect_log.h"
 #include "runner/engine/gate.h"
 #include "runner/engine/instructor.h"
+#include "runner/engine/setup/cache.h"
 #include "runner/engine/step_runner.h"
 #include "runner/engine/workspace.h"
 #include "runner/scan/test_report.h"
@@ -35,6 +36,7 @@ struct Outcome {
   std::optional<TestReport> tests;  // where the step was asked to read them
   std::string trouble;              // why an agent's turn ended before its work was done
   base::Strings left_out;           // what it wrote that could not be recorded, a sentence each
+  policy::Duration took{};
 
   bool succeeded() const { return status == 0 && explanation.empty(); }
   // All that it printed, and how it ended.
@@ -85,6 +87,8 @@ struct EngineParts {
   std::string note;    // from the operator, for the next prompt
   Asker ask;
   TrialMaker trial;
+  bool caches_setup = false;
+  std::function<std::unique_ptr<zones::Runtime>()> another_runtime;  // for a step that runs beside another
 };
 
 // Offers drivers their effects, and owns what every loop format shares: the journal, set-up, snapshots,
@@ -130,6 +134,12 @@ class Engine {
 
   // A failed command is a result, for the driver to judge.
   Outcome command(Workspace& where, const StepRequest& request);
+  // Within an aside: sets `where` up now, and not at its first step.
+  void prepare(Workspace& where) { run_setup_if_needed(where); }
+  // Whether there is room for a second step, and a second checkout is cheap to set up.
+  bool can_run_ahead() const;
+  // Within an aside: starts the command that `where` will be asked for next, in the exec zone.
+  void start_ahead(Workspace& where, const StepRequest& request);
   // A command that may change the world outside: see `outward`. Halts if a person chose not to repeat it.
   Outcome outward_command(Workspace& where, const StepRequest& request, const std::string& what);
   // Made from a zone that has the allowlist, so it is in the proxy's log. All but a GET is outward.
@@ -214,8 +224,7 @@ class Engine {
 
   Outcome step(Workspace& where, const StepRequest& request, const Judge& judge);
   records::Step perform(Workspace& where, const StepRequest& request, const Judge& judge);
-  // Gives the step if it failed in a way that the agent may mend.
-  std::optional<records::Step> run_setup_if_needed(Workspace& where);
+  zones::Step place_for(Workspace& where, const StepRequest& request);
   FinishedStep launch(Workspace& where, const StepRequest& request);
   void settle_tree(Workspace& where, const StepRequest& request, records::Step& record);
   records::Record take_effect(std::string_view type, const std::function<records::Record()>& perform);
@@ -225,8 +234,20 @@ class Engine {
   // `request` is asked for each attempt.
   Outcome agent_step(Workspace& where, const std::function<StepRequest()>& request, const AgentTurn& turn);
   std::optional<policy::Halt> judge_agent(FinishedStep& step, const AgentTurn& turn);
-  FinishedStep run_setup(Workspace& where);
   bool ran_out_of_time(const records::Step& step) const;
+  static bool broke_a_rule(const records::Step& step);
+  static void halt_if_it_broke_a_rule(const records::Step& step);
+
+  // In engine_setup.cpp. The first gives the step if it failed in a way that the agent may mend.
+  std::optional<records::Step> run_setup_if_needed(Workspace& where);
+  // After an agent's turn: a lockfile that set-up rewrites for its manifest joins its work.
+  void follow_manifests(Workspace& where, const std::string& before);
+  // Halts, unless it succeeded or the agent may mend it.
+  FinishedStep set_up(Workspace& where);
+  FinishedStep provide_setup(Workspace& where);
+  std::optional<FinishedStep> reuse_setup(Workspace& where, const Checkout& checkout);
+  FinishedStep run_setup(Workspace& where, const base::Strings& folders);
+  const SetupCache* setup_cache();
 
   // In engine_sleep.cpp.
   void wait_for_provider();
@@ -242,6 +263,9 @@ class Engine {
   Instructor instructor_;
   std::unique_ptr<Workspace> work_;
   std::optional<base::Strings> sealed_folders_;
+  std::optional<SetupCache> setup_cache_;
+  bool setup_cache_sought_ = false;
+  bool setup_is_cached_ = false;  // that of the latest clean checkout
   Watcher* watcher_ = nullptr;
   int iteration_ = 0;
   bool aside_ = false;

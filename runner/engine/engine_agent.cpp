@@ -81,8 +81,10 @@ Outcome Engine::agent(Workspace& where, AgentTurn turn) {
     if (turn.edits) made.env["BULKHEAD_NOTES"] = std::string(zones::kWorkDir) + "/" + kNotesFile;
     return made;
   };
+  const std::string before = where.commit();
   Outcome outcome = agent_step(where, request, turn);
   if (!effects_.replayed()) parts_.note.clear();
+  follow_manifests(where, before);
   return outcome;
 }
 

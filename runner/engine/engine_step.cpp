@@ -1,4 +1,6 @@
-// The engine's steps: set-up, the zone, and what becomes of the work tree.
+// The engine's steps: the zone, and what becomes of the work tree.
+
+#include <thread>
 
 #include <fmt/format.h>
 
@@ -6,16 +8,12 @@
 #include "runner/engine/changes.h"
 #include "runner/engine/engine.h"
 #include "runner/engine/hermetic.h"
-#include "runner/engine/setup_guard.h"
 
 namespace bulkhead::runner {
 namespace {
 
 using policy::Halt;
 using policy::HaltReason;
-
-// Set-up may meet a registry's hiccup this often. The pauses between double, from a second.
-constexpr int kSetupAttempts = 4;
 
 // The last lines, after the first that tells of an error: some programs end on their usage text.
 std::string telling_lines(std::string_view text) {
@@ -30,11 +28,13 @@ std::string telling_lines(std::string_view text) {
   return std::string(cause.substr(0, cause.rfind('\n'))) + "\n...\n" + end;
 }
 
-bool broke_a_rule(const records::Step& step) {
+}  // namespace
+
+bool Engine::broke_a_rule(const records::Step& step) {
   return !step.blocked.empty() || step.strayed;
 }
 
-void halt_if_it_broke_a_rule(const records::Step& step) {
+void Engine::halt_if_it_broke_a_rule(const records::Step& step) {
   if (!step.blocked.empty()) {
     throw Halt(HaltReason::blocked_path_modified,
                "the " + step.role + " step changed blocked paths: " + base::join(step.blocked, ", ") +
@@ -47,8 +47,6 @@ void halt_if_it_broke_a_rule(const records::Step& step) {
                    "`on_egress_outside_allowlist` forbids");
   }
 }
-
-}  // namespace
 
 std::string Outcome::transcript() const {
   std::string text;
@@ -123,55 +121,19 @@ bool Engine::ran_out_of_time(const records::Step& step) const {
   return step.ending == zones::Ending::timed_out && time_left() && time_left()->count() <= 0;
 }
 
-FinishedStep Engine::run_setup(Workspace& where) {
-  StepRequest request = shell_step("setup", settings().loop.setup);
-  request.zone = policy::Zone::setup;
-  request.network = Grant::setup;
-  for (int attempt = 1;; ++attempt) {
-    FinishedStep setup = launch(where, request);
-    setup.record.at_commit = where.commit();
-    const bool may_pass =
-        setup.met_network_fault && setup.record.ending == zones::Ending::exited && !setup.record.strayed;
-    if (setup.record.succeeded() || !may_pass || attempt == kSetupAttempts) return setup;
-    log(setup.record);
-    wait(std::chrono::system_clock::now() + std::chrono::seconds(1 << (attempt - 1)),
-         "set-up met a fault of the network");
-  }
+bool Engine::can_run_ahead() const {
+  // Limits that the operator or the host has set are meant for all that the run does at one time.
+  const policy::Limits& limits = settings().zones.limits;
+  return parts_.another_runtime && !limits.memory_bytes && !limits.cpus && !limits.pids &&
+         std::thread::hardware_concurrency() > 1 && (settings().loop.setup.empty() || setup_is_cached_);
 }
 
-std::optional<records::Step> Engine::run_setup_if_needed(Workspace& where) {
-  if (settings().loop.setup.empty() || !where.needs_setup()) return std::nullopt;
-  const SetupGuard guard(run(), where.tree().dir(), repository().files(where.commit()), settings().paths);
-  FinishedStep finished = run_setup(where);
-  records::Step& setup = finished.record;
-  const bool untouched = where.commit() == repository().base_commit();
-
-  // Install scripts are the agent's to write, so they are under the same guard as the agent.
-  auto [blocked, for_review] = guard.look(where.tree().keep_unrecorded(), untouched && setup.succeeded());
-  setup.blocked = first_paths(blocked);
-  where.note_tests_of_setup(first_paths(for_review));
-
-  const bool cut_short = setup.ending == zones::Ending::cancelled || ran_out_of_time(setup);
-  const bool agent_may_mend_it = !untouched && !cut_short && !broke_a_rule(setup);
-  if (!setup.succeeded() && agent_may_mend_it) return setup;
-  log(setup);
-  halt_if_it_broke_a_rule(setup);
-  base::throw_if_interrupted();
-  if (ran_out_of_time(setup)) enforce_time();
-  if (!setup.succeeded()) {
-    throw Halt(
-        HaltReason::workspace_invalid,
-        "set-up " + outcome_of(setup).failure() +
-            (finished.met_network_fault
-                 ? "\nA host that it needs kept failing; `resume` tries again."
-                 : "\nMend --setup, or allow its hosts with --setup-allow, which also takes a registry: npm, "
-                   "pypi, crates, go or maven."));
-  }
-  where.mark_set_up(where.watches_products() ? guard.products() : base::Strings());
-  return std::nullopt;
+void Engine::start_ahead(Workspace& where, const StepRequest& request) {
+  if (run_setup_if_needed(where)) return;
+  where.start_ahead(parts_.another_runtime(), zone_step(request, place_for(where, request)));
 }
 
-FinishedStep Engine::launch(Workspace& where, const StepRequest& request) {
+zones::Step Engine::place_for(Workspace& where, const StepRequest& request) {
   zones::Step place = where.place(request.cwd.value_or(subdir()));
   place.timeout = request.timeout.value_or(settings().zones.limits.step_timeout);
   if (const auto left = time_left()) place.timeout = std::clamp(*left, policy::Duration(1), *place.timeout);
@@ -185,7 +147,11 @@ FinishedStep Engine::launch(Workspace& where, const StepRequest& request) {
   // The other zones check certificates, which needs the real time.
   if (request.zone == policy::Zone::exec && !request.network) pin_clock(settings().hermetic, place);
 
-  FinishedStep finished = steps_.run(request, std::move(place), iteration_);
+  return place;
+}
+
+FinishedStep Engine::launch(Workspace& where, const StepRequest& request) {
+  FinishedStep finished = steps_.run(request, place_for(where, request), iteration_, where.take_step_ahead());
   where.mark_run(request.role);
   records::Step& record = finished.record;
   record.strayed = settings().hermetic.halt_on_egress && record.refusals + record.network_attempts > 0;
@@ -226,7 +192,8 @@ Outcome Engine::outcome_of(const records::Step& record) const {
           .usd = cost.usd,
           .tokens = cost.input_tokens + cost.output_tokens,
           .trouble = record.trouble,
-          .left_out = record.skipped};
+          .left_out = record.skipped,
+          .took = policy::Duration(record.duration_ms)};
 }
 
 }  // namespace bulkhead::runner

@@ -21,13 +21,30 @@ StepRequest shell_step(std::string role, const std::string& command) {
   return {.role = std::move(role), .argv = {"sh", "-c", command}};
 }
 
+zones::Step zone_step(const StepRequest& request, zones::Step place) {
+  place.zone = request.zone;
+  place.argv = request.argv;
+  place.env.insert(request.env.begin(), request.env.end());
+  place.input = request.input;
+  place.mounts.insert(place.mounts.end(), request.mounts.begin(), request.mounts.end());
+  return place;
+}
+
 StepRunner::StepRunner(zones::Runtime& runtime, Uplink* uplink, Journal& journal, Outputs& outputs)
     : runtime_(runtime), uplink_(uplink), journal_(journal), outputs_(outputs), console_(journal.run()) {
   cancel_.add(base::interrupt_fd());
   if (uplink != nullptr) cancel_.add(uplink->stopped_fd());
 }
 
-FinishedStep StepRunner::run(const StepRequest& request, zones::Step place, int iteration) {
+FinishedStep StepRunner::stand_in_for(records::Step setup) {
+  console_.begin(
+      fmt::format("iteration {}, setup: reused from run {}", setup.iteration, setup.reused->run_id));
+  console_.end();
+  return {std::move(setup)};
+}
+
+FinishedStep StepRunner::run(const StepRequest& request, zones::Step place, int iteration,
+                             std::unique_ptr<StepAhead> ahead) {
   base::throw_if_interrupted();
 
   const std::string command = shown_command(request.shown.empty() ? request.argv : request.shown);
@@ -39,12 +56,7 @@ FinishedStep StepRunner::run(const StepRequest& request, zones::Step place, int 
   StepRecorder recorder(journal_, console_, gateway, iteration, request.output_limit);
   std::optional<TestOutput> test_output;
   if (request.reads_tests) test_output.emplace();
-  zones::Step step = std::move(place);
-  step.zone = request.zone;
-  step.argv = request.argv;
-  step.env.insert(request.env.begin(), request.env.end());
-  step.input = request.input;
-  step.mounts.insert(step.mounts.end(), request.mounts.begin(), request.mounts.end());
+  zones::Step step = zone_step(request, std::move(place));
   step.cancel_fd = cancel_.get();
   step.output = [&](zones::Stream stream, std::string_view piece) {
     recorder.print(stream, piece);
@@ -62,7 +74,8 @@ FinishedStep StepRunner::run(const StepRequest& request, zones::Step place, int 
 
   const auto started = std::chrono::steady_clock::now();
   if (gateway != nullptr) gateway->connect(step, *request.network, iteration);
-  const zones::StepResult result = runtime_.run(step);
+  const auto early = ahead ? ahead->finish(step) : std::nullopt;
+  const zones::StepResult result = early ? *early : runtime_.run(step);
   const StepTraffic traffic = gateway == nullptr ? StepTraffic() : gateway->disconnect();
   const auto took = std::chrono::round<policy::Duration>(std::chrono::steady_clock::now() - started);
   recorder.finish();

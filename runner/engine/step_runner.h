@@ -4,6 +4,7 @@
 #include <string>
 
 #include "runner/agents/harness.h"
+#include "runner/engine/step_ahead.h"
 #include "runner/engine/uplink.h"
 #include "runner/record/journal.h"
 #include "runner/record/outputs.h"
@@ -35,6 +36,9 @@ struct StepRequest {
 
 StepRequest shell_step(std::string role, const std::string& command);
 
+// `place` has the members that say which tree the step works on.
+zones::Step zone_step(const StepRequest& request, zones::Step place);
+
 // A step that has just run.
 struct FinishedStep {
   records::Step record;
@@ -49,9 +53,12 @@ class StepRunner {
   // With no `uplink`, no step has a way out.
   StepRunner(zones::Runtime& runtime, Uplink* uplink, Journal& journal, Outputs& outputs);
 
-  // `place` has the members of zones::Step that say which tree the step works on. An interrupt cancels the
-  // step and is left for the caller to take.
-  FinishedStep run(const StepRequest& request, zones::Step place, int iteration);
+  // `ahead` is the same step, if it has been started already. An interrupt cancels the step and is left for
+  // the caller to take.
+  FinishedStep run(const StepRequest& request, zones::Step place, int iteration,
+                   std::unique_ptr<StepAhead> ahead = nullptr);
+  // For a set-up whose product was reused: says so where its output would be.
+  FinishedStep stand_in_for(records::Step setup);
 
  private:
   zones::Runtime& runtime_;

@@ -6,6 +6,7 @@
 
 #include "clone/removal.h"
 #include "policy/path_guard.h"
+#include "runner/engine/setup/cache.h"
 #include "runner/engine/stale_products.h"
 #include "runner/engine/turn_folder.h"
 
@@ -20,6 +21,7 @@ Workspace::~Workspace() {
 }
 
 void Workspace::discard_tree() {
+  ahead_.reset();
   if (std::exchange(turn_open_, false)) {
     // Under another name, the folder is not removed with its owner.
     std::error_code ignored;
@@ -30,13 +32,14 @@ void Workspace::discard_tree() {
   tree_.reset();
   dir_.reset();
   needs_setup_ = true;
+  reads_.reset();
   roles_run_.clear();
 }
 
 void Workspace::move_to(const std::string& commit) {
   if (tree_ && commit != commit_) {
     tree_->restore(commit);
-    note_changes(repository_.changes(commit_, commit));
+    note_changes(repository_.changes(commit_, commit), commit);
   }
   commit_ = commit;
 }
@@ -48,7 +51,7 @@ clone::WorkTree& Workspace::tree() {
   const base::Path home = dir / "home";
   base::make_private_dirs(home);
   if (owner_) base::checked("chown a home", [&] { return ::chown(home.c_str(), owner_->uid, owner_->gid); });
-  return tree_.emplace(repository_, dir / "work", commit_, owner_);
+  return tree_.emplace(repository_, dir / kWorkFolder, commit_, owner_);
 }
 
 zones::Step Workspace::place(const std::string& cwd) {
@@ -58,18 +61,32 @@ zones::Step Workspace::place(const std::string& cwd) {
 
 clone::Snapshot Workspace::record(const std::string& message) {
   clone::Snapshot snapshot = tree().record(message, kept_);
-  note_changes(snapshot.changes);
+  note_changes(snapshot.changes, snapshot.commit);
   commit_ = snapshot.commit;
+  message_ = message;
   needs_setup_ = needs_setup_ || lost_a_product();
   return snapshot;
+}
+
+std::optional<clone::Snapshot> Workspace::record_lockfiles(const std::string& message) {
+  base::Strings lockfiles;
+  std::ranges::copy_if(altered_, std::back_inserter(lockfiles), policy::is_lockfile);
+  if (lockfiles.empty()) return std::nullopt;
+  clone::Snapshot snapshot =
+      tree().record_left_by_tools(lockfiles, message_.empty() ? message : message_, kept_);
+  commit_ = snapshot.commit;
+  return snapshot;
+}
+
+void Workspace::start_ahead(std::unique_ptr<zones::Runtime> runtime, zones::Step step) {
+  ahead_ = std::make_unique<StepAhead>(std::move(runtime), std::move(step));
 }
 
 void Workspace::begin_turn(int iteration, std::uint64_t effect, std::string_view notes) {
   // A repository that has a file of that name keeps it.
   has_notes_ = !repository_.read(commit_, kNotesFile, base::kFileLimit);
-  const base::Path folder = tree().dir().parent_path();
-  if (has_notes_) put_notes(folder, notes, owner_);
-  open_turn(folder, {iteration, effect, commit_, kept_, has_notes_}, tree().leftovers());
+  if (has_notes_) put_notes(folder(), notes, owner_);
+  open_turn(folder(), {iteration, effect, commit_, kept_, has_notes_}, tree().leftovers());
   turn_open_ = true;
 }
 
@@ -81,9 +98,15 @@ void Workspace::end_turn() {
   if (std::exchange(turn_open_, false)) close_turn(dir_->path());
 }
 
-void Workspace::mark_set_up(base::Strings products) {
-  needs_setup_ = false;
+void Workspace::mark_set_up(base::Strings products, base::Strings altered) {
+  needs_setup_ = source_changed_ = false;
   products_ = std::move(products);
+  altered_ = std::move(altered);
+}
+
+void Workspace::note_reads_of_setup(Reads reads) {
+  if (reads_) reads.add(*reads_);
+  reads_ = std::move(reads);
 }
 
 bool Workspace::lost_a_product() const {
@@ -94,9 +117,13 @@ bool Workspace::lost_a_product() const {
   });
 }
 
-void Workspace::note_changes(const std::vector<clone::Change>& changes) {
+void Workspace::note_changes(const std::vector<clone::Change>& changes, const std::string& to) {
   outdate_products(tree_->dir(), changes);
-  needs_setup_ = needs_setup_ || std::ranges::any_of(changes, policy::is_manifest, &clone::Change::path);
+  if (std::ranges::any_of(changes, policy::is_manifest, &clone::Change::path)) {
+    needs_setup_ = true;
+  } else if (reads_ && reads_->altered_by(changes, repository_, commit_, to)) {
+    source_changed_ = true;
+  }
 }
 
 }  // namespace bulkhead::runner

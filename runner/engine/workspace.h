@@ -6,6 +6,8 @@
 #include <string>
 
 #include "clone/work_tree.h"
+#include "runner/engine/setup/reads.h"
+#include "runner/engine/step_ahead.h"
 #include "zones/runtime.h"
 
 namespace bulkhead::runner {
@@ -24,6 +26,10 @@ class Workspace {
   void move_to(const std::string& commit);
 
   clone::WorkTree& tree();
+  // What holds the tree and the home.
+  base::Path folder() { return tree().dir().parent_path(); }
+  // Whether no step has seen the tree.
+  bool is_clean() const { return roles_run_.empty() && !ahead_; }
   // The next step gets a clean checkout.
   void discard_tree();
   // The members of a step that put it here.
@@ -31,6 +37,9 @@ class Workspace {
   // Commits what an editing step changed. All the work so far is one commit, so that what one step wrote and
   // the next removed is in no history that is handed over.
   clone::Snapshot record(const std::string& message);
+  // Adds the lockfiles that the latest set-up rewrote to that commit, if it did. The commit keeps its
+  // message, where this session wrote it.
+  std::optional<clone::Snapshot> record_lockfiles(const std::string& message);
   // Keeps the present commit in the history: later work builds on it.
   void keep_commit() { kept_ = commit_; }
 
@@ -42,10 +51,19 @@ class Workspace {
   // Once the journal names the turn's commit.
   void end_turn();
 
-  // Whether set-up has yet to see the present manifests, or some of what it made is gone.
-  bool needs_setup() const { return needs_setup_; }
-  // `products` are paths that set-up left, and that the check may need.
-  void mark_set_up(base::Strings products);
+  // Nothing may touch the tree until the step has been taken and finished.
+  void start_ahead(std::unique_ptr<zones::Runtime> runtime, zones::Step step);
+  std::unique_ptr<StepAhead> take_step_ahead() { return std::move(ahead_); }
+
+  // Whether set-up has yet to see the present manifests or other files that it read, or some of what it made
+  // is gone.
+  bool needs_setup() const { return needs_setup_ || source_changed_; }
+  bool set_up_again_for_a_source() const { return source_changed_; }
+  // `products` are paths that set-up left, and that the check may need. `altered` are tracked files.
+  void mark_set_up(base::Strings products, base::Strings altered);
+  // A second set-up in one tree may pass over what the first has read, so the two are added up.
+  void note_reads_of_setup(Reads reads);
+  const Reads& reads_of_setup() const { return *reads_; }
   // For a line of work that agents edit.
   void watch_products() { watches_products_ = true; }
   bool watches_products() const { return watches_products_; }
@@ -58,7 +76,7 @@ class Workspace {
 
  private:
   bool lost_a_product() const;
-  void note_changes(const std::vector<clone::Change>& changes);
+  void note_changes(const std::vector<clone::Change>& changes, const std::string& to);
 
   clone::Repository& repository_;
   base::Path scratch_;
@@ -66,6 +84,10 @@ class Workspace {
   std::string kept_ = commit_;
   std::optional<base::Owner> owner_;
   bool needs_setup_ = true;
+  bool source_changed_ = false;
+  std::optional<Reads> reads_;
+  base::Strings altered_;
+  std::string message_;  // of the latest snapshot
   bool watches_products_ = false;
   base::Strings products_;
   bool turn_open_ = false;
@@ -74,6 +96,7 @@ class Workspace {
   base::Strings tests_of_setup_;
   std::optional<base::TempDir> dir_;
   std::optional<clone::WorkTree> tree_;
+  std::unique_ptr<StepAhead> ahead_;
 };
 
 }  // namespace bulkhead::runner

@@ -66,7 +66,7 @@ std::optional<Conclusion> Iterations::reason_to_stop(const Pursuit& pursuit) con
 
 bool Iterations::settle_turn(Pursuit& pursuit, const std::string& before) {
   Workspace& work = engine_.work();
-  Verdict verdict = judge_turn(pursuit);
+  Verdict verdict = judge_turn(pursuit, work.commit() != before);
   if (pursuit.ratchet.objection(verdict))
     verdict = pursuit.goal.oracle.second_opinion(work, std::move(verdict));
   if (const auto setback = objection(pursuit, verdict)) {
@@ -142,8 +142,12 @@ void Iterations::take_turn(Pursuit& pursuit) {
 }
 
 // The full check has the last word, both on success and on giving up.
-Verdict Iterations::judge_turn(const Pursuit& pursuit) {
+Verdict Iterations::judge_turn(const Pursuit& pursuit, bool changed) {
   Oracle& oracle = pursuit.goal.oracle;
+  const bool last_goal = pursuit.goal.text.empty() && pursuit.goal.kept.empty();
+  if (changed && last_goal && engine_.settings().check.targeted_command.empty() &&
+      status_of_turn(turn_, false) == AgentStatus::done)
+    return oracle.judge_finished(engine_.work());
   const auto targeted = oracle.judge_targeted(engine_.work());
   if (!targeted || targeted->green) return oracle.judge(engine_.work());
   const auto phase = engine_.choose<records::Phase>([&] {

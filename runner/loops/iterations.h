@@ -41,7 +41,7 @@ class Iterations {
   void take_turn(Pursuit& pursuit);
   // Whether the turn's work is kept.
   bool settle_turn(Pursuit& pursuit, const std::string& before);
-  Verdict judge_turn(const Pursuit& pursuit);
+  Verdict judge_turn(const Pursuit& pursuit, bool changed);
   std::optional<Setback> objection(const Pursuit& pursuit, const Verdict& verdict);
   void require_named_failures(const Verdict& verdict) const;
   void publish(const Pursuit& pursuit);

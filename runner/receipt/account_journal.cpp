@@ -39,7 +39,7 @@ class JournalAccount {
     }
     if (const auto* session = event.as<SessionStarted>()) begin_session(*session, entry_for(event));
     if (const auto* step = event.as<Step>()) {
-      setup_runs_ += step->role == "setup" ? 1 : 0;
+      if (step->role == "setup") add_setup(*step);
       exec_network_attempts_ += step->zone == policy::Zone::exec ? step->network_attempts : 0;
     }
     if (const auto* verdict = event.as<Verdict>()) add_verdict(*verdict, entry_for(event));
@@ -86,7 +86,8 @@ class JournalAccount {
                                      {"verdict_history", &verdicts_},
                                      {"context", &contexts_},
                                      {"instructions", &instructions_},
-                                     {"reviews", &reviews_}}) {
+                                     {"reviews", &reviews_},
+                                     {"setups_reused", &setups_reused_}}) {
       account[name] = list->kept();
       omitted[name] = list->omitted();
     }
@@ -101,6 +102,16 @@ class JournalAccount {
     // Kept apart, since the session that lacked a layer may be one of those left out.
     note_missing_layers(Field(entry)["layers"], "");
     sessions_.add(std::move(entry));
+  }
+
+  void add_setup(const records::Step& setup) {
+    if (!setup.reused) {
+      ++setup_runs_;
+      return;
+    }
+    Json entry = members_of(setup)["reused"];
+    entry["at_commit"] = setup.at_commit;
+    setups_reused_.add(clipped(entry));
   }
 
   void add_proxies(const Json& proxies) {
@@ -159,6 +170,7 @@ class JournalAccount {
   Ends<Json> contexts_{kListedContexts};
   Ends<Json> instructions_{kListedContexts};
   Ends<Json> reviews_{kListedEvents};
+  Ends<Json> setups_reused_{kListedContexts};
 };
 
 }  // namespace

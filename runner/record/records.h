@@ -194,6 +194,15 @@ struct StepStarted {
 };
 
 struct Step {
+  // Of a set-up that did not run, because the product of an earlier one was put in its place.
+  struct Reuse {
+    string run_id;  // that made it
+    string made;
+    string inputs_sha256;
+    std::uint64_t files = 0;
+    std::uint64_t bytes = 0;
+    STORED_MEMBERS(run_id, made, inputs_sha256, files, bytes)
+  };
   int iteration = 0;
   string role;
   policy::Zone zone = policy::Zone::exec;
@@ -223,12 +232,19 @@ struct Step {
   optional<StoredText> notes;  // that an agent left for its next turn
   string trouble;              // why an agent's turn ended before its work was done
   bool provider_answered = false;
+  optional<Reuse> reused;
   static constexpr std::string_view kSparseFrom = "explanation";
   RECORD("step", iteration, role, zone, command, ending, status, duration_ms, explanation, model_id, stdin_,
          stdout_, stderr_, network_attempts, refusals, models, cost, strayed, at_commit, commit,
-         files_changed, changed, skipped, blocked, undone, tests, reply, notes, trouble, provider_answered)
+         files_changed, changed, skipped, blocked, undone, tests, reply, notes, trouble, provider_answered,
+         reused)
 
   bool succeeded() const { return ending == zones::Ending::exited && status == 0; }
+};
+
+// Set-up follows at once, and the lockfiles that it rewrites join the agent's work.
+struct ManifestChanged {
+  RECORD("manifest_changed")
 };
 
 struct Reverted {
@@ -408,6 +424,11 @@ struct Verdict {
 // A red check is run again, in case it was chance.
 struct Recheck {
   RECORD("recheck")
+};
+
+// An iteration's check runs on a clean checkout, so that it can confirm a green too.
+struct CleanFirst {
+  RECORD("clean_first")
 };
 
 // These failed and passed on the same files.
@@ -609,12 +630,12 @@ struct Unknown {
 
 using Record =
     std::variant<Unknown, RunStarted, SessionStarted, Queued, Dequeued, PolicyAmended, EffectsLost, Halted,
-                 ToolsPinned, AgentProgram, Instructions, Warning, Iteration, StepStarted, Step, Reverted,
-                 Outward, Sleep, Slept, Waiting, Waited, Retry, GateOpened, GateAnswered, GatePassed,
-                 Acknowledged, Escalated, Notified, Verdict, Recheck, Flaky, Examination, Objection, Review,
-                 Probe, ProbeTime, Coverage, Mutation, Feasibility, Judgement, Context, Phase, Task,
-                 LoopStarted, CapReached, CapRaised, CapRestarted, ConditionMet, Milestone, AttemptLimit,
-                 Merged, Squashed, Pushed, PullRequestStarted, PullRequest, CommandStarted, CommandEnded,
-                 ToolCalled, ActionsOmitted, CredentialsFound>;
+                 ToolsPinned, AgentProgram, Instructions, Warning, Iteration, StepStarted, Step,
+                 ManifestChanged, Reverted, Outward, Sleep, Slept, Waiting, Waited, Retry, GateOpened,
+                 GateAnswered, GatePassed, Acknowledged, Escalated, Notified, Verdict, Recheck, CleanFirst,
+                 Flaky, Examination, Objection, Review, Probe, ProbeTime, Coverage, Mutation, Feasibility,
+                 Judgement, Context, Phase, Task, LoopStarted, CapReached, CapRaised, CapRestarted,
+                 ConditionMet, Milestone, AttemptLimit, Merged, Squashed, Pushed, PullRequestStarted,
+                 PullRequest, CommandStarted, CommandEnded, ToolCalled, ActionsOmitted, CredentialsFound>;
 
 }  // namespace bulkhead::runner::records

@@ -127,6 +127,8 @@ std::string in_words(const StepEntry& step, bool live) {
   if (step.verdict) parts.push_back(in_words(*step.verdict));
   if (!ran.explanation.empty()) {
     parts.push_back(ran.explanation);
+  } else if (ran.reused) {
+    parts.push_back("reused from run " + ran.reused->run_id);
   } else if (!step.verdict) {
     parts.push_back(fmt::format("exit {}", ran.status));
   }

@@ -1,6 +1,7 @@
 #include "runner/review/overview.h"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -131,6 +132,10 @@ std::vector<Fact> overview(const Record& record) {
                         {"Loop file", facts["policy"]["file"]["name"].text()},
                         {"Agent", loop["exec"].text().empty() ? loop["agent"].text() : loop["exec"].text()},
                         {"Set-up", loop["setup"].text()}};
+  std::set<std::string> products;
+  for (const Field reused : facts["setups_reused"].items())
+    products.insert("what run " + reused["run_id"].text() + " made at " + reused["made"].text());
+  all.push_back({"Set-up reused", first_few({products.begin(), products.end()})});
   for (const std::string& item : review_items(facts))
     all.push_back({facts["approved_by"].present() ? "Accepted" : "Needs review", item});
   all.push_back({"Flaky", first_few(facts["flaky"].texts())});

@@ -148,6 +148,8 @@ policy::RunSettings replay_settings(const Record& record) {
   const policy::RunSettings recorded = signed_settings(record);
   policy::RunSettings settings;
   settings.loop.setup = recorded.loop.setup;
+  // A receipt is tested by doing again what it says.
+  settings.loop.fresh_setup = true;
   settings.check = recorded.check;
   settings.check.expect_red = settings.check.probe.enabled = false;
   settings.paths = recorded.paths;
@@ -201,6 +203,7 @@ std::vector<ReplayedCheck> replay(const Record& record, const policy::RunSetting
       throw Halt(HaltReason::objective_unverified,
                  kBundleFile + " holds other commits than the receipt names");
   };
+
   run_trial({.settings = settings,
              .source = source_of(record, clone::read_bundle(bundle), repository),
              .prepare = take_result,

@@ -1,6 +1,7 @@
 #include "runner/scan/test_report.h"
 
 #include "base/json.h"
+#include "runner/scan/readers/readers.h"
 #include "runner/scan/readers/stream.h"
 
 namespace bulkhead::runner {
@@ -65,6 +66,12 @@ std::optional<TestReport> read_test_report(std::string_view output, bool whole) 
   stream.feed(output);
   stream.close();
   return findings.report(whole);
+}
+
+bool compiles_its_tests(const TestReport& report) {
+  return std::ranges::any_of(readers::kReaderKinds, [&](const readers::ReaderKind& kind) {
+    return kind.runner.compiles && report.runner.find(kind.runner.name) != std::string::npos;
+  });
 }
 
 bool too_few_tests(const std::optional<TestReport>& baseline, const std::optional<TestReport>& green) {

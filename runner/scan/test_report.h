@@ -71,6 +71,9 @@ std::string_view naming_prelude();
 // The same as TestOutput, for output that was stored. `whole` is false when it has lost its middle.
 std::optional<TestReport> read_test_report(std::string_view output, bool whole = true);
 
+// Whether a build comes before the tests, which a clean checkout must do from the start.
+bool compiles_its_tests(const TestReport& report);
+
 // Whether a check that exited 0 ran fewer tests than the baseline did, or none.
 bool too_few_tests(const std::optional<TestReport>& baseline, const std::optional<TestReport>& green);
 

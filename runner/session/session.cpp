@@ -109,6 +109,14 @@ void drive(EngineParts parts, const Driver& driver, const SessionHooks& hooks) {
   parts.trial = [&settings = parts.settings](const clone::Source& source, const auto& work) {
     run_trial({.settings = settings, .source = source}, work);
   };
+  parts.caches_setup = true;
+  if (!parts.settings.zones.in_containers()) {
+    parts.another_runtime = [&settings = parts.settings, source = parts.journal.state().source] {
+      zones::RuntimeOptions options = runtime_options(settings, source);
+      options.one_step = true;
+      return host::admit(settings, options);
+    };
+  }
   std::optional<host::SinkSession> on_record;
   host::Slot slot;
   std::optional<Engine> engine;

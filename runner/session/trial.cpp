@@ -38,7 +38,8 @@ void run_trial(Trial trial, const std::function<void(Engine&)>& work) {
                  .journal = journal,
                  .runtime = *runtime,
                  .uplink = &uplink,
-                 .subdir = trial.source ? trial.source->subdir : ""});
+                 .subdir = trial.source ? trial.source->subdir : "",
+                 .caches_setup = true});
   work(engine);
 }
 

@@ -20,6 +20,7 @@ struct RunnerTraits {
   // A name holds its file, class or package, so the same name in a later run is the same test, tried again.
   bool unique_names = false;
   bool report_file = false;  // printed by the check, not by a runner
+  bool compiles = false;
 };
 
 enum class LineRole {

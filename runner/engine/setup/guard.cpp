@@ -1,4 +1,4 @@
-#include "runner/engine/setup_guard.h"
+#include "runner/engine/setup/guard.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
