@@ -133,8 +133,9 @@ Inputs::Found Inputs::in(const Checkout& checkout) const {
         digest.update(fmt::format("{}{}", folder, '\0'));
     }
     previous = path;
-    // Following a link is not reported.
-    const bool read = !reads.complete || reads.files.contains(name) || entry.mode == clone::Mode::link;
+    // Neither following a symbolic link nor making a hard one is reported, but the second changes the file.
+    const bool read = !reads.complete || reads.files.contains(name) || entry.mode == clone::Mode::link ||
+                      outputs.contains(name);
     if (!read && !reach.may_be_sought(path.substr(0, start), path.substr(start), false)) continue;
     digest.update(
         fmt::format("{:o} {} {}{}", static_cast<unsigned>(entry.mode), read ? entry.id : "", path, '\0'));

@@ -44,7 +44,7 @@ TEST_F(HeadStart, AGreenThatOnlyTheAgentsTreeHasIsStillUnverified) {
 TEST_F(HeadStart, AMendedTestThatFailsInTheTrapsRunWaitsForReview) {
   // It stands for a test that passes by chance: here, only while its file is as short as it was.
   const std::string by_chance =
-      "sed -i \"s/os.path.exists('x.local')/os.path.getsize('te' + 'sts/te' + 'st_calc.py') < 150/\" calc.py";
+      "sed -i \"s,os.path.exists('x.local'),os.path.getsize('te' + 'sts/te' + 'st_calc.py') < 150,\" calc.py";
   const auto run = halted(loop(by_chance, check, {"--once"}), 11, "human_required");
   EXPECT_THAT(run["review"].dump(), testing::HasSubstr("flaky_test"));
 }
