@@ -36,15 +36,16 @@ bool is_wrapped_text(const Json& content) {
 
 // A message or a block as text, less its markers. Any deeper, a member of that name is data, and counts.
 void write_part(const Json& part, std::string& out) {
-  if (!part.is_object()) return void(out += write_afresh(part));
+  if (!part.is_object()) return write_afresh(part, out);
   out += '{';
   for (const auto& [name, value] : part.get_ref<const Json::object_t&>()) {
     if (is_cache_marker(name)) continue;
-    out += write_afresh(name) + ':';
+    write_afresh(name, out);
+    out += ':';
     if (name != "content" || !value.is_array()) {
-      out += write_afresh(value);
+      write_afresh(value, out);
     } else if (is_wrapped_text(value)) {
-      out += write_afresh(member(value[0], "text"));
+      write_afresh(member(value[0], "text"), out);
     } else {
       out += '[';
       for (const Json& block : value) write_part(block, out);
@@ -126,9 +127,10 @@ Outline::Outline(const VettedRequest& request, const Price& price) : model_capac
       add_field(name, value, frame);
       continue;
     }
+    std::string text;
     for (const Json& item : value) {
       const Load& load = request.demand.items.at(items.size());
-      std::string text;
+      text.clear();
       write_part(item, text);
       // A reference weighs more once its tool's definition has grown.
       chain.update(std::to_string(load.extra_tokens) + ':');

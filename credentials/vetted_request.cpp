@@ -1,6 +1,7 @@
 #include "credentials/vetted_request.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/crypto.h"
 #include "credentials/dialects/vetting.h"
@@ -8,6 +9,9 @@
 
 namespace bulkhead::credentials {
 namespace {
+
+// So that a field which is added, such as an output limit, does not make the whole text move.
+constexpr std::size_t kRoomForEdits = 256;
 
 std::string_view path_of(std::string_view target) {
   return target.substr(0, target.find('?'));
@@ -106,7 +110,9 @@ void ask_for_standard_tier(base::Json& body) {
 
 // Gateways honour it in every dialect and at any depth. The body was written afresh, so it has one spelling.
 bool VettedRequest::may_cache_for_an_hour() const {
-  return text.find(R"("ttl":"1h")") != std::string::npos;
+  constexpr std::string_view kMark = R"("ttl":"1h")";
+  // std::string::find would stop at every quotation mark.
+  return ::memmem(text.data(), text.size(), kMark.data(), kMark.size()) != nullptr;
 }
 
 void VettedRequest::limit_output(std::uint64_t tokens) {
@@ -115,7 +121,8 @@ void VettedRequest::limit_output(std::uint64_t tokens) {
   // With thinking off, the provider doesn't count the thoughts of earlier answers.
   if (was_thinking && !body.contains("thinking")) demand.trimmed = true;
   demand.output_limit = tokens;
-  text = write_afresh(body);
+  text.clear();
+  write_afresh(body, text);
 }
 
 base::Json VettedRequest::sampling() const {
@@ -162,7 +169,8 @@ VettedRequest vet_request(const ModelRequest& request, const Provider& provider,
     throw RefusedBody(why);
   }
   if (provider.name == "openai") ask_for_standard_tier(vetted.body);
-  vetted.text = write_afresh(vetted.body);
+  vetted.text.reserve(request.body.size() + kRoomForEdits);
+  write_afresh(vetted.body, vetted.text);
   for (const auto& header : request.headers) {
     if (is_forwarded(header.first)) vetted.headers.push_back(header);
   }

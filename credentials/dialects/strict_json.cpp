@@ -1,6 +1,7 @@
 #include "credentials/dialects/strict_json.h"
 
 #include <array>
+#include <cstring>
 #include <utility>
 
 #include <boost/json/src.hpp>
@@ -77,8 +78,12 @@ class StrictEvents {
   }
 
   std::string whole(Text last) {
+    if (parts_.empty()) return {last.data(), last.size()};
     gather(last);
-    return std::exchange(parts_, {});
+    // A copy is one allocation of the right size, and leaves the room for the next string.
+    std::string text = parts_;
+    parts_.clear();
+    return text;
   }
 
   bool count_value(Error& error) { return ++count_ <= most_values_ || stop(error); }
@@ -103,17 +108,47 @@ class StrictEvents {
   std::size_t count_ = 0;
 };
 
-void write_string(const std::string& text, std::string& out) {
-  boost::json::serializer writer;
-  writer.reset(boost::json::string_view(text));
-  std::array<char, 4096> buffer;
-  while (!writer.done()) {
-    const auto piece = writer.read(buffer.data(), buffer.size());
-    out.append(piece.data(), piece.size());
+// How a byte is written in a string.
+struct Spelling {
+  std::array<char, 7> letters{};
+  std::uint8_t size = 0;
+};
+
+constexpr auto kSpellings = [] {
+  constexpr std::string_view kHex = "0123456789abcdef";
+  constexpr std::string_view kNamed = "\"\\\b\f\n\r\t";
+  constexpr std::string_view kNames = "\"\\bfnrt";
+  std::array<Spelling, 256> all{};
+  for (std::size_t byte = 0; byte < all.size(); ++byte) {
+    all[byte] = byte < ' ' ? Spelling{{'\\', 'u', '0', '0', kHex[byte / 16], kHex[byte % 16]}, 6}
+                           : Spelling{{static_cast<char>(byte)}, 1};
   }
+  for (std::size_t index = 0; index < kNamed.size(); ++index)
+    all[static_cast<unsigned char>(kNamed[index])] = {{'\\', kNames[index]}, 2};
+  return all;
+}();
+
+// Source code has an escape every few bytes, and a branch on each would be mispredicted. So every byte
+// costs one copy of a whole Spelling, whose excess the next overwrites.
+void write_string(std::string_view text, std::string& out) {
+  constexpr std::size_t kPieceBytes = 1024;
+  std::array<char, kPieceBytes * sizeof(Spelling)> buffer;
+  out += '"';
+  for (std::size_t start = 0; start < text.size(); start += kPieceBytes) {
+    char* end = buffer.data();
+    for (const unsigned char byte : text.substr(start, kPieceBytes)) {
+      const Spelling& spelling = kSpellings[byte];
+      std::memcpy(end, &spelling, sizeof spelling);
+      end += spelling.size;
+    }
+    out.append(buffer.data(), end - buffer.data());
+  }
+  out += '"';
 }
 
-void write_value(const Json& value, std::string& out) {
+}  // namespace
+
+void write_afresh(const Json& value, std::string& out) {
   if (value.is_string()) return write_string(value.get_ref<const std::string&>(), out);
   if (value.is_binary()) return void(out.append(value.get_binary().begin(), value.get_binary().end()));
   if (!value.is_structured()) return void(out += value.dump());
@@ -124,12 +159,10 @@ void write_value(const Json& value, std::string& out) {
       write_string(item.key(), out);
       out += ':';
     }
-    write_value(*item, out);
+    write_afresh(*item, out);
   }
   out += value.is_object() ? '}' : ']';
 }
-
-}  // namespace
 
 std::optional<Json> parse_strictly(std::string_view text, std::size_t most_values) {
   text = base::without_bom(text);
@@ -143,13 +176,13 @@ std::optional<Json> parse_strictly(std::string_view text, std::size_t most_value
 
 std::string write_afresh(const Json& value) {
   std::string text;
-  write_value(value, text);
+  write_afresh(value, text);
   return text;
 }
 
 const Json& member(const Json& object, std::string_view name) {
   static const Json absent;
-  const auto found = object.find(std::string(name));
+  const auto found = object.find(name);
   return found == object.end() ? absent : *found;
 }
 

@@ -16,6 +16,8 @@ inline constexpr std::size_t kJsonValueLimit = 1'000'000;
 std::optional<base::Json> parse_strictly(std::string_view text, std::size_t most_values = kJsonValueLimit);
 // Such a value as text, in the one spelling that base::to_text gives, and with such integers as they came.
 std::string write_afresh(const base::Json& value);
+// The same, added to `out`.
+void write_afresh(const base::Json& value, std::string& out);
 
 // These accept any value, and give null, "" or nothing when the member is absent or of another type.
 const base::Json& member(const base::Json& object, std::string_view name);

@@ -18,6 +18,8 @@ constexpr std::array<std::string_view, 9> kDiversions{
 // Long enough for a client that leaves at a stream's last event not to be taken for one that broke off.
 constexpr std::chrono::milliseconds kHangUpCheckInterval{200};
 
+constexpr std::uint64_t kMostReservedBodyBytes = 4 << 20;
+
 // Servers that follow CGI read "_" in a field's name as "-".
 auto is_named_in(std::span<const std::string_view> names) {
   return [names](const Fields::value_type& field) {
@@ -188,6 +190,8 @@ Exchange::Verdict Exchange::hold_model_body(std::uint64_t announced) {
 
 Task<Exchange::Verdict> Exchange::read_model_request() {
   if (auto refusal = hold_model_body(request_.framing.length)) co_return refusal;
+  // Pages that are reserved take no memory until their bytes arrive.
+  model_body_.reserve(std::min<std::uint64_t>(request_.framing.length, kMostReservedBodyBytes));
   co_await invite_body();
   for (BodyDecoder decoder(request_.framing);;) {
     take_content(client_, decoder, model_body_);
@@ -261,8 +265,9 @@ Task<> Exchange::send() {
   try {
     if (is_model()) {
       entry_.record.bytes_up = model_body_.size();
-      head += std::exchange(model_body_, {});
+      const std::string body = std::exchange(model_body_, {});
       co_await server_.stream->write(head);
+      co_await server_.stream->write(body);
       step_.held_model_bytes -= std::exchange(held_bytes_, 0);
     } else {
       Relay upload{entry_, client_, *server_.stream, entry_.record.bytes_up};

@@ -38,6 +38,13 @@ TEST(StrictJson, KeepsEveryValueExactly) {
   }
 }
 
+TEST(StrictJson, SpellsEveryByteAsTheGeneralLibraryDoes) {
+  for (int byte = 0; byte < 128; ++byte) {
+    const base::Json text = std::string(1025, static_cast<char>(byte)) + "é";
+    EXPECT_EQ(write_afresh(text), base::to_text(text)) << byte;
+  }
+}
+
 TEST(StrictJson, KeepsIntegersOver64Bits) {
   const std::string text = R"({"id":18446744073709551617,"more":[-123456789012345678901234567890]})";
   EXPECT_EQ(write_afresh(parse_strictly(text).value()), text);
