@@ -117,5 +117,21 @@ TEST(ContainerCommandLine, AFileNameAddsNoOptionAndALinkNoMount) {
   EXPECT_THAT(argv, Contains(HasSubstr("dst=/work/")).Times(1));
 }
 
+TEST(PresumedLimits, HoldOnlyIfTheCgroupShowsBoth) {
+  const base::TempDir cgroup;
+  EXPECT_FALSE(zones::cgroup_holds(cgroup.path(), 8192, 10));
+  const auto holds = [&](std::string_view memory, std::string_view pids) {
+    base::write_file(cgroup.path() / "memory.max", memory);
+    base::write_file(cgroup.path() / "pids.max", pids);
+    return zones::cgroup_holds(cgroup.path(), 8192, 10);
+  };
+  EXPECT_TRUE(holds("8192\n", "10\n"));
+  EXPECT_TRUE(holds("4096\n", "10\n"));
+  EXPECT_FALSE(holds("max\n", "10\n"));
+  EXPECT_FALSE(holds("8192\n", "max\n"));
+  EXPECT_FALSE(holds("12288\n", "10\n"));
+  EXPECT_FALSE(holds("8192\n", "11\n"));
+}
+
 }  // namespace
 }  // namespace bulkhead::test

@@ -60,7 +60,7 @@ class CommandLine {
 
   ContainerLaunch build(const std::string& image, const std::string& name) && {
     launch_ = {.name = name, .socket = settings_.folder / name, .plan = {.limits = limits_.request().limits}};
-    add({settings_.engine.program});
+    launch_.argv = settings_.engine.client();
     const std::string& oci_runtime = settings_.policy.oci_runtime;
     if (podman_ && !oci_runtime.empty()) add({"--runtime", oci_runtime});
     if (settings_.has_own_kernel()) add_bridge();

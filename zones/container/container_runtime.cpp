@@ -84,19 +84,16 @@ class ContainerRuntime final : public Runtime {
                   .granted = granted_paths(options),
                   .folder = folder_.path()},
         limits_(options.policy.limits, {}) {
-    settings_.engine = inspect_engine(options.policy.runtime);
-    std::set<std::string> controllers = settings_.engine.controllers;
-    if (settings_.has_own_kernel()) {
-      check_for_own_kernel(settings_);
-      // The cgroup would count that kernel's threads, and not the zone's processes.
-      controllers.erase("pids");
-    }
-    limits_.leave_to_engine(std::move(controllers));
+    // A run's receipt names the engine, and these two options rest on what only it can tell.
+    const bool may_presume =
+        options.one_step && options.policy.oci_runtime.empty() && !options.policy.limits.cpus;
+    const auto presumed = may_presume ? presume_engine(options.policy.runtime) : std::nullopt;
+    adopt(presumed ? *presumed : inspect_engine(options.policy.runtime));
     write_shared_files(settings_);
     for (const auto zone : {policy::Zone::agent, policy::Zone::exec}) {
       const std::string& name = image_for(options.policy, zone);
       if (name.empty() || images_.contains(name)) continue;
-      images_[name] = inspect_image(settings_.engine, name);
+      images_[name] = find_image(name);
       if (!options.one_step)
         try_image(zone, zone == policy::Zone::agent ? options.programs : base::Strings());
     }
@@ -108,9 +105,14 @@ class ContainerRuntime final : public Runtime {
     containers_.remove_if([](const Container& container) { return container.gone(); });
     while (containers_.size() > kMostLingering) containers_.pop_front();
     const Image& image = images_.at(required_image(settings_.policy, step.zone));
+    if (step.apart) stop_presuming();
     if (step.apart) return run_apart(step, image);
 
     const StepPlan plan = plan_step(step, settings_.policy, variables_in(image));
+    if (settings_.engine.presumed) {
+      if (auto result = run_as_presumed(step, plan, image)) return std::move(*result);
+      stop_presuming();
+    }
     Berth berth = launch(plan, image);
     if (!berth.await(step.cancel_fd)) return cancelled_step();
     if (!berth.launch.plan.bridged) return supervise(step, plan, berth);
@@ -121,6 +123,7 @@ class ContainerRuntime final : public Runtime {
   }
 
   std::vector<Layer> layers() const override {
+    stop_presuming();
     const EngineTraits& engine = settings_.engine;
     const std::string& chosen = settings_.policy.oci_runtime;
     std::vector<Layer> all{
@@ -149,6 +152,47 @@ class ContainerRuntime final : public Runtime {
   }
 
  private:
+  void adopt(EngineTraits engine) const {
+    settings_.engine = std::move(engine);
+    std::set<std::string> controllers = settings_.engine.controllers;
+    if (settings_.has_own_kernel()) {
+      check_for_own_kernel(settings_);
+      // The cgroup would count that kernel's threads, and not the zone's processes.
+      controllers.erase("pids");
+    }
+    limits_ = ZoneLimits(settings_.policy.limits, {});
+    limits_.leave_to_engine(std::move(controllers));
+  }
+
+  void stop_presuming() const {
+    if (settings_.engine.presumed) adopt(inspect_engine(settings_.policy.runtime));
+  }
+
+  Image find_image(const std::string& name) const {
+    try {
+      return inspect_image(settings_.engine, name);
+    } catch (const policy::Halt&) {
+      stop_presuming();  // the fault may be the engine's, which has another remedy
+      throw;
+    }
+  }
+
+  // Nothing if the container did not start, or lacks a presumed limit. It was then given no command.
+  std::optional<StepResult> run_as_presumed(const Step& step, const StepPlan& plan, const Image& image) {
+    Berth berth = launch(plan, image);
+    try {
+      if (!berth.await(step.cancel_fd)) return cancelled_step();
+    } catch (const policy::Halt&) {
+      return std::nullopt;
+    }
+    // No descriptor comes from another kernel.
+    if (berth.greeting.fds.size() < 2) return std::nullopt;
+    const base::Path cgroup = base::name_of(berth.greeting.fds[1].get());
+    if (limits_.left_to_engine() && !cgroup_holds(cgroup, limits_.memory_bytes(), limits_.pids() + 1))
+      return std::nullopt;
+    return supervise(step, plan, berth);
+  }
+
   Berth launch(const StepPlan& plan, const Image& image, const base::Path& shared = {},
                const std::string& survey = "") {
     require_own_folder(plan);
@@ -284,8 +328,9 @@ class ContainerRuntime final : public Runtime {
 
   base::HeldFolder folder_;
   base::Environment granted_variables_;
-  ContainerSettings settings_;
-  ZoneLimits limits_;
+  // Mutable, as layers() reports nothing that is only presumed.
+  mutable ContainerSettings settings_;
+  mutable ZoneLimits limits_;
   std::map<std::string, Image> images_;                      // by the name given
   std::map<std::string, std::vector<SupportMount>> covers_;  // by the image's id
   std::mutex mutex_;

@@ -1,11 +1,17 @@
 #include "zones/container/engine.h"
 
+#include <linux/magic.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 
 #include <fmt/format.h>
 
+#include "base/files.h"
 #include "base/json.h"
+#include "base/text.h"
 #include "policy/halt.h"
 
 namespace bulkhead::zones {
@@ -44,9 +50,12 @@ Value field(const Json& object, const char* pointer) {
   return object.contains(place) && !object.at(place).is_null() ? object.at(place).get<Value>() : Value();
 }
 
+bool names_remote_podman() {
+  return base::env("CONTAINER_HOST") || base::env("CONTAINER_CONNECTION");
+}
+
 EngineTraits inspect_podman() {
-  if (base::env("CONTAINER_HOST") || base::env("CONTAINER_CONNECTION"))
-    refuse_remote("podman", "unset CONTAINER_HOST and CONTAINER_CONNECTION");
+  if (names_remote_podman()) refuse_remote("podman", "unset CONTAINER_HOST and CONTAINER_CONNECTION");
   const Json info = ask({"podman", "info", "--format", "json"}, "podman does not work; see `podman info`");
   if (field<bool>(info, "/host/serviceIsRemote"))
     refuse_remote("podman", "turn `remote` off in containers.conf");
@@ -93,6 +102,12 @@ EngineTraits inspect_docker() {
 
 }  // namespace
 
+base::Strings EngineTraits::client() const {
+  // Nobody has asked whether its settings name a remote daemon.
+  if (presumed) return {program, "--remote=false"};
+  return {program};
+}
+
 std::string describe_image(const Image& image) {
   return fmt::format("{}{}{}{}", image.name, kRunAs, image.id,
                      image.digest.empty() ? "" : ", manifest " + image.digest);
@@ -113,6 +128,26 @@ base::Command engine_command(base::Strings argv) {
   return {.argv = std::move(argv), .env = std::move(variables), .cwd = "/"};
 }
 
+std::optional<EngineTraits> presume_engine(const std::string& program) {
+  struct statfs cgroups{};
+  if (program != "podman" || ::geteuid() == 0 || names_remote_podman() || !base::find_program(program) ||
+      ::statfs("/sys/fs/cgroup", &cgroups) != 0)
+    return std::nullopt;
+  EngineTraits engine{.program = program, .rootless = true, .presumed = true};
+  // With version 1, an ordinary user's containers never have cgroups.
+  if (cgroups.f_type == CGROUP2_SUPER_MAGIC) engine.controllers = {"memory", "pids"};
+  return engine;
+}
+
+bool cgroup_holds(const base::Path& cgroup, std::uint64_t memory_bytes, std::uint64_t pids) {
+  const auto at_most = [&](const char* file, std::uint64_t most) {
+    if (::access((cgroup / file).c_str(), R_OK) != 0) return false;
+    const auto limit = base::parse_number<std::uint64_t>(base::trim(base::read_file(cgroup / file)));
+    return limit && *limit <= most;
+  };
+  return at_most("memory.max", memory_bytes) && at_most("pids.max", pids);
+}
+
 EngineTraits inspect_engine(const std::string& program) {
   if (!base::find_program(program))
     refuse_engine(fmt::format("--runtime {0} needs `{0}`; install it, or add it to PATH", program));
@@ -120,11 +155,12 @@ EngineTraits inspect_engine(const std::string& program) {
 }
 
 Image inspect_image(const EngineTraits& engine, const std::string& name) {
+  base::Strings argv = engine.client();
+  argv.insert(argv.end(), {"image", "inspect", "--", name});
   const Json found =
-      ask({engine.program, "image", "inspect", "--", name},
-          fmt::format("the image {1} is not on this host, and bulkhead pulls none; build it, or "
-                      "run `{0} pull {1}`",
-                      engine.program, name));
+      ask(argv, fmt::format("the image {1} is not on this host, and bulkhead pulls none; build it, or "
+                            "run `{0} pull {1}`",
+                            engine.program, name));
   Image image{.name = name, .id = field<std::string>(found, "/0/Id")};
   if (!image.id.starts_with("sha256:")) image.id.insert(0, "sha256:");
   if (const auto known = field<base::Strings>(found, "/0/RepoDigests"); !known.empty())

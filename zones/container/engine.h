@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <set>
 #include <string>
 
@@ -14,8 +15,11 @@ struct EngineTraits {
   std::string oci_runtime;  // the one that it uses unless told otherwise
   bool rootless = false;
   std::set<std::string> controllers;  // those of memory, pids and cpu that it can set limits with
+  bool presumed = false;              // the engine was not asked, and has no version or oci_runtime here
 
   bool is_podman() const { return program == "podman"; }
+  // The start of a command line.
+  base::Strings client() const;
 };
 
 // An image that is on this host, as it was when the run started.
@@ -32,6 +36,12 @@ std::string image_id_in(const std::string& description);
 
 // The engine's client, with the variables that configure it and no others: it never holds a key.
 base::Command engine_command(base::Strings argv);
+
+// What an ordinary user's podman is most likely to be, since `podman info` takes longer than a container
+// does. A container must bear it out before it is given a command. Nothing for any other engine.
+std::optional<EngineTraits> presume_engine(const std::string& program);
+// Whether a container's /sys/fs/cgroup, of version 2, shows these limits or lower ones.
+bool cgroup_holds(const base::Path& cgroup, std::uint64_t memory_bytes, std::uint64_t pids);
 
 // Both throw policy::Halt (isolation_unsatisfiable) with the remedy. Neither starts a container or pulls.
 EngineTraits inspect_engine(const std::string& program);
