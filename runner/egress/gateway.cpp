@@ -284,7 +284,11 @@ Traffic Gateway::traffic() const {
 }
 
 std::string Gateway::registries() const {
-  return base::join(state_->registries.rules, "\n");
+  const Registries& found = state_->registries;
+  // A rule names only a host, which may have many registries.
+  base::Json sources = base::Json::array();
+  for (const policy::Registry& one : found.registries) sources.push_back(one.url + " " + one.source);
+  return base::to_text(base::Json::array({found.rules, sources, found.env, found.home_files}));
 }
 
 int Gateway::stopped_fd() const {
