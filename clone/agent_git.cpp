@@ -56,6 +56,31 @@ std::string index_file(const Disk& disk, const AgentGit& git) {
   return bytes;
 }
 
+void write_refs(Disk& disk, const AgentGit& git) {
+  const KnownRefs& refs = git.refs;
+  const std::string head = refs.branch.empty() ? "HEAD" : "refs/heads/" + refs.branch;
+  disk.write(".git/" + head, Mode::file, git.commit + "\n");
+  if (head != "HEAD") disk.write(".git/HEAD", Mode::file, "ref: " + head + "\n");
+  std::string packed;
+  for (const auto& [name, id] : refs.ids) packed += id + " " + name + "\n";
+  if (!packed.empty()) disk.write(".git/packed-refs", Mode::file, packed);
+  for (const auto& [name, target] : refs.aliases)
+    disk.write(".git/" + name, Mode::file, "ref: " + target + "\n");
+}
+
+std::string exclusions(const std::set<std::string>& paths) {
+  std::string patterns;
+  for (const std::string& path : paths) {
+    patterns += '/';
+    for (const char letter : path) {
+      if (std::string_view("\\*?[ ").find(letter) != std::string_view::npos) patterns += '\\';
+      patterns += letter == '\n' ? '?' : letter;
+    }
+    patterns += '\n';
+  }
+  return patterns;
+}
+
 }  // namespace
 
 std::string borrowed_objects_dir() {
@@ -63,13 +88,14 @@ std::string borrowed_objects_dir() {
 }
 
 void write_agent_git(Disk& disk, const AgentGit& git) {
-  disk.write(".git/HEAD", Mode::file, "ref: refs/heads/" + git.branch + "\n");
-  disk.write(".git/refs/heads/" + git.branch, Mode::file, git.commit + "\n");
+  write_refs(disk, git);
+  if (!git.lent.empty()) disk.write(".git/info/exclude", Mode::file, exclusions(git.lent));
   disk.write(".git/config", Mode::file, minimal_config(git.format).append(kAgentConfig));
   disk.write(".git/objects/info/alternates", Mode::file, borrowed_objects_dir() + "\n");
   if (!git.shallow.empty()) disk.write(".git/shallow", Mode::file, git.shallow);
   // Tools that install hooks or exclusions expect what `git init` leaves.
-  for (const char* folder : {".git/hooks", ".git/info", ".git/objects/pack", ".git/refs/tags"})
+  for (const char* folder :
+       {".git/hooks", ".git/info", ".git/objects/pack", ".git/refs/heads", ".git/refs/tags"})
     disk.make_folder(folder);
   disk.write(".git/index", Mode::file, index_file(disk, git));
 }

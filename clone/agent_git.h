@@ -4,6 +4,7 @@
 #include <string>
 
 #include "clone/disk.h"
+#include "clone/known_refs.h"
 
 namespace bulkhead::clone {
 
@@ -13,11 +14,12 @@ std::string borrowed_objects_dir();
 struct AgentGit {
   ObjectFormat format;
   std::string commit;
-  std::string branch;
+  KnownRefs refs;
   std::string shallow;
   const Entries& files;
   // Files whose content is not their blob's, and which the agent's git should therefore leave alone.
   std::set<std::string> filtered;
+  std::set<std::string> lent;
 };
 
 // Writes the .git that steps use, once its files are checked out. Bulkhead never reads it back.

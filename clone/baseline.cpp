@@ -5,6 +5,7 @@
 
 #include "clone/conversion.h"
 #include "clone/history.h"
+#include "clone/known_refs.h"
 #include "clone/uncommitted.h"
 
 namespace bulkhead::clone {
@@ -21,25 +22,49 @@ class Taker {
     const std::string shallow =
         take_history(source, store_.objects.checked_id(commit), store_.dir / "objects/pack", cache_);
     if (!shallow.empty()) base::write_file_atomically(store_.dir / "shallow", store_.shallow() + shallow);
+    if (depth == 0) {
+      KnownRefs::take(source, store_).save(store_);
+      if (is_partial(source) &&
+          store_.objects.read("commit", commit).find("\nparent ") != std::string::npos) {
+        store_.notices.push_back(shown(source.top.native()) +
+                                 " is a partial clone, so the run has its one commit without the history, "
+                                 "which `git describe` and "
+                                 "`git log` read; if the build needs that, start from a full clone");
+      }
+    }
     Entries files = store_.trees.list(commit);
     take_lfs_content(source, files, prefix);
     for (const auto& [path, entry] : files) {
       if (entry.mode != Mode::submodule) continue;
       if (depth == kMaxSubmoduleDepth)
         refuse("the submodule " + shown(prefix + path) + " is nested too deeply");
-      const std::string name = submodule_name(files, path);
-      if (const auto inner = find_submodule(source, path, name, entry.id)) {
-        take(*inner, entry.id, prefix + path + "/", depth + 1);
-      } else if (!is_switched_off(source, name)) {
-        refuse("the submodule " + shown(prefix + path) + " has no local copy of commit " + entry.id +
-               "; run `git submodule update --init --recursive`, or, to leave it empty, `git config " +
-               base::printable(base::shell_quote("submodule." + name + ".active")) + " false`");
-      }
+      take_submodule(source, submodule_name(files, path), path, entry.id, prefix, depth + 1);
     }
     return files;
   }
 
  private:
+  void take_submodule(const Location& source, const std::string& name, const std::string& path,
+                      const std::string& commit, const std::string& prefix, int depth) {
+    const std::vector<Location> copies = copies_of_submodule(source, path, name);
+    for (const Location& copy : copies) {
+      if (Borrower(copy).git().attempt({"cat-file", "-e", commit}).status != 0) continue;
+      take(copy, commit, prefix + path + "/", depth);
+      return;
+    }
+    if (is_switched_off(source, name)) return;
+    const std::string subject = "the submodule " + shown(prefix + path);
+    // Whoever fetched it builds with it, so a run without it would not be like their checkout.
+    if (!copies.empty()) {
+      refuse(subject + " has no local copy of commit " + commit +
+             "; run `git submodule update --init --recursive`, or, to leave it empty, `git config " +
+             base::printable(base::shell_quote("submodule." + name + ".active")) + " false`");
+    }
+    store_.notices.push_back(subject +
+                             " was never fetched, so it stays empty; if the build needs it, run `git "
+                             "submodule update --init --recursive`");
+  }
+
   void take_lfs_content(const Location& source, const Entries& files, const std::string& prefix) {
     const Conversion conversion(store_.objects, files, store_.lfs);
     base::Strings paths;
@@ -50,10 +75,30 @@ class Taker {
       ids.push_back(entry.id);
     }
     const LfsStore theirs(source.common_dir);
+    base::Strings unfetched;
     store_.objects.read_each("blob", ids, [&](std::size_t index, const std::optional<Content>& blob) {
       const auto pointer = blob ? LfsPointer::parse(*blob) : std::nullopt;
-      if (pointer && pointer->size > 0) store_.lfs.write(theirs.read(*pointer, paths[index]));
+      if (!pointer || pointer->size == 0) return;
+      if (!theirs.holds(*pointer) && shows_pointer(source, paths[index].substr(prefix.size()))) {
+        store_.lfs.do_without(*pointer);
+        unfetched.push_back(paths[index]);
+      } else {
+        store_.lfs.write(theirs.read(*pointer, paths[index]));
+      }
     });
+    if (unfetched.empty()) return;
+    const std::string others =
+        unfetched.size() > 1 ? " and " + std::to_string(unfetched.size() - 1) + " more" : "";
+    store_.notices.push_back(
+        "the LFS content of " + shown(unfetched.front()) + others +
+        " was never fetched, so the run has pointers, as your checkout does; if the build "
+        "needs it, run `git lfs pull`");
+  }
+
+  static bool shows_pointer(const Location& source, const std::string& path) {
+    const auto text =
+        source.bare ? std::nullopt : base::read_beneath(Disk(source.top).root(), path, LfsPointer::kMaxBytes);
+    return text && LfsPointer::parse(*text);
   }
 
   std::string submodule_name(const Entries& files, const std::string& path) const {
@@ -76,8 +121,8 @@ class Taker {
   }
 
   // Checked out in the work tree, or else kept in the git directory, as it is for another branch's submodule.
-  static std::optional<Location> find_submodule(const Location& source, const std::string& path,
-                                                const std::string& name, const std::string& commit) {
+  static std::vector<Location> copies_of_submodule(const Location& source, const std::string& path,
+                                                   const std::string& name) {
     std::vector<Location> places;
     if (!source.bare && Disk(source.top).status(path + "/.git"))
       places.push_back(Location::of(source.top / path));
@@ -88,10 +133,7 @@ class Taker {
         if (std::filesystem::exists(dir / "objects")) places.push_back({dir, dir, dir, source.format, true});
       }
     }
-    for (const Location& place : places) {
-      if (Borrower(place).git().attempt({"cat-file", "-e", commit}).status == 0) return place;
-    }
-    return std::nullopt;
+    return places;
   }
 
   Store& store_;

@@ -94,7 +94,7 @@ Content Conversion::for_work_tree(const std::string& path, const Entry& entry, C
   const AttributeValues values = attributes_.of(path);
   if (values.filter == "lfs") {
     const auto pointer = LfsPointer::parse(blob);
-    return pointer ? lfs_.read(*pointer, path) : blob;
+    return pointer && !lfs_.does_without(*pointer) ? lfs_.read(*pointer, path) : blob;
   }
   if (values.ident == kAttributeSet)
     blob = with_ident(std::move(blob).whole(), "$Id: " + entry.id + " $", true);

@@ -142,7 +142,8 @@ base::Fd Disk::writable_folder(const std::string& path) {
     const Place place(path);
     const base::Fd parent = writable_folder(place.folder);
     ::unlinkat(parent.get(), place.name.c_str(), 0);
-    base::checked(what, [&] { return ::mkdirat(parent.get(), place.name.c_str(), 0755); });
+    // Another thread may have made it meanwhile.
+    if (::mkdirat(parent.get(), place.name.c_str(), 0755) != 0 && errno != EEXIST) base::throw_errno(what);
     hand_over(parent.get(), place.name);
     dir = base::open_beneath(parent.get(), place.name, O_RDONLY | O_DIRECTORY);
   }

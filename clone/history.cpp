@@ -5,9 +5,11 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
 
 #include "clone/disk.h"
 #include "clone/source_repository.h"
+#include "clone/trash.h"
 
 // The cache is history-v1/SOURCE/COMMIT/, a folder of packs that hold what COMMIT reaches and nothing else.
 // Each source has its own folder: packing checks no hashes, so one repository could forge another's objects.
@@ -20,17 +22,13 @@ namespace fs = std::filesystem;
 constexpr const char* kCacheFormat = "history-v1";
 constexpr const char* kInventoryFile = "inventory";
 constexpr const char* kAncestorsSearched = "--max-count=5000";
-// Each run from a newer commit adds a pack and its index. Beyond this many files, history is packed afresh.
+// Each entry adds a pack and its index to its ancestor's. One with this many files is not built on.
 constexpr std::ptrdiff_t kMaxPackFiles = 64;
+// The commits this far back get entries too. What is amended or rebased later then finds one beneath it.
+constexpr std::array<std::size_t, 3> kStepsBack{64, 8, 1};
 
 base::Fd lock_cache(const base::Path& root, int how) {
   return base::open_locked(root, O_RDONLY | O_DIRECTORY, how);
-}
-
-bool is_partial(const Location& source) {
-  std::error_code absent;
-  return std::ranges::any_of(fs::directory_iterator(source.common_dir / "objects/pack", absent),
-                             [](const auto& file) { return file.path().extension() == ".promisor"; });
 }
 
 // The name, size and modification time of each pack and index. Reading them all would cost what the cache
@@ -70,20 +68,27 @@ void link_packs(const base::Path& from, const base::Path& into) {
 std::string cached_ancestor(const Borrower& borrower, const std::string& commit, const base::Path& shelf) {
   if (fs::is_empty(shelf)) return "";
   const std::string ancestors = borrower.git().attempt({"rev-list", kAncestorsSearched, commit}).out;
+  std::ptrdiff_t most_files = kMaxPackFiles;
   for (const std::string_view ancestor : base::lines(ancestors)) {
     if (!is_intact(shelf / ancestor)) continue;
-    const bool crowded = std::distance(fs::directory_iterator(shelf / ancestor), {}) >= kMaxPackFiles;
-    return crowded ? "" : std::string(ancestor);
+    if (std::distance(fs::directory_iterator(shelf / ancestor), {}) < most_files)
+      return std::string(ancestor);
+    // Far enough back that the next runs have room again.
+    most_files = kMaxPackFiles / 2;
   }
   return "";
 }
 
-void fill_cache(const Location& source, const std::string& commit, const std::string& shallow,
-                const base::Path& shelf) {
-  const Borrower borrower(source, shelf.parent_path());
-  if (!shallow.empty()) base::write_file(borrower.dir() / "shallow", shallow);
-  const base::Path draft = borrower.dir() / "objects/pack";
-  const std::string ancestor = cached_ancestor(borrower, commit, shelf);
+void mark_used(const base::Path& entry) {
+  fs::last_write_time(entry, fs::file_time_type::clock::now());
+}
+
+// `ancestor` may be empty.
+void add_entry(const Location& source, const Borrower& borrower, const std::string& commit,
+               const std::string& ancestor, const base::Path& shelf) {
+  const base::TempDir drafts(borrower.dir());
+  const base::Path draft = drafts.path() / "entry";
+  base::make_private_dirs(draft);
   // Existing deltas are copied. Searching for new ones is what makes a clone slow.
   require_success(
       borrower.git().attempt({"pack-objects", "--quiet", "--revs", "--delta-base-offset", "--window=0",
@@ -93,12 +98,38 @@ void fill_cache(const Location& source, const std::string& commit, const std::st
           ? "the partial clone " + shown(source.top.native()) + " lacks files of commit " + commit +
                 "; fetch them, for example with `git sparse-checkout disable` or by checking the commit out"
           : "could not read the history of " + shown(source.top.native()) + "; check it with `git fsck`");
-  if (!ancestor.empty()) link_packs(shelf / ancestor, draft);
+  if (!ancestor.empty()) {
+    link_packs(shelf / ancestor, draft);
+    mark_used(shelf / ancestor);
+  }
   base::write_file(draft / kInventoryFile, inventory_of(draft));
   // A parallel run may have got there first, with the same objects.
   if (::rename(draft.c_str(), (shelf / commit).c_str()) != 0 && errno != ENOTEMPTY && errno != EEXIST) {
     base::throw_errno("add to " + shelf.string());
   }
+}
+
+void fill_cache(const Location& source, const std::string& commit, const std::string& shallow,
+                const base::Path& shelf) {
+  const Borrower borrower(source, shelf.parent_path());
+  if (!shallow.empty()) base::write_file(borrower.dir() / "shallow", shallow);
+  std::string ancestor = cached_ancestor(borrower, commit, shelf);
+  base::Strings walk{"rev-list", "--first-parent", "--max-count=" + std::to_string(kStepsBack.front() + 1),
+                     commit};
+  if (!ancestor.empty()) walk.push_back("^" + ancestor);
+  const std::string listing = borrower.git().attempt(walk).out;
+  const auto uncached = base::lines(listing);
+  for (const std::size_t steps : kStepsBack) {
+    if (steps >= uncached.size() || fs::exists(shelf / uncached[steps])) continue;
+    const std::string earlier(uncached[steps]);
+    // The ancestor may be on a branch that was merged later, and hold what `earlier` does not reach.
+    if (!ancestor.empty() &&
+        borrower.git().attempt({"merge-base", "--is-ancestor", ancestor, earlier}).status != 0)
+      continue;
+    add_entry(source, borrower, earlier, ancestor, shelf);
+    ancestor = earlier;
+  }
+  add_entry(source, borrower, commit, ancestor, shelf);
 }
 
 std::uint64_t unshared_bytes(const base::Path& dir) {
@@ -130,12 +161,13 @@ std::string take_history(const Location& source, const std::string& commit, cons
   }
   base::make_private_dirs(shelf);
   if (!fs::exists(shelf / commit)) fill_cache(source, commit, shallow, shelf);
-  fs::last_write_time(shelf / commit, fs::file_time_type::clock::now());
+  mark_used(shelf / commit);
   link_packs(shelf / commit, packs);
   return shallow;
 }
 
 std::uint64_t collect_cache(const base::Path& cache, std::chrono::seconds unused_for) {
+  empty_trash(cache);
   const base::Path root = cache / kCacheFormat;
   if (!fs::exists(root)) return 0;
   const base::Fd lock = lock_cache(root, LOCK_EX);

@@ -16,7 +16,7 @@ std::string take_history(const Location& source, const std::string& commit, cons
                          const base::Path& cache);
 
 // Removes the history that no run has started from for that long, and returns the bytes freed. It harms no
-// run, whether finished, running or just starting.
+// run, whether finished, running or just starting. It also empties the trash.
 std::uint64_t collect_cache(const base::Path& cache, std::chrono::seconds unused_for = std::chrono::days(7));
 
 }  // namespace bulkhead::clone

@@ -12,6 +12,7 @@ namespace {
 constexpr std::string_view kLfsVersion = "version https://git-lfs.github.com/spec/v1";
 constexpr std::string_view kLfsOid = "oid sha256:";
 constexpr std::string_view kLfsSize = "size ";
+constexpr const char* kUnfetchedFolder = "lfs/unfetched";
 
 }  // namespace
 
@@ -61,6 +62,15 @@ Content LfsStore::read(const LfsPointer& pointer, const std::string& path) const
   }
   refuse("the content of the LFS file " + shown(path) +
          " is missing or damaged; run `git lfs pull` in the repository");
+}
+
+void LfsStore::do_without(const LfsPointer& pointer) const {
+  base::make_private_dirs(git_dir_ / kUnfetchedFolder);
+  base::write_file(git_dir_ / kUnfetchedFolder / pointer.sha256, "");
+}
+
+bool LfsStore::does_without(const LfsPointer& pointer) const {
+  return !holds(pointer) && exists(git_dir_ / kUnfetchedFolder / pointer.sha256);
 }
 
 LfsPointer LfsStore::write(const Content& content) const {

@@ -32,6 +32,9 @@ class LfsStore {
   // Refuses, naming the file at `path`, content that is missing, too large or not what the pointer says.
   Content read(const LfsPointer& pointer, const std::string& path) const;
   LfsPointer write(const Content& content) const;
+  // For content that the source never fetched. Work trees then show the pointer, as the source's does.
+  void do_without(const LfsPointer& pointer) const;
+  bool does_without(const LfsPointer& pointer) const;
 
  private:
   base::Path place(const LfsPointer& pointer) const;

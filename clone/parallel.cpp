@@ -9,6 +9,12 @@
 
 namespace bulkhead::clone {
 
+std::size_t threads_for(std::size_t items, std::size_t items_each) {
+  constexpr unsigned kMostUseful = 8;
+  static const std::size_t cores = std::clamp(std::thread::hardware_concurrency(), 1U, kMostUseful);
+  return std::min(cores, 1 + items / items_each);
+}
+
 void in_parallel(std::size_t count, std::size_t threads, const std::function<void(std::size_t)>& job) {
   std::atomic<std::size_t> next = 0;
   std::atomic_flag failed;

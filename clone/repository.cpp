@@ -3,6 +3,7 @@
 #include <climits>
 
 #include "clone/baseline.h"
+#include "clone/known_refs.h"
 #include "policy/halt.h"
 
 namespace bulkhead::clone {
@@ -32,6 +33,22 @@ Repository::~Repository() = default;
 
 const std::string& Repository::base_commit() const {
   return store_->origin.base_commit;
+}
+
+const base::Strings& Repository::notices() const {
+  return store_->notices;
+}
+
+void Repository::lend(const base::Path& source_top, const base::Strings& paths, const base::Path& scratch) {
+  for (const std::string& path : paths) {
+    if (store_->trees.find(base_commit(), path))
+      refuse("--mount-ro " + shown(path) + " is in the commit that the run starts from; leave the flag out");
+  }
+  store_->loans.take(source_top, paths, scratch);
+}
+
+base::Strings Repository::lent() const {
+  return {store_->loans.paths().begin(), store_->loans.paths().end()};
 }
 
 std::string Repository::tree_of(const std::string& commit) {
@@ -135,6 +152,7 @@ void Repository::keep_only(const base::Strings& commits) {
   store_->objects.rest();
 
   // In this order, a crash at any point leaves a whole repository.
+  KnownRefs{KnownRefs::load(*store_).branch}.save(*store_);
   if (!roots.empty()) base::write_file_atomically(store_->dir / "shallow", roots);
   const base::Path objects = store_->dir / "objects";
   const std::string kept = "pack-" + store_->git.line({"pack-objects", "--quiet", "--revs",

@@ -67,6 +67,13 @@ class Repository {
   const std::string& base_commit() const;
   // The source's branch; empty when its commit was not reached through one.
   const std::string& branch() const;
+  // After `create`: what the clone lacks, such as a submodule that was never fetched. One sentence each.
+  const base::Strings& notices() const;
+  // Has every later work tree start with a copy of these ignored files and folders of the source, as they are
+  // now. They never become part of a commit. The copies are kept in `scratch` while this object lives.
+  void lend(const base::Path& source_top, const base::Strings& paths, const base::Path& scratch);
+  // All paths that were ever lent to this run.
+  base::Strings lent() const;
   std::string tree_of(const std::string& commit);
   // Files and symbolic links, in order. A submodule's are not among them.
   base::Strings files(const std::string& commit);

@@ -1,5 +1,7 @@
 #include "clone/source_repository.h"
 
+#include <algorithm>
+
 namespace bulkhead::clone {
 namespace {
 
@@ -39,6 +41,12 @@ std::string Location::current_branch() const {
 
 std::map<std::string, std::string> Location::settings(const std::string& key_regex) const {
   return parse_config_listing(Git::in_source(top).attempt({"config", "-z", "--get-regexp", key_regex}).out);
+}
+
+bool is_partial(const Location& source) {
+  std::error_code absent;
+  return std::ranges::any_of(std::filesystem::directory_iterator(source.common_dir / "objects/pack", absent),
+                             [](const auto& file) { return file.path().extension() == ".promisor"; });
 }
 
 Borrower::Borrower(const Location& source, const base::Path& parent)

@@ -27,6 +27,9 @@ struct Location {
   std::map<std::string, std::string> settings(const std::string& key_regex) const;
 };
 
+// Whether it was cloned with a filter, and so may lack objects.
+bool is_partial(const Location& source);
+
 // A temporary git directory that borrows a source's objects and nothing else: no config, ref or hook. Git
 // writes its own temporary files here too, so the source stays as it is.
 class Borrower {

@@ -14,7 +14,8 @@ Store::Store(const base::Path& git_dir, ObjectFormat format)
       git(Git::own(dir)),
       objects(dir, format),
       trees(objects),
-      lfs(dir) {}
+      lfs(dir),
+      loans(dir) {}
 
 std::unique_ptr<Store> Store::load(const base::Path& git_dir) {
   const auto text = base::read_file_if_present(git_dir / kOriginFile);

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "clone/lfs.h"
+#include "clone/loans.h"
 #include "clone/trees.h"
 
 namespace bulkhead::clone {
@@ -29,6 +30,8 @@ struct Store {
   Trees trees;
   LfsStore lfs;
   Origin origin;
+  base::Strings notices;  // what the clone lacks; known only to the process that made it
+  Loans loans;
 };
 
 }  // namespace bulkhead::clone

@@ -30,7 +30,28 @@ Mode believed_mode(Mode seen, const std::optional<Entry>& previous, bool file_mo
   return previous && previous->regular() ? previous->mode : Mode::file;
 }
 
+base::Completed ask_with(const std::map<std::string, std::string>& settings, const Location& source,
+                         const Borrower& borrower, const base::Strings& question) {
+  copy_index(source, borrower.dir());
+  base::write_file(borrower.dir() / "info/exclude",
+                   base::read_file_if_present(source.common_dir / "info/exclude").value_or(""));
+  base::Strings arguments{"--work-tree=" + source.top.string()};
+  for (const auto& [key, value] : settings) arguments.insert(arguments.end(), {"-c", key + "=" + value});
+  arguments.insert(arguments.end(), question.begin(), question.end());
+  base::Command command = borrower.git().command(arguments);
+  // For the user's own list of ignored files.
+  for (const char* name : {"HOME", "XDG_CONFIG_HOME"}) {
+    if (const auto value = base::env(name)) command.env[name] = *value;
+  }
+  return base::run(command);
+}
+
 }  // namespace
+
+base::Completed ask_about_work_tree(const Location& source, const Borrower& borrower,
+                                    const base::Strings& question) {
+  return ask_with(source.settings(kDescriptiveSettings), source, borrower, question);
+}
 
 bool is_on(std::string_view value) {
   const std::string word = base::to_lower(value);
@@ -52,21 +73,12 @@ bool UncommittedWork::enabled(const std::string& key, bool by_default) const {
 // of submodules, where it would run under their own config.
 std::map<std::string, UncommittedWork::Kind> UncommittedWork::ask_git(const Borrower& borrower,
                                                                       const std::string& commit) const {
-  copy_index(source_, borrower.dir());
   if (!commit.empty()) base::write_file(borrower.dir() / "HEAD", commit + "\n");
-  base::write_file(borrower.dir() / "info/exclude",
-                   base::read_file_if_present(source_.common_dir / "info/exclude").value_or(""));
-  base::Strings arguments{"--work-tree=" + source_.top.string()};
-  for (const auto& [key, value] : settings_) arguments.insert(arguments.end(), {"-c", key + "=" + value});
-  arguments.insert(arguments.end(), {"status", "--porcelain", "-z", "--untracked-files=all", "--no-renames",
-                                     "--ignore-submodules=dirty"});
-  base::Command command = borrower.git().command(arguments);
-  // For the user's own list of ignored files.
-  for (const char* name : {"HOME", "XDG_CONFIG_HOME"}) {
-    if (const auto value = base::env(name)) command.env[name] = *value;
-  }
-  const std::string listing = require_success(
-      base::run(command), "could not look for uncommitted work in " + shown(source_.top.native()));
+  const std::string listing =
+      require_success(ask_with(settings_, source_, borrower,
+                               {"status", "--porcelain", "-z", "--untracked-files=all", "--no-renames",
+                                "--ignore-submodules=dirty"}),
+                      "could not look for uncommitted work in " + shown(source_.top.native()));
   std::map<std::string, Kind> suspects;
   for (const std::string_view item : nul_terminated(listing)) {
     // A file that left the index is listed again as untracked, unless it is ignored now and must stay behind.

@@ -8,6 +8,11 @@
 
 namespace bulkhead::clone {
 
+// Runs a git command that reads the source's work tree, with copies of its index and ignore rules. Once for
+// each borrower.
+base::Completed ask_about_work_tree(const Location& source, const Borrower& borrower,
+                                    const base::Strings& question);
+
 // How a source's work tree differs from its HEAD commit, ignored files aside.
 class UncommittedWork {
  public:

@@ -20,7 +20,7 @@ WatchedTree::WatchedTree(Repository& repository, const base::Path& dir, const st
       tracked(store.trees.list_with_submodules(commit)),
       conversion(baseline_conversion(store, commit, tracked)),
       disk(dir, owner),
-      watcher(disk.root(), tracked) {}
+      watcher(disk.root(), tracked, store.loans.paths()) {}
 
 bool WatchedTree::disk_has(const std::string& path, const std::optional<Entry>& entry) const {
   const auto info = disk.status(path);

@@ -18,12 +18,9 @@ namespace {
 
 constexpr const char* kIgnoreFile = ".gitignore";
 constexpr std::size_t kItemsWorthAThread = 1000;
-
-std::size_t cores() {
-  constexpr unsigned kMostUseful = 8;
-  static const std::size_t count = std::min(std::thread::hardware_concurrency(), kMostUseful);
-  return count;
-}
+// Following a file costs as much as a few looks at it, so only a large tree that stays in use has a feed.
+constexpr std::size_t kNamesWorthAFeed = 2000;
+constexpr int kLooksBeforeAFeed = 4;
 
 struct stat status_at(int dir, const char* name) {
   struct stat info{};
@@ -106,6 +103,8 @@ struct Watcher::Folder {
   bool ignored = false;
   bool stale = true;
   bool stale_beneath = false;
+  // Set while the feed follows all files here, and has reported none since they matched their stamps.
+  std::optional<std::vector<ChangeFeed::Key>> followed;
 
   base::Fd open(int root) const { return base::open_beneath(root, prefix + ".", O_RDONLY | O_DIRECTORY); }
 
@@ -122,10 +121,11 @@ struct Watcher::Scope {
   bool tool_output = false;
 };
 
-Watcher::Watcher(int root, const Entries& tracked)
+Watcher::Watcher(int root, const Entries& tracked, const std::set<std::string>& lent)
     : root_(root),
       clock_(nameless_file(root)),
       tracked_(tracked),
+      lent_(lent),
       top_(std::make_unique<Folder>()),
       on_tmpfs_(is_tmpfs(root)) {}
 
@@ -164,7 +164,7 @@ base::Strings Watcher::ignored_paths() const {
   return paths;
 }
 
-// Nearly all of a look's time goes here, on one stat for each file.
+// Nearly all of a look's time goes here, on one stat for each file that the feed does not vouch for.
 bool Watcher::mark_stale_folders() {
   std::vector<Folder*> folders{top_.get()};
   load_ = {};
@@ -175,9 +175,12 @@ bool Watcher::mark_stale_folders() {
       if (item.folder) folders.push_back(item.folder.get());
     }
   }
-  const std::size_t threads = std::min<std::size_t>(cores(), 1 + load_.names / kItemsWorthAThread);
-  in_parallel(folders.size(), threads, [&](std::size_t at) {
-    folders[at]->stale = folders[at]->stale || !looks_the_same(*folders[at]);
+  if (load_.names >= kNamesWorthAFeed && looks_++ == kLooksBeforeAFeed - 1)
+    feed_ = ChangeFeed::open(clock_.get());
+  const auto written = feed_ ? feed_->drain() : std::nullopt;
+  in_parallel(folders.size(), threads_for(load_.names, kItemsWorthAThread), [&](std::size_t at) {
+    Folder& folder = *folders[at];
+    folder.stale = folder.stale || !looks_the_same(folder, written);
   });
   for (auto at = folders.rbegin(); *at != top_.get(); ++at) {
     (*at)->parent->stale_beneath |= (*at)->stale || (*at)->stale_beneath;
@@ -188,11 +191,25 @@ bool Watcher::mark_stale_folders() {
 }
 
 // A folder's own stamp covers every name that came, went or became something else.
-bool Watcher::looks_the_same(const Folder& folder) const {
+bool Watcher::looks_the_same(Folder& folder, const std::optional<ChangeFeed::Keys>& written) const {
   const base::Fd dir = folder.open(root_);
   struct stat info{};
   if (!dir || ::fstat(dir.get(), &info) != 0 || Stamp(info) != folder.stamp) return false;
+  const auto was_written = [&](ChangeFeed::Key key) { return written->contains(key); };
+  if (folder.followed && written && std::ranges::none_of(*folder.followed, was_written)) return true;
+
+  const bool is_new_to_feed = feed_ && !folder.followed;
+  if (is_new_to_feed) folder.followed.emplace();
   const auto has_stamp = [&](const char* name, const Stamp& stamp) {
+    if (is_new_to_feed && folder.followed) {
+      const auto key = feed_->follow(dir.get(), name);
+      // A folder's mark would say nothing of the names in it.
+      if (key && !S_ISDIR(stamp.mode)) {
+        folder.followed->push_back(*key);
+      } else {
+        folder.followed.reset();
+      }
+    }
     return ::fstatat(dir.get(), name, &info, AT_SYMLINK_NOFOLLOW) == 0 && Stamp(info) == stamp;
   };
   if (folder.rules_stamp != Stamp() && !has_stamp(kIgnoreFile, folder.rules_stamp)) return false;
@@ -222,6 +239,7 @@ void Watcher::update(Folder& folder, const Scope& outer) {
 void Watcher::relist(Folder& folder, Scope& scope) {
   const base::Fd dir = folder.open(root_);
   if (!dir) base::throw_errno("open " + shown(folder.prefix));
+  folder.followed.reset();
   folder.stamp = Stamp(status_at(dir.get(), ""));
   base::Strings names = list_names(dir.get());
   std::ranges::sort(names);
@@ -300,7 +318,7 @@ void Watcher::examine(int dir, const std::string& path, Item& item, const Scope&
   if (item.state != State::fresh && is_folder != S_ISDIR(item.stamp.mode)) forget(path, item);
   if (item.state != State::fresh && !scope.rules_changed && Stamp(info) == item.stamp) return;
 
-  const bool ignored = is_ignored_in(*scope.folder, path, is_folder);
+  const bool ignored = lent_.contains(path) || is_ignored_in(*scope.folder, path, is_folder);
   const auto is_tracked = [&] { return is_folder ? holds_beneath(tracked_, path) : tracked_.contains(path); };
   if (ignored && !is_tracked()) {
     if (item.state == State::fresh) {

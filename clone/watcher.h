@@ -5,9 +5,11 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "clone/change_feed.h"
 #include "clone/path_pattern.h"
 #include "clone/trees.h"
 
@@ -31,8 +33,8 @@ class Watcher {
   // when an editor merely drops the rule.
   enum class Writer { editor, tool };
 
-  // `root` and `tracked` are loans.
-  Watcher(int root, const Entries& tracked);
+  // All three must outlive it. What is `lent` counts as ignored, whatever the tree's rules say.
+  Watcher(int root, const Entries& tracked, const std::set<std::string>& lent);
   ~Watcher();
 
   // Adds to `into`. Gives the owner back the use of whatever a zone made unreadable.
@@ -55,7 +57,7 @@ class Watcher {
   };
 
   bool mark_stale_folders();
-  bool looks_the_same(const Folder& folder) const;
+  bool looks_the_same(Folder& folder, const std::optional<ChangeFeed::Keys>& written) const;
   void update(Folder& folder, const Scope& outer);
   void relist(Folder& folder, Scope& scope);
   void require_bearable(const Folder& folder, std::size_t names);
@@ -68,10 +70,13 @@ class Watcher {
   int root_;
   base::Fd clock_;  // a nameless file, touched to read the file system's time
   const Entries& tracked_;
+  const std::set<std::string>& lent_;
   std::unique_ptr<Folder> top_;
   bool on_tmpfs_;
   std::map<std::string, std::string> digests_;  // of the tracked files, on tmpfs
   Load load_;
+  int looks_ = 0;
+  std::unique_ptr<ChangeFeed> feed_;
   bool reconsider_ = false;
   // The file system's time at the end of the last look, and the latest change that this one has seen.
   std::int64_t last_look_ = 0;

@@ -1,10 +1,13 @@
 #include "clone/work_tree.h"
 
 #include <algorithm>
+#include <span>
 
 #include "clone/abandoned_tree.h"
 #include "clone/agent_git.h"
+#include "clone/expendable.h"
 #include "clone/limits.h"
+#include "clone/parallel.h"
 #include "clone/recorder.h"
 
 namespace bulkhead::clone {
@@ -12,6 +15,7 @@ namespace {
 
 // What set-up or a check made is hashed up to this size, so that merely touching it does not record it.
 constexpr off_t kFingerprintedBytes = 1 << 20;
+constexpr std::size_t kFilesWorthAThread = 2000;
 
 base::Path created(const base::Path& dir) {
   base::make_private_dirs(dir);
@@ -28,14 +32,24 @@ class WorkTree::State : public WatchedTree {
         std::optional<base::Owner> owner)
       : WatchedTree(repository, created(dir), commit, owner), dir(std::filesystem::absolute(dir)) {
     write_out(tracked);
-    give_the_agent_git();
+    store.loans.put_into(disk, tracked);
+    // The watcher never enters this folder, so it can be filled during the first look.
+    disk.make_folder(".git");
+    in_parallel(2, threads_for(tracked.size(), kFilesWorthAThread),
+                [&](std::size_t job) { job == 0 ? give_the_agent_git() : overlook_own_writes(); });
     store.objects.rest();
-    overlook_own_writes();
   }
 
   Snapshot record(const std::string& message, const std::string& parent) {
     watcher.look(Watcher::Writer::editor, pending);
-    return record_pending(*this, message, parent);
+    Snapshot snapshot = record_pending(*this, message, parent);
+    try {
+      // `git clean -x` takes lent files along.
+      if (store.loans.put_into(disk, tracked)) overlook_own_writes();
+    } catch (const std::system_error& error) {
+      if (!means_disk_is_full(error)) throw;
+    }
+    return snapshot;
   }
 
   base::Strings keep_unrecorded() {
@@ -114,17 +128,28 @@ class WorkTree::State : public WatchedTree {
 
   void write_out(const Entries& entries) {
     std::vector<const Entries::value_type*> files;
-    base::Strings ids;
     for (const auto& item : entries) {
       if (item.second.mode == Mode::submodule) {
         disk.make_folder(item.first);
       } else {
         files.push_back(&item);
-        ids.push_back(item.second.id);
       }
     }
+    // Each thread has a git and a run of folders to itself, so none waits for another.
+    const std::size_t shares = threads_for(files.size(), kFilesWorthAThread);
+    in_parallel(shares, shares, [&](std::size_t share) {
+      const std::size_t first = files.size() * share / shares;
+      const std::size_t end = files.size() * (share + 1) / shares;
+      ObjectStore own(store.dir, store.objects.format());
+      write_files(share == 0 ? store.objects : own, std::span(files).subspan(first, end - first));
+    });
+  }
+
+  void write_files(ObjectStore& objects, std::span<const Entries::value_type*> files) {
+    base::Strings ids;
+    for (const auto* file : files) ids.push_back(file->second.id);
     Disk::Writer writer(disk);
-    store.objects.read_each("blob", ids, [&](std::size_t index, std::optional<Content> blob) {
+    objects.read_each("blob", ids, [&](std::size_t index, std::optional<Content> blob) {
       const auto& [path, entry] = *files[index];
       if (!blob)
         refuse(shown(path) + " is missing from the repository, or larger than " +
@@ -134,15 +159,15 @@ class WorkTree::State : public WatchedTree {
   }
 
   void give_the_agent_git() {
-    const std::string& branch = store.origin.branch;
     const bool has_submodules =
         std::ranges::any_of(tracked, [](const auto& item) { return item.second.mode == Mode::submodule; });
     const Entries outermost = has_submodules ? store.trees.list(commit) : Entries();
-    AgentGit git{store.objects.format(), commit, branch.empty() ? "main" : branch, store.shallow(),
+    AgentGit git{store.objects.format(), commit, KnownRefs::load(store), store.shallow(),
                  has_submodules ? outermost : tracked};
     for (const auto& [path, entry] : git.files) {
       if (entry.regular() && conversion.filter(path) == "lfs") git.filtered.insert(path);
     }
+    git.lent = store.loans.paths();
     write_agent_git(disk, git);
   }
 

@@ -4,10 +4,11 @@
 
 #include <algorithm>
 
-#include "clone/removal.h"
+#include "clone/trash.h"
 #include "policy/path_guard.h"
 #include "runner/engine/stale_products.h"
 #include "runner/engine/turn_folder.h"
+#include "runner/record/store.h"
 
 namespace bulkhead::runner {
 
@@ -25,7 +26,7 @@ void Workspace::discard_tree() {
     std::error_code ignored;
     std::filesystem::rename(dir_->path(), dir_->path().string() + "-open", ignored);
   } else if (dir_) {
-    clone::remove_the_bulk(dir_->path());
+    clone::throw_away(dir_->path(), cache_dir());
   }
   tree_.reset();
   dir_.reset();

@@ -9,8 +9,8 @@
 namespace bulkhead::runner {
 namespace {
 
-base::Json describe_result(const RunDir& run, const RunState& state) {
-  const auto changes = clone::Repository::open(run.repository())->changes(state.base_commit, state.commit);
+base::Json describe_result(clone::Repository& repository, const RunState& state) {
+  const auto changes = repository.changes(state.base_commit, state.commit);
   base::Strings paths;
   base::Strings steering;
   for (const auto& change : changes) {
@@ -31,7 +31,10 @@ base::Json receipt_predicate(const RunDir& run, const RunState& state) {
   // Not from the journal, which has nothing of a key that was revoked after its controller died.
   predicate["credential"] = clipped(credentials::credential_history(run.path / credentials::kKeyHistoryName));
   // `gc` may have taken the commits of a run that is signed again for an acknowledgement.
-  if (exists(run.repository())) predicate["changes"] = describe_result(run, state);
+  if (!exists(run.repository())) return predicate;
+  const auto repository = clone::Repository::open(run.repository());
+  predicate["changes"] = describe_result(*repository, state);
+  if (const base::Strings lent = repository->lent(); !lent.empty()) predicate["lent"] = lent;
   return predicate;
 }
 

@@ -19,6 +19,7 @@
 #include "runner/record/controller.h"
 #include "runner/record/status.h"
 #include "runner/session/halting.h"
+#include "runner/session/lending.h"
 #include "runner/session/preflight.h"
 #include "runner/session/recovery.h"
 #include "runner/session/secrecy.h"
@@ -98,7 +99,7 @@ host::Slot wait_for_turn(Journal& journal) {
   return slot;
 }
 
-void drive(EngineParts parts, const Driver& driver, const SessionHooks& hooks) {
+void drive(EngineParts parts, const base::Path& source, const Driver& driver, const SessionHooks& hooks) {
   const RunDir& run = parts.journal.run();
   parts.journal.log(session_started(parts));
   warn_of_missing_companions(parts.settings, parts.journal);
@@ -118,6 +119,8 @@ void drive(EngineParts parts, const Driver& driver, const SessionHooks& hooks) {
     if (has_open_turn(run))
       throw policy::Halt(policy::HaltReason::workspace_invalid, "the last turn's edits are not recorded yet");
     for (const auto& warning : price_warnings(parts.settings)) parts.journal.log(records::Warning{warning});
+    for (const auto& notice : parts.repository.notices()) parts.journal.log(records::Warning{notice});
+    lend_ignored_files(parts.settings, source, parts.repository, parts.journal);
     slot = wait_for_turn(parts.journal);
     // Started now, so that a key which can't be minted is found before a long baseline.
     uplink.gateway();
@@ -161,6 +164,7 @@ zones::RuntimeOptions runtime_options(const policy::RunSettings& settings, const
   check_hooks(settings.loop);
   check_services(settings);
   zones::RuntimeOptions options{.policy = settings.zones, .hidden = {state_dir()}};
+  options.policy.mounts_ro = divide_mounts(settings, source).shown;
   options.secret_variables = secret_variables(settings.egress, settings.model);
   for (auto& name : secret_variables({}, settings.oversight.judge.model))
     options.secret_variables.push_back(std::move(name));
@@ -185,7 +189,8 @@ zones::RuntimeOptions runtime_options(const policy::RunSettings& settings, const
 RunDir start_run(const NewRun& plan, const Driver& driver, const SessionHooks& hooks) {
   RunDir run = run_dir_for(plan.id);
   refuse_existing(run);
-  const auto runtime = prepare_host(plan.settings, run, plan.source ? plan.source->top : base::Path());
+  const base::Path source = plan.source ? plan.source->top : base::Path();
+  const auto runtime = prepare_host(plan.settings, run, source);
 
   base::make_private_dirs(run.path);
   const RunLock lock(run);
@@ -198,8 +203,7 @@ RunDir start_run(const NewRun& plan, const Driver& driver, const SessionHooks& h
     SigningKey::load_or_create(state_dir());
     repository = clone::Repository::create(run.repository(), plan.source, cache_dir());
     if (plan.prepare) plan.prepare(*repository);
-    freeze_holdout(plan.settings.check.holdout, run, *repository,
-                   plan.source ? plan.source->top : base::Path());
+    freeze_holdout(plan.settings.check.holdout, run, *repository, source);
     base::throw_if_interrupted();
     base::write_file(run.proxy_log(), "");
     store_json(run.settings(), policy::settings_to_json(plan.settings));
@@ -217,7 +221,7 @@ RunDir start_run(const NewRun& plan, const Driver& driver, const SessionHooks& h
          .journal = *journal,
          .runtime = *runtime,
          .subdir = plan.source ? plan.source->subdir : ""},
-        driver, hooks);
+        source, driver, hooks);
   return run;
 }
 
@@ -256,7 +260,7 @@ void resume_run(const Resumption& plan, const Driver& driver, const SessionHooks
          .runtime = *runtime,
          .subdir = before_resuming.subdir,
          .note = plan.note},
-        driver, hooks);
+        before_resuming.source, driver, hooks);
 }
 
 }  // namespace bulkhead::runner

@@ -2,6 +2,7 @@
 
 #include "base/held_folder.h"
 #include "runner/host/admission.h"
+#include "runner/session/lending.h"
 #include "runner/session/secrecy.h"
 #include "runner/session/session.h"
 
@@ -26,12 +27,15 @@ void run_trial(Trial trial, const std::function<void(Engine&)>& work) {
   base::make_private_dirs(trials);
   const base::HeldFolder folder(trials);
   const RunDir run{folder.path()};
-  const auto runtime = prepare_host(settings, run, trial.source ? trial.source->top : base::Path());
+  const base::Path source = trial.source ? trial.source->top : base::Path();
+  const auto runtime = prepare_host(settings, run, source);
   const host::Slot slot = host::take_slot();
   const auto repository = clone::Repository::create(run.repository(), trial.source, cache_dir());
   if (trial.prepare) trial.prepare(*repository);
   Journal journal(run, trial.event);
   mask_secrets(journal, settings);
+  for (const auto& notice : repository->notices()) journal.log(records::Warning{notice});
+  lend_ignored_files(settings, source, *repository, journal);
   Uplink uplink(settings, run);
   Engine engine({.settings = settings,
                  .repository = *repository,

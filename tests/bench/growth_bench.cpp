@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "clone/removal.h"
+#include "clone/trash.h"
 #include "runner/record/journal.h"
 #include "tests/bench/bench.h"
 
@@ -13,7 +14,10 @@ const std::string kChangeOneFile = "echo $BULKHEAD_ITERATION >changed";
 
 class Growth : public Bench {
  protected:
-  ~Growth() override { clone::remove_the_bulk(temp.path()); }
+  ~Growth() override {
+    finish_removal();
+    clone::remove_the_bulk(temp.path());
+  }
 
   // A run whose check stays red.
   Cost red_run(const std::string& id, int iterations, const base::Strings& flags = {}) const {
@@ -44,6 +48,34 @@ class Growth : public Bench {
     return time_text(all.count() / static_cast<double>(starts.size() - 2));
   }
 
+  // A run leaves its trees to a detached program, which must not be timed as part of what comes next.
+  double finish_removal() const {
+    return seconds([&] { clone::empty_trash(state / "cache"); });
+  }
+
+  void compare_with_clone(const std::string& what, int files) const {
+    int runs = 0;
+    std::vector<double> removals;
+    const auto red = [&] {
+      const double taken = red_run(fmt::format("red{}-{}", files, ++runs), 1).seconds;
+      removals.push_back(finish_removal());
+      return taken;
+    };
+    const auto green = [&] {
+      const Cost cost = cost_of({"run", "--json", "--exec", kChangeOneFile, "--check", "test -e changed"});
+      succeeded(cost.outcome);
+      finish_removal();
+      return cost.seconds;
+    };
+    const auto clone = [&] {
+      return seconds([&] { shell("git clone -q --no-local . ../copy; rm -rf ../copy"); });
+    };
+    const Contender peer{"git clone --no-local and rm -rf", clone};
+    compare(what + ", red", 3, {{"bulkhead", red}, peer});
+    figure(what + ", removal after its end", time_text(quantile(removals, 0.5)));
+    compare(what + ", green and confirmed", 3, {{"bulkhead", green}, peer});
+  }
+
   void measure(const std::string& what, const base::Strings& arguments) const {
     const Cost cost = cost_of(arguments);
     EXPECT_EQ(cost.outcome.status, 0) << cost.outcome;
@@ -56,23 +88,22 @@ class Growth : public Bench {
 };
 
 TEST_F(Growth, Repository) {
-  constexpr int kIterations = 6;
+  constexpr int kIterations = 30;
   for (const int files : {10'000, 100'000}) {
     clone::remove_the_bulk(repo);
     generate_repository(files, 1, 2);
     const auto of = [&](std::string_view what) { return fmt::format("{} files, {}", files, what); };
     const std::string id = fmt::format("later{}", files);
     figure(of("a first run of one iteration"), red_run(fmt::format("first{}", files), 1).text());
+    finish_removal();
+    compare_with_clone(of("a later run of one iteration"), files);
     figure(of(fmt::format("a later run of {}", kIterations)), red_run(id, kIterations).text());
     figure(of("one more iteration"), one_more_iteration(id));
+    finish_removal();
     measure(of("diff"), {"diff", id});
     measure(of("promote"), {"promote", id, "--force", "--to", "result"});
     EXPECT_EQ(git({"show", "result:changed"}), fmt::format("{}\n", kIterations));
 
-    const base::Path copy = temp.path() / "copy";
-    figure(of("git clone --no-local"),
-           time_text(seconds([&] { git({"clone", "--quiet", "--no-local", ".", copy}); })));
-    figure(of("removing that clone"), time_text(seconds([&] { clone::remove_large_tree(copy); })));
     figure(of("git add and commit"), time_text(each("echo $n >changed; git add -A; git -c gc.auto=0 -c "
                                                     "user.name=A -c user.email=a@example.test commit -qm x",
                                                     5)));

@@ -1,1 +1,2 @@
 bulkhead_tests(clone)
+add_dependencies(clone_tests bulkhead-remover)

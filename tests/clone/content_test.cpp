@@ -53,12 +53,21 @@ TEST_F(Submodules, ComeFromTheGitDirectoryWhenNotCheckedOut) {
   EXPECT_EQ(in_work("cat vendor/lib/inner/data"), "deep\n");
 }
 
-TEST_F(Submodules, OneWithNoLocalCopyIsRefusedUnlessSwitchedOff) {
+TEST_F(Submodules, OneThatWasNeverFetchedStaysEmptyWithANotice) {
+  start();
+  EXPECT_THAT(repository_->notices(), IsEmpty());
   in_source("git clone -q . ../plain");
   source_ = temp_.path() / "plain";
-  EXPECT_THAT(refusal([&] { start(); }), HasSubstr("submodule 'vendor/lib' has no local copy"));
-  in_source("git config submodule.library.active false");
   start();
+  EXPECT_EQ(in_work("ls -A vendor/lib; git status --porcelain"), "");
+  EXPECT_THAT(repository_->notices(), ElementsAre(HasSubstr("'vendor/lib' was never fetched")));
+}
+
+TEST_F(Submodules, OneWhoseCopyLacksTheCommitIsRefusedUnlessSwitchedOff) {
+  in_source("git update-index --cacheinfo 160000,$(git rev-parse HEAD),vendor/lib; git commit -qm moved");
+  EXPECT_THAT(refusal([&] { start("ignore"); }), HasSubstr("submodule 'vendor/lib' has no local copy"));
+  in_source("git config submodule.library.active false");
+  start("ignore");
   EXPECT_EQ(in_work("ls -A vendor/lib"), "");
 }
 
@@ -109,6 +118,15 @@ TEST_F(Lfs, UncommittedContentIsIncluded) {
 TEST_F(Lfs, MissingContentIsRefusedByName) {
   in_source("rm -r .git/lfs/objects");
   EXPECT_THAT(refusal([&] { start(); }), testing::AllOf(HasSubstr("'big.bin'"), HasSubstr("git lfs pull")));
+}
+
+TEST_F(Lfs, ContentThatWasNeverFetchedStaysAPointerWithANotice) {
+  in_source("git clone -q . ../plain");
+  source_ = temp_.path() / "plain";
+  start();
+  EXPECT_EQ(in_work("cat big.bin"), stored("big.bin"));
+  EXPECT_THAT(edit("touch big.bin"), IsEmpty());
+  EXPECT_THAT(repository_->notices(), ElementsAre(HasSubstr("'big.bin' was never fetched")));
 }
 
 using Conversions = CloneTest;

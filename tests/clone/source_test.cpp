@@ -147,6 +147,7 @@ TEST_F(Sources, APartialCloneGivesItsCommitAndNeverFetches) {
   const std::string before = source_fingerprint();
   start();
   EXPECT_EQ(in_work("git log -p >/dev/null; cat a"), "second\n");
+  EXPECT_THAT(repository_->notices(), ElementsAre(HasSubstr("without the history")));
   EXPECT_THAT(start_refusal("", "HEAD~1"), HasSubstr("partial clone"));
   EXPECT_EQ(source_fingerprint(), before);
 }
@@ -223,10 +224,35 @@ TEST_F(Sources, TheCacheServesDescendantsButNotAmendedCommits) {
   start();
   commit("echo later >a");
   start();
-  EXPECT_EQ(sh(repository_dir_, "ls objects/pack/*.pack | wc -l"), "2\n");
+  EXPECT_EQ(sh(repository_dir_, "ls objects/pack/*.pack | wc -l"), "3\n");
   in_work("git fsck");
   in_source("git reset -q --hard HEAD~2");
   commit("echo clean >secret");
+  start();
+  EXPECT_THAT(all_objects(), Not(HasSubstr("canary")));
+}
+
+TEST_F(Sources, AmendingAndRebasingShareTheEarlierHistory) {
+  commit("head -c 1000000 /dev/urandom >old");
+  commit("rm old");
+  in_source("for n in $(seq 10); do git commit -qm $n --allow-empty; done");
+  for (const char* rewrite : {"true", "git reset -q HEAD~1", "git reset -q HEAD~3"}) {
+    commit(std::string(rewrite) + "; date +%N >a");
+    start();
+    EXPECT_EQ(in_work("git fsck"), "");
+    EXPECT_EQ(sh(cache_, "find . -size +500k -printf '%i\\n' | sort -u | wc -l"), "1\n") << rewrite;
+  }
+}
+
+TEST_F(Sources, AnEntryOfTheCacheHoldsNothingOfABranchThatWasMergedLater) {
+  in_source("git switch -qc side");
+  commit("echo canary >secret");
+  start();
+  in_source("git switch -q main");
+  commit("echo later >a");
+  in_source("git merge -q --no-edit side");
+  start();
+  in_source("git reset -q --hard HEAD~1");
   start();
   EXPECT_THAT(all_objects(), Not(HasSubstr("canary")));
 }
