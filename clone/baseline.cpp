@@ -17,8 +17,8 @@ class Taker {
  public:
   Taker(Store& store, const base::Path& cache) : store_(store), cache_(cache) {}
 
-  // `prefix` is where the repository sits in the whole tree. Returns the commit's files.
-  Entries take(const Location& source, const std::string& commit, const std::string& prefix, int depth) {
+  // `prefix` is where the repository sits in the whole tree.
+  void take(const Location& source, const std::string& commit, const std::string& prefix, int depth) {
     const std::string shallow =
         take_history(source, store_.objects.checked_id(commit), store_.dir / "objects/pack", cache_);
     if (!shallow.empty()) base::write_file_atomically(store_.dir / "shallow", store_.shallow() + shallow);
@@ -32,7 +32,8 @@ class Taker {
                                  "`git log` read; if the build needs that, start from a full clone");
       }
     }
-    Entries files = store_.trees.list(commit);
+    const auto listing = store_.trees.listing(commit);
+    const Entries& files = *listing;
     take_lfs_content(source, files, prefix);
     for (const auto& [path, entry] : files) {
       if (entry.mode != Mode::submodule) continue;
@@ -40,7 +41,6 @@ class Taker {
         refuse("the submodule " + shown(prefix + path) + " is nested too deeply");
       take_submodule(source, submodule_name(files, path), path, entry.id, prefix, depth + 1);
     }
-    return files;
   }
 
  private:
@@ -167,14 +167,14 @@ std::unique_ptr<Store> take_baseline(const base::Path& dir, const std::optional<
   auto store = new_store(dir, location.format);
   store->origin = {source->commit, source->commit, source->branch};
   std::string& base = store->origin.base_commit;
-  Entries files;
   if (base.empty()) {
     base = store->trees.commit_nothing();
   } else {
-    files = Taker(*store, cache).take(location, base, "", 0);
+    Taker(*store, cache).take(location, base, "", 0);
   }
   if (source->include_uncommitted) {
-    const Edits edits = UncommittedWork(location, source->commit).store(store->objects, files, store->lfs);
+    const Edits edits = UncommittedWork(location, source->commit)
+                            .store(store->objects, *store->trees.listing(base), store->lfs);
     if (!edits.empty()) {
       base = store->trees.commit_tree(store->trees.tree_with(base, edits), {base}, "Include uncommitted work",
                                       std::time(nullptr));

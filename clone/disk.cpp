@@ -104,13 +104,18 @@ void Disk::Writer::write(const std::string& path, Mode mode, const Content& cont
   }
   const auto create = [&] {
     const auto bytes = content.held();
-    if (mode == Mode::link)
-      return ::symlinkat(std::string(bytes.value_or("")).c_str(), dir_.get(), place.name.c_str()) == 0;
+    if (mode == Mode::link) {
+      if (::symlinkat(std::string(bytes.value_or("")).c_str(), dir_.get(), place.name.c_str()) != 0)
+        return false;
+      disk_.hand_over(dir_.get(), place.name);
+      return true;
+    }
     const base::Fd file = base::open_beneath(dir_.get(), place.name, O_WRONLY | O_CREAT | O_EXCL,
                                              mode == Mode::executable ? 0755 : 0644);
-    if (file && bytes) base::write_all(file.get(), *bytes);
-    if (file && !bytes) write_with_holes(file.get(), content);
-    return static_cast<bool>(file);
+    if (!file) return false;
+    disk_.hand_over(file.get(), "");
+    bytes ? base::write_all(file.get(), *bytes) : write_with_holes(file.get(), content);
+    return true;
   };
   bool created = create();
   if (!created && errno == EEXIST) {
@@ -118,7 +123,6 @@ void Disk::Writer::write(const std::string& path, Mode mode, const Content& cont
     created = create();
   }
   if (!created) refuse("could not create " + shown(path) + ": " + std::strerror(errno));
-  disk_.hand_over(dir_.get(), place.name);
 }
 
 void Disk::make_folder(const std::string& path) {
@@ -157,8 +161,9 @@ base::Fd Disk::writable_folder(const std::string& path) {
 
 void Disk::hand_over(int dir, const std::string& name) const {
   if (!owner_) return;
-  base::checked("give the work tree to the zone's user",
-                [&] { return ::fchownat(dir, name.c_str(), owner_->uid, owner_->gid, AT_SYMLINK_NOFOLLOW); });
+  base::checked("give the work tree to the zone's user", [&] {
+    return ::fchownat(dir, name.c_str(), owner_->uid, owner_->gid, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH);
+  });
 }
 
 }  // namespace bulkhead::clone

@@ -57,6 +57,7 @@ class Disk {
 
  private:
   base::Fd writable_folder(const std::string& path);
+  // An empty name stands for `dir` itself, which may then be a file.
   void hand_over(int dir, const std::string& name) const;
 
   base::Fd root_;

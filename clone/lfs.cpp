@@ -14,6 +14,13 @@ constexpr std::string_view kLfsOid = "oid sha256:";
 constexpr std::string_view kLfsSize = "size ";
 constexpr const char* kUnfetchedFolder = "lfs/unfetched";
 
+// In a repository that a group shares, the others must be able to add to the folder, whatever our umask is.
+void make_like_parent(const base::Path& folder) {
+  if (exists(folder)) return;
+  make_like_parent(folder.parent_path());
+  if (create_directory(folder)) permissions(folder, status(folder.parent_path()).permissions());
+}
+
 }  // namespace
 
 std::optional<LfsPointer> LfsPointer::parse(const Content& blob) {
@@ -76,7 +83,7 @@ bool LfsStore::does_without(const LfsPointer& pointer) const {
 LfsPointer LfsStore::write(const Content& content) const {
   LfsPointer pointer = LfsPointer::of(content);
   if (!holds(pointer)) {
-    std::filesystem::create_directories(place(pointer).parent_path());
+    make_like_parent(place(pointer).parent_path());
     // Through a draft, so that a crash can't leave part of the content under its name.
     const base::TempDir drafts(place(pointer).parent_path());
     const base::Fd file = base::open_file(drafts.path() / "draft", O_WRONLY | O_CREAT | O_EXCL);

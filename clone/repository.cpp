@@ -57,7 +57,8 @@ std::string Repository::tree_of(const std::string& commit) {
 
 base::Strings Repository::files(const std::string& commit) {
   base::Strings paths;
-  for (const auto& [path, entry] : store_->trees.list(commit)) {
+  const auto listing = store_->trees.listing(commit);
+  for (const auto& [path, entry] : *listing) {
     if (entry.mode != Mode::submodule) paths.push_back(path);
   }
   return paths;
@@ -65,7 +66,8 @@ base::Strings Repository::files(const std::string& commit) {
 
 std::map<std::string, std::string> Repository::links(const std::string& commit) {
   std::map<std::string, std::string> targets;
-  for (const auto& [path, entry] : store_->trees.list(commit)) {
+  const auto listing = store_->trees.listing(commit);
+  for (const auto& [path, entry] : *listing) {
     if (entry.mode == Mode::link) targets[path] = store_->objects.read("blob", entry.id);
   }
   return targets;

@@ -175,8 +175,20 @@ Entries Trees::list(const std::string& commit) {
   return files;
 }
 
+std::shared_ptr<const Entries> Trees::listing(const std::string& commit) {
+  {
+    const std::scoped_lock lock(mutex_);
+    if (listing_ && listed_commit_ == commit) return listing_;
+    listing_.reset();
+  }
+  auto files = std::make_shared<const Entries>(list(commit));
+  const std::scoped_lock lock(mutex_);
+  listed_commit_ = commit;
+  return listing_ = std::move(files);
+}
+
 Entries Trees::list_with_submodules(const std::string& commit) {
-  Entries files = list(commit);
+  Entries files = *listing(commit);
   // What is added sorts after its submodule, so the same pass reaches nested ones.
   for (const auto& [path, entry] : files) {
     if (entry.mode != Mode::submodule || !objects_.header(entry.id)) continue;

@@ -59,6 +59,8 @@ class Trees {
   std::string tree_of(const std::string& commit);
   std::optional<Entry> find(const std::string& commit, std::string_view path);
   Entries list(const std::string& commit);
+  // The same, remembered until another commit's is asked for. A run needs its baseline's several times.
+  std::shared_ptr<const Entries> listing(const std::string& commit);
   // The same with each submodule's own files too, where its commit is here.
   Entries list_with_submodules(const std::string& commit);
   Differences compare(const std::string& from_commit, const std::string& to_commit);
@@ -89,6 +91,8 @@ class Trees {
   std::map<std::string, std::string> commit_trees_;
   std::map<std::string, std::shared_ptr<const Entries>> recent_;
   std::size_t recent_entries_ = 0;
+  std::string listed_commit_;
+  std::shared_ptr<const Entries> listing_;
 };
 
 }  // namespace bulkhead::clone

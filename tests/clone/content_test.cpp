@@ -64,7 +64,7 @@ TEST_F(Submodules, OneThatWasNeverFetchedStaysEmptyWithANotice) {
 }
 
 TEST_F(Submodules, OneWhoseCopyLacksTheCommitIsRefusedUnlessSwitchedOff) {
-  in_source("git update-index --cacheinfo 160000,$(git rev-parse HEAD),vendor/lib; git commit -qm moved");
+  in_source("git update-index --cacheinfo 160000,$(printf %040d 1),vendor/lib; git commit -qm moved");
   EXPECT_THAT(refusal([&] { start("ignore"); }), HasSubstr("submodule 'vendor/lib' has no local copy"));
   in_source("git config submodule.library.active false");
   start("ignore");
@@ -115,13 +115,21 @@ TEST_F(Lfs, UncommittedContentIsIncluded) {
   EXPECT_THAT(stored("big.bin"), testing::StartsWith("version "));
 }
 
+TEST_F(Lfs, PromotedContentStaysOpenToTheGroupThatSharesTheRepository) {
+  in_source("rm -rf .git/lfs/tmp; chmod -R g+w .git/lfs; find .git/lfs -type d -exec chmod g+s {} +");
+  start();
+  edit("seq 2000 >big.bin");
+  repository_->promote(work_->commit(), source_, "result");
+  EXPECT_EQ(in_source("find .git/lfs/objects -type d ! -perm -2070"), "");
+}
+
 TEST_F(Lfs, MissingContentIsRefusedByName) {
   in_source("rm -r .git/lfs/objects");
   EXPECT_THAT(refusal([&] { start(); }), testing::AllOf(HasSubstr("'big.bin'"), HasSubstr("git lfs pull")));
 }
 
 TEST_F(Lfs, ContentThatWasNeverFetchedStaysAPointerWithANotice) {
-  in_source("git clone -q . ../plain");
+  in_source("GIT_LFS_SKIP_SMUDGE=1 git clone -q . ../plain");
   source_ = temp_.path() / "plain";
   start();
   EXPECT_EQ(in_work("cat big.bin"), stored("big.bin"));
