@@ -128,8 +128,9 @@ void drive(EngineParts parts, const base::Path& source, const Driver& driver, co
       throw policy::Halt(policy::HaltReason::workspace_invalid, "the last turn's edits are not recorded yet");
     for (const auto& warning : price_warnings(parts.settings)) parts.journal.log(records::Warning{warning});
     for (const auto& notice : parts.repository.notices()) parts.journal.log(records::Warning{notice});
-    lend_ignored_files(parts.settings, source, parts.repository, parts.journal);
     slot = wait_for_turn(parts.journal);
+    // After any wait, so that the copies are of the files that set-up's cache is about to be keyed by.
+    lend_ignored_files(parts.settings, source, parts.repository, parts.journal);
     // Started now, so that a key which can't be minted is found before a long baseline.
     uplink.gateway();
     return oversee(engine.emplace(parts), driver);
