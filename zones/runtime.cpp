@@ -7,8 +7,10 @@
 #include "zones/container/command_line.h"
 #include "zones/container/container_runtime.h"
 #include "zones/container/names.h"
+#include "zones/given_variables.h"
 #include "zones/native/native_runtime.h"
 #include "zones/runtime_kinds.h"
+#include "zones/view/view.h"
 
 namespace bulkhead::zones {
 namespace {
@@ -35,7 +37,8 @@ base::Strings runtime_names() {
 
 std::unique_ptr<Runtime> make_runtime(const RuntimeOptions& options) {
   check_runtime_choice(options.policy);
-  return find_runtime(options.policy.runtime).make(options);
+  auto runtime = find_runtime(options.policy.runtime).make(options);
+  return keeping_given_variables(std::move(runtime), granted_variables(options));
 }
 
 }  // namespace bulkhead::zones

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "base/files.h"
@@ -26,6 +27,15 @@ inline constexpr std::string_view kAgentHome = "/run/agent";
 struct Mount {
   base::Path host;
   std::string inside;
+};
+
+// Something that $HOME has during a step, unless it has its own under that name.
+struct HomeLink {
+  std::string name;    // relative to $HOME
+  std::string target;  // in the zone
+  bool copy = false;   // the link leads to a writable copy, which vanishes with the step
+
+  auto fields() { return std::tie(name, target, copy); }
 };
 
 // A socket that the runtime binds inside the zone, on every IPv4 address, for someone outside to serve.
@@ -92,6 +102,11 @@ struct Step {
   std::optional<Apart> apart;
   // Called twice for each command that runs apart: before it starts, and when it has ended or been killed.
   std::function<void(const CommandEvent&)> on_command;
+  // Laid over the system's own files and folders. A native zone passes over those that its host lacks.
+  std::vector<Mount> covers;
+  std::vector<HomeLink> home_links;
+  // A second place for `work`, from which `cwd` then counts. See can_show_work_at.
+  std::string work_path;
 };
 
 enum class Ending { exited, timed_out, cancelled, out_of_memory, out_of_pids, out_of_disk, service_failed };
@@ -134,6 +149,10 @@ struct RuntimeOptions {
   bool one_step = false;
   // When given, no toolchain is shown from outside these real paths.
   std::optional<base::Strings> toolchain_folders;
+  // The steps' work_path. The folders of PATH that lie there stay on it.
+  std::string work_path;
+  // Real paths that belong with it, such as its git directory. Shown read-only, but for what is `hidden`.
+  base::Strings around_work;
 };
 
 // Prepares all that a run's zones share. Throws policy::Halt, with the remedy, when the host can't isolate

@@ -132,7 +132,8 @@ AuditLog::Ticket AuditLog::announce(const Record& record) {
 void AuditLog::write(const Record& record, std::optional<Ticket> ticket) {
   if (record.allowed && record.passing_fault) ++step_counts_.upstream_failures;
   if (record.remedy) {
-    ++step_counts_.refusals;
+    // A client that inspection can't serve was on its way to a granted host, and has not strayed.
+    if (!record.remedy->starts_with("--egress-tunnel")) ++step_counts_.refusals;
     count_refusal(as_logged(record.host), record.port, *record.remedy);
   }
   // Refusals cost a zone nothing, so it could otherwise fill the log with them.

@@ -3,11 +3,23 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 
+#include <algorithm>
+#include <cctype>
+
 #include "proxy/server/exchange.h"
 #include "proxy/wire/client_hello.h"
 
 namespace bulkhead::proxy {
 namespace {
+
+bool could_begin_http_1(std::string_view bytes) {
+  const auto in_method = [](unsigned char c) {
+    return std::isalpha(c) != 0 ||
+           std::string_view("-_\r\n").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  return !bytes.starts_with("PRI * HTTP/2") &&
+         std::ranges::all_of(bytes.substr(0, std::min<std::size_t>(bytes.find(' '), 16)), in_method);
+}
 
 class Session {
  public:
@@ -21,7 +33,8 @@ class Session {
   Task<> serve_requests();
   Task<std::optional<RequestHead>> next_request();
   Task<> enter(policy::Endpoint endpoint);
-  Task<> inspect();
+  Task<> inspect(bool could_be_tunnel);
+  void log_unserved(std::string reason);
   Task<> tunnel(const policy::Route& route);
   Task<> confirm_entry();
   Task<ClientHello> read_hello();
@@ -32,6 +45,7 @@ class Session {
   Stream client_;
   Door door_;
   std::optional<policy::Endpoint> entered_;
+  std::optional<std::string> tunnel_flag_;  // for a client that inspection can't serve
 };
 
 policy::Endpoint Session::dialled_endpoint() {
@@ -62,6 +76,16 @@ Task<> Session::serve_requests() {
 
 // Nothing once the connection has ended, or has been refused.
 Task<std::optional<RequestHead>> Session::next_request() {
+  if (tunnel_flag_) {
+    if (client_.input().empty()) co_await client_.read();
+    // Another protocol may never send the blank line that ends a request's head.
+    if (!could_begin_http_1(client_.input())) {
+      Entry entry(step_.run.log, "request");
+      entry.aim_at(*entered_);
+      co_await refuse(client_, entry, entry.deny({"only HTTP/1 can be inspected", *tunnel_flag_}, 400));
+      co_return std::nullopt;
+    }
+  }
   const std::size_t size = co_await read_head(client_);
   if (size > kMaxHeaderBytes) {
     co_await reject(431, "the request's headers are too large");
@@ -94,7 +118,9 @@ Task<> Session::enter(policy::Endpoint endpoint) {
   }
   const auto& route = std::get<policy::Route>(verdict);
   if (route.kind() == policy::Route::Kind::tunnel) co_return co_await tunnel(route);
-  co_await inspect();
+  // Neither the model's host nor set-up, which has no such grant, can have a tunnel.
+  const bool in_setup = &step_.policy == &step_.run.policies.at(policy::Grant::setup);
+  co_await inspect(route.kind() == policy::Route::Kind::inspected && !in_setup);
 }
 
 Task<> Session::confirm_entry() {
@@ -121,7 +147,21 @@ std::optional<policy::Denial> Session::check_hello(const ClientHello& hello, boo
   return policy::Denial{"the TLS server name does not match the connection"};
 }
 
-Task<> Session::inspect() {
+void Session::log_unserved(std::string reason) {
+  step_.run.log.write({.kind = "request",
+                       .host = entered_->host.name(),
+                       .port = entered_->port,
+                       .reason = std::move(reason),
+                       .remedy = tunnel_flag_});
+}
+
+Task<> Session::inspect(bool could_be_tunnel) {
+  if (could_be_tunnel) {
+    const std::string& name = entered_->host.name();
+    const bool ipv6 = name.find(':') != std::string::npos && !name.starts_with('[');
+    tunnel_flag_ =
+        "--egress-tunnel " + (ipv6 ? "[" + name + "]" : name) + ":" + std::to_string(entered_->port);
+  }
   co_await confirm_entry();
   const ClientHello hello = co_await read_hello();
   Record refusal{.kind = "request", .host = entered_->host.name(), .port = entered_->port};
@@ -135,9 +175,12 @@ Task<> Session::inspect() {
       co_await client_.start_tls(step_.run.authority->impersonate(entered_->host));
   } catch (const PeerError& error) {
     // Most often the client pins its server's certificate, or has its own list of authorities.
-    refusal.reason = error.what();
-    co_return step_.run.log.write(refusal);
+    co_return log_unserved(error.what());
   }
+  // On the web's own ports, browsers open connections that they never use.
+  const bool web_port = entered_->port == 80 || entered_->port == 443;
+  if (hello.kind == ClientHello::Kind::not_tls && client_.input().empty() && !web_port)
+    co_return log_unserved("the client sent nothing, as when it waits for the server to speak first");
   co_await serve_requests();
 }
 

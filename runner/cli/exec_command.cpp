@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <csignal>
 
 #include <fmt/format.h>
@@ -6,6 +7,7 @@
 #include "base/json.h"
 #include "policy/halt.h"
 #include "runner/cli/commands.h"
+#include "runner/cli/exec_work.h"
 #include "runner/cli/raw_terminal.h"
 #include "runner/cli/run_flags.h"
 #include "runner/cli/terminal.h"
@@ -15,7 +17,6 @@
 #include "runner/record/codec.h"
 #include "runner/record/store.h"
 #include "zones/runtime.h"
-#include "zones/view/secrets.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -26,6 +27,7 @@ constexpr int kExecFailed = 125;
 struct ExecRequest {
   policy::Zone zone = policy::Zone::exec;
   std::optional<std::string> work;
+  bool copy = false;
   base::Strings argv;
   policy::ZonePolicy zones;
   GatewayOptions gateway;
@@ -53,12 +55,13 @@ ExecRequest parse_exec(Invocation& call) {
       "exec has no network; agent has the proxy (exec)");
   call.option(
       "--work", "DIR", [&](const std::string& text) { request.work = text; },
-      "Show this folder at /work, writable but for its .git");
+      "Show this folder at its own path and at /work, writable but for its .git");
+  call.flag("--copy", request.copy, "Show a copy of that folder instead, and discard it afterwards");
   call.positionals("CMD", request.argv, "The command and its arguments, after --");
   GivenSettings given;
   add_setting_flags(call, given, under({"Zones", "Egress", "Routes", "Model"}));
   call.examples(
-      "  bulkhead exec --work . -- npm test\n"
+      "  bulkhead exec --work . --copy -- npm test\n"
       "  bulkhead exec -- bash\n"
       "  bulkhead exec --zone agent --egress-allow example.com -- curl https://example.com");
   call.parse();
@@ -68,6 +71,8 @@ ExecRequest parse_exec(Invocation& call) {
   request.zones = settings.zones;
   request.gateway = {.egress = settings.egress, .model = settings.model, .budget = settings.budget};
   if (request.argv.empty()) throw policy::UsageError("name a command: bulkhead exec [OPTIONS] -- CMD...");
+  if (request.copy && !request.work)
+    throw policy::UsageError("--copy needs the folder to copy: add `--work .`");
   if (request.zone == policy::Zone::exec && grants_network(request.gateway)) {
     throw policy::UsageError(
         "the exec zone has no network; add `--zone agent` to use the egress and model flags");
@@ -75,38 +80,8 @@ ExecRequest parse_exec(Invocation& call) {
   return request;
 }
 
-base::Path borrowed_folder(const std::string& given) {
-  const auto real = zones::real_path(given);
-  if (!real || !std::filesystem::is_directory(*real)) {
-    throw policy::UsageError("--work " + base::shell_quote(given) + ": there is no such folder");
-  }
-  zones::require_no_secrets(zones::Secrets(), *real, "--work", zones::Secrets::Place::project);
-  return *real;
-}
-
-// Writing to such a file clears its bit, but changing it through a mapping does not.
-base::Strings setuid_files_in(const base::Path& folder) {
-  using std::filesystem::perms;
-  base::Strings found;
-  for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
-    std::error_code vanished;
-    const auto status = entry.symlink_status(vanished);
-    if (is_regular_file(status) &&
-        (status.permissions() & (perms::set_uid | perms::set_gid)) != perms::none) {
-      found.push_back(entry.path().lexically_relative(folder));
-    }
-  }
-  return found;
-}
-
 zones::Step exec_step(const ExecRequest& request, bool json) {
   zones::Step step{.zone = request.zone, .argv = request.argv, .cancel_fd = base::interrupt_fd()};
-  if (request.work) {
-    step.work = borrowed_folder(*request.work);
-    step.borrowed_work = true;
-    if (::geteuid() == 0) step.read_only = setuid_files_in(step.work);
-    step.read_only.emplace_back(".git");
-  }
   if (::isatty(STDIN_FILENO) == 0 || RawTerminal::in_foreground()) step.input_fd = STDIN_FILENO;
   // Under --json, standard output belongs to the result.
   step.output = [json](zones::Stream stream, std::string_view bytes) {
@@ -116,12 +91,15 @@ zones::Step exec_step(const ExecRequest& request, bool json) {
   return step;
 }
 
-zones::StepResult run_attached(zones::Runtime& runtime, zones::Step step, bool json) {
+zones::StepResult run_attached(zones::Runtime& runtime, zones::Step step, const base::Strings& given,
+                               bool json) {
   // A pty merges the two output streams, so it is used only when both lead to the terminal anyway.
   std::optional<RawTerminal> terminal;
   if (!json && RawTerminal::in_foreground() && ::isatty(STDOUT_FILENO) != 0 && ::isatty(STDERR_FILENO) != 0) {
     step.terminal = terminal.emplace().for_step();
-    step.env.emplace("TERM", base::env("TERM").value_or("dumb"));
+    const auto sets_term = [](const std::string& setting) { return setting.starts_with("TERM="); };
+    const auto type = base::env("TERM");
+    if (type && std::ranges::none_of(given, sets_term)) step.env.emplace("TERM", *type);
   }
   return runtime.run(step);
 }
@@ -140,14 +118,15 @@ void report_traffic(Invocation& call, const Traffic& traffic) {
 
 // The proxy keeps its log in a temporary folder, which goes with it.
 zones::StepResult run_behind_proxy(Invocation& call, zones::Runtime& runtime, zones::Step step,
-                                   const GatewayOptions& options) {
+                                   const ExecRequest& request) {
+  const GatewayOptions& options = request.gateway;
   Gateway gateway(options, host::gateway_terms(options.model));
   base::AnyReadable cancel;
   cancel.add(base::interrupt_fd());
   cancel.add(gateway.stopped_fd());
   step.cancel_fd = cancel.get();
   gateway.connect(step, Grant::agent, 1);
-  zones::StepResult result = run_attached(runtime, std::move(step), call.json());
+  zones::StepResult result = run_attached(runtime, std::move(step), request.zones.env, call.json());
   gateway.disconnect();
   const base::Json closing = gateway.close();
   report_traffic(call, gateway.traffic());
@@ -167,12 +146,16 @@ int exec_in_zone(Invocation& call, const ExecRequest& request) {
       .one_step = true};
   // Without a home there may be no state folder, and `exec` needs none.
   if (base::env("HOME")) options.hidden.push_back(state_dir());
-  if (request.work) options.hidden.push_back(step.work);
+  std::optional<LentFolder> work;
+  if (request.work) work.emplace(*request.work).place(options, step);
   check_gateway_options(request.gateway);
-  const auto [slot, runtime] = host::admit_command(options, request.gateway, step.work);
-  const zones::StepResult result = request.zone == policy::Zone::agent
-                                       ? run_behind_proxy(call, *runtime, std::move(step), request.gateway)
-                                       : run_attached(*runtime, std::move(step), call.json());
+  const auto [slot, runtime] = host::admit_command(options, request.gateway, work ? work->path() : "");
+  if (work && request.copy) work->lend_copy(step);
+  if (work && !request.copy) work->lend(step);
+  const zones::StepResult result =
+      request.zone == policy::Zone::agent
+          ? run_behind_proxy(call, *runtime, std::move(step), request)
+          : run_attached(*runtime, std::move(step), request.zones.env, call.json());
 
   base::throw_if_interrupted();
   call.result()["exit_status"] = result.status;

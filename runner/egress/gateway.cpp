@@ -21,6 +21,7 @@
 #include "runner/egress/tool_call_listener.h"
 #include "runner/egress/trust.h"
 #include "runner/record/store.h"
+#include "zones/view/entry.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -108,7 +109,9 @@ base::Strings own_addresses() {
 void point_at_proxy(base::Environment& env, std::uint16_t port) {
   const std::string url = "http://127.0.0.1:" + std::to_string(port);
   for (const char* name : {"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"}) env[name] = url;
-  for (const char* name : {"NO_PROXY", "no_proxy"}) env[name] = "localhost,127.0.0.1,::1";
+  // Not every client reads a range, so the usual addresses in it are spelt out.
+  for (const char* name : {"NO_PROXY", "no_proxy"})
+    env[name] = "localhost,127.0.0.1,::1,0.0.0.0,127.0.0.2,127.0.0.0/8," + std::string(zones::kZoneName);
 }
 
 }  // namespace

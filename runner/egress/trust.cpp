@@ -2,11 +2,17 @@
 
 #include <algorithm>
 #include <array>
+#include <memory>
 #include <system_error>
 
+#include <fmt/format.h>
+#include <openssl/x509.h>
+
 #include "base/crypto.h"
+#include "base/libcrypto.h"
 #include "policy/halt.h"
 #include "proxy/wire/byte_reader.h"
+#include "runner/egress/nss_store.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -16,6 +22,15 @@ constexpr std::string_view kPemEnd = "-----END CERTIFICATE-----";
 
 constexpr std::array kSystemBundles{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
                                     "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"};
+constexpr std::string_view kSystemFolder = "/etc/ssl/certs";
+constexpr std::size_t kHashDigits = 8;
+// Where systems other than Debian keep what that folder has: our file, and its place.
+constexpr auto kOtherSystemFiles = std::to_array<std::pair<const char*, const char*>>(
+    {{"bundle.pem", "/etc/pki/tls/certs/ca-bundle.crt"},
+     {"bundle.pem", "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem"},
+     {"bundle.pem", "/etc/ssl/ca-bundle.pem"},
+     {"bundle.pem", "/etc/ssl/cert.pem"},
+     {"bundle.jks", "/etc/pki/java/cacerts"}});
 
 // Each of these replaces a program's list of authorities.
 constexpr std::array kBundleVariables{
@@ -52,6 +67,68 @@ std::string to_pem(std::string_view digits) {
   return pem.append(kPemEnd).append("\n");
 }
 
+// What is shown to zones passes through here, since such a file can hold a private key too.
+std::string only_certificates(std::string_view text) {
+  std::string pem;
+  for (const std::string& digits : certificates_in(text)) pem += to_pem(digits);
+  return pem;
+}
+
+base::Strings der_of(std::string_view pem) {
+  base::Strings certificates;
+  for (const std::string& digits : certificates_in(pem)) {
+    if (auto der = base::from_base64(digits)) certificates.push_back(std::move(*der));
+  }
+  return certificates;
+}
+
+void publish(const base::Path& file, const std::string& content) {
+  base::write_file(file, content);
+  // A zone may run as another user, whatever the umask is.
+  std::filesystem::permissions(file, std::filesystem::perms(0644));
+}
+
+void publish_folder(const base::Path& folder) {
+  std::filesystem::create_directory(folder);
+  std::filesystem::permissions(folder, std::filesystem::perms(0755));
+}
+
+// OpenSSL finds an authority in a folder by the hash of its subject, followed by the first free number.
+void add_by_hash(const base::Path& folder, const std::string& der) {
+  const auto* bytes = reinterpret_cast<const unsigned char*>(der.data());
+  const std::unique_ptr<X509, void (*)(X509*)> certificate(
+      LIBCRYPTO(d2i_X509)(nullptr, &bytes, static_cast<long>(der.size())), LIBCRYPTO(X509_free));
+  if (!certificate) return;
+  const unsigned long hash = LIBCRYPTO(X509_subject_name_hash)(certificate.get());
+  const auto name = [&](int number) { return folder / fmt::format("{:08x}.{}", hash, number); };
+  int number = 0;
+  while (exists(symlink_status(name(number)))) ++number;
+  publish(name(number), to_pem(base::to_base64(der)));
+}
+
+// A stand-in for the system's folder. Its hashed names lead where the host's do.
+void publish_system_folder(const base::Path& folder, const std::string& added) {
+  namespace fs = std::filesystem;
+  publish_folder(folder);
+  publish_folder(folder / "java");
+  for (const char* name : {"ca-certificates.crt", "ca-bundle.crt"})
+    fs::create_hard_link(folder / "../bundle.pem", folder / name);
+  fs::create_hard_link(folder / "../bundle.jks", folder / "java/cacerts");
+  std::error_code unreadable;
+  const base::Path own = fs::canonical(kSystemFolder, unreadable);
+  for (const auto& entry : fs::directory_iterator(own, unreadable)) {
+    const base::Path name = entry.path().filename();
+    const base::Path real = name.native().find('.') == kHashDigits ? fs::canonical(entry, unreadable) : "";
+    if (real.empty() || !is_regular_file(real, unreadable)) continue;
+    if (real.parent_path() != own) {
+      fs::create_symlink(real, folder / name);
+    } else if (::access(real.c_str(), R_OK) == 0) {
+      publish(folder / name, only_certificates(base::read_file(real)));
+    }
+  }
+  for (const std::string& der : der_of(added)) add_by_hash(folder, der);
+}
+
 // The JVM reads no PEM. Its JKS format ends in a digest keyed by a password, here the customary one.
 std::string java_key_store(const std::string& pem) {
   constexpr std::uint32_t kMagic = 0xfeedfeed;
@@ -62,10 +139,7 @@ std::string java_key_store(const std::string& pem) {
     proxy::append_big_endian(store, bytes.size(), width);
     store += bytes;
   };
-  base::Strings certificates;
-  for (const std::string& digits : certificates_in(pem)) {
-    if (auto der = base::from_base64(digits)) certificates.push_back(std::move(*der));
-  }
+  const base::Strings certificates = der_of(pem);
   proxy::append_big_endian(store, kMagic, 4);
   proxy::append_big_endian(store, kVersion, 4);
   proxy::append_big_endian(store, certificates.size(), 4);
@@ -113,32 +187,24 @@ std::string read_system_authorities() {
   base::Strings candidates(kSystemBundles.begin(), kSystemBundles.end());
   if (const auto chosen = base::env("SSL_CERT_FILE")) candidates.insert(candidates.begin(), *chosen);
   for (const std::string& file : candidates) {
-    const auto text = base::read_file_if_present(file);
-    if (!text) continue;
-    // The result is shown to zones, and such a file can hold a private key too.
-    std::string pem;
-    for (const std::string& digits : certificates_in(*text)) pem += to_pem(digits);
-    return pem;
+    if (const auto text = base::read_file_if_present(file)) return only_certificates(*text);
   }
   return {};
 }
 
 TrustFolder::TrustFolder(base::Path folder, const std::string& system, const std::string& added)
     : folder_(std::move(folder)) {
-  namespace fs = std::filesystem;
   base::remove_tree(folder_);
-  fs::create_directory(folder_);
-  // A zone may run as another user, whatever the umask is.
-  fs::permissions(folder_, fs::perms(0755));
-  const auto publish = [&](const char* name, const std::string& content) {
-    base::write_file(folder_ / name, content);
-    fs::permissions(folder_ / name, fs::perms(0644));
-  };
+  publish_folder(folder_);
   const std::string bundle = added + system;
-  publish("added.pem", added);
-  publish("bundle.pem", bundle);
-  publish("bundle.jks", java_key_store(bundle));
-  publish("wgetrc", "ca_certificate = " + trust_path("bundle.pem") + "\n");
+  publish(folder_ / "added.pem", added);
+  publish(folder_ / "bundle.pem", bundle);
+  publish(folder_ / "bundle.jks", java_key_store(bundle));
+  publish(folder_ / "wgetrc", "ca_certificate = " + trust_path("bundle.pem") + "\n");
+  publish_system_folder(folder_ / "certs", added);
+  publish_folder(folder_ / "nssdb");
+  if (write_nss_store(folder_ / "nssdb/cert9.db", der_of(added)))
+    std::filesystem::permissions(folder_ / "nssdb/cert9.db", std::filesystem::perms(0644));
 }
 
 TrustFolder::~TrustFolder() {
@@ -148,6 +214,10 @@ TrustFolder::~TrustFolder() {
 
 void TrustFolder::show_to(zones::Step& step) const {
   step.mounts.push_back({folder_, trust_path()});
+  step.covers.push_back({folder_ / "certs", std::string(kSystemFolder)});
+  for (const auto& [name, place] : kOtherSystemFiles) step.covers.push_back({folder_ / name, place});
+  // NSS opens its store for writing.
+  step.home_links.push_back({".pki/nssdb", trust_path("nssdb"), true});
   for (const char* name : kBundleVariables) step.env[name] = trust_path("bundle.pem");
   for (const char* name : kAdditionVariables) step.env[name] = trust_path("added.pem");
   step.env["SYSTEM_WGETRC"] = trust_path("wgetrc");

@@ -140,6 +140,8 @@ zones::RuntimeOptions bounded(zones::RuntimeOptions options) {
   if (host->mounts) {
     base::Strings& folders = options.toolchain_folders.emplace(host->mounts->toolchains);
     folders.insert(folders.end(), host->mounts->read_only.begin(), host->mounts->read_only.end());
+    std::erase_if(options.around_work,
+                  [&](const std::string& path) { return !zones::within_any(path, host->mounts->work); });
   }
   require_agents_shown(options);
   return options;

@@ -78,6 +78,7 @@ class CommandLine {
     }
     for (const char* folder : {"/var/tmp", "/run", "/dev/shm"}) add_scratch(folder);
     for (const auto& mount : step_.mounts) bind(mount.host, mount.inside);
+    for (const auto& cover : step_.covers) bind(cover.host, cover.inside);
     for (const auto& path : settings_.granted) add_granted(path);
     add({"--workdir", "/", "--entrypoint", std::string(kContainerInit), "--", image});
     return std::move(launch_);
@@ -161,7 +162,12 @@ class CommandLine {
   void add_work() {
     if (step_.work.empty()) return add_scratch(kWorkDir);
     const std::string work = real_path(step_.work).value_or(step_.work);
-    bind(work, kWorkDir, Access::write);
+    show_work(work, kWorkDir);
+    if (!step_.work_path.empty()) show_work(work, step_.work_path);
+  }
+
+  void show_work(const std::string& work, std::string_view place) {
+    bind(work, place, Access::write);
     std::set<std::string> kept;
     std::size_t bytes = 0;
     for (const auto& path : step_.read_only) {
@@ -169,9 +175,9 @@ class CommandLine {
       // Engines store paths as JSON, which would turn other bytes into another name.
       if (base::printable(path) != path || real_path(host) != host) continue;
       bytes += host.size() + 1;
-      if (bytes > kReadOnlyPathBytes) return;
+      if (bytes > kReadOnlyPathBytes / (step_.work_path.empty() ? 1 : 2)) return;
       if (launch_.plan.bridged && kept.size() == kMostBridgedPaths) return;
-      if (kept.insert(path).second) bind(host, fmt::format("{}/{}", kWorkDir, path));
+      if (kept.insert(path).second) bind(host, fmt::format("{}/{}", place, path));
     }
   }
 

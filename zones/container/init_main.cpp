@@ -80,7 +80,8 @@ void serve_container() {
 
   auto request = controller.receive(kPlanLimit);
   if (!request) return;
-  const auto step = decode<StepPlan>(request->bytes);
+  auto step = decode<StepPlan>(request->bytes);
+  tell_of_limits(step, plan.limits);
   confine_init(zone_ruleset(step), plan.limits, step.borrowed_work);
   if (plan.bridged) return serve_step_over_bridge(controller, step, plan.memory_bytes, call_controller);
   serve_step(controller, step, std::move(request->fds));

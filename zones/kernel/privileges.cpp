@@ -47,6 +47,25 @@ std::optional<std::uint32_t> spare_id(const base::Path& map) {
 
 }  // namespace
 
+std::string id_map_lending(const base::Path& own_map, std::uint32_t owner, std::uint32_t stand_in) {
+  std::string map = std::to_string(owner) + " " + std::to_string(stand_in) + " 1\n";
+  const auto keep = [&](std::uint64_t first, std::uint64_t end) {
+    if (first < end)
+      map += std::to_string(first) + " " + std::to_string(first) + " " + std::to_string(end - first) + "\n";
+  };
+  for (const IdRange& range : id_ranges(own_map)) {
+    std::uint64_t first = range.first;
+    const std::uint64_t end = first + range.count;
+    for (const std::uint64_t taken : {std::min(owner, stand_in), std::max(owner, stand_in)}) {
+      if (taken < first || taken >= end) continue;
+      keep(first, taken);
+      first = taken + 1;
+    }
+    keep(first, end);
+  }
+  return map;
+}
+
 std::optional<base::Owner> stand_in_for_root() {
   if (::geteuid() != 0) return std::nullopt;
   const auto uid = spare_id("/proc/self/uid_map");

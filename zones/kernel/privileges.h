@@ -22,4 +22,8 @@ void become(base::Owner user);
 void drop_capabilities();
 void load_filter(filters::Filter filter);
 
+// The id map of a mount on which `stand_in` takes the place of `owner`. Every other id of `own_map` stays as
+// it is, since the kernel lets nobody write to, rename or remove a file whose owner or group has no mapping.
+std::string id_map_lending(const base::Path& own_map, std::uint32_t owner, std::uint32_t stand_in);
+
 }  // namespace bulkhead::zones

@@ -41,21 +41,26 @@ std::optional<std::string> group_in(std::string_view membership, std::string_vie
   return std::nullopt;
 }
 
+std::string own_membership() {
+  return base::read_file_if_present("/proc/self/cgroup").value_or("");
+}
+
+std::optional<Path> v1_group(std::string_view membership, std::string_view controller) {
+  const auto group = group_in(membership, controller);
+  if (!group) return std::nullopt;
+  const Path mount = Path(kCgroupMount) / controller;
+  if (::access((mount / *group).c_str(), F_OK) == 0) return mount / *group;
+  // A container has its own group mounted in place of the whole hierarchy.
+  const std::string members = base::read_file_if_present(mount / "cgroup.procs").value_or("");
+  return lists(members, '\n', std::to_string(::getpid())) ? std::optional(mount) : std::nullopt;
+}
+
 CgroupParents v1_parents() {
   CgroupParents parents;
-  const std::string membership = base::read_file_if_present("/proc/self/cgroup").value_or("");
+  const std::string membership = own_membership();
   for (const auto controller : kControllers) {
-    const auto group = group_in(membership, controller);
-    if (!group) continue;
-    const Path mount = Path(kCgroupMount) / controller;
-    Path folder = mount / *group;
-    // A container has its own group mounted in place of the whole hierarchy.
-    if (::access(folder.c_str(), F_OK) != 0 &&
-        lists(base::read_file_if_present(mount / "cgroup.procs").value_or(""), '\n',
-              std::to_string(::getpid()))) {
-      folder = mount;
-    }
-    if (may_write(folder)) parents.by_controller.emplace(controller, folder);
+    const auto folder = v1_group(membership, controller);
+    if (folder && may_write(*folder)) parents.by_controller.emplace(controller, *folder);
   }
   return parents;
 }
@@ -145,6 +150,10 @@ CgroupParents v2_parents(pid_t launcher) {
 }
 
 }  // namespace
+
+std::optional<Path> own_v1_group(std::string_view controller) {
+  return v1_group(own_membership(), controller);
+}
 
 CgroupParents find_cgroup_parents(pid_t launcher) {
   struct statfs info{};

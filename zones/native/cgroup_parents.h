@@ -19,4 +19,7 @@ struct CgroupParents {
 // can't give its children limits.
 CgroupParents find_cgroup_parents(pid_t launcher);
 
+// This process's own group in the cgroup v1 hierarchy that has the controller, if that is mounted.
+std::optional<base::Path> own_v1_group(std::string_view controller);
+
 }  // namespace bulkhead::zones

@@ -1,6 +1,7 @@
 #include "zones/native/limits.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/stat.h>
 #include <sys/sysinfo.h>
 
@@ -108,18 +109,21 @@ void ZoneLimits::configure(const std::string& controller, const base::Path& grou
 void ZoneLimits::fall_back(std::uint64_t inits) {
   ProcessLimits& limits = request_.limits;
   limits.file_bytes = disk_bytes_;
-  // RLIMIT_DATA is set only under --memory: it counts reserved memory too, and sanitizers reserve terabytes.
-  if (!has_cgroup("memory")) limits.data_bytes = wanted_.memory_bytes.value_or(0);
+  // No rlimit will do for memory: each counts what is only reserved, and sanitizers reserve terabytes.
+  if (!has_cgroup("memory")) limits.memory_bytes = wanted_.memory_bytes.value_or(0);
   // RLIMIT_NPROC counts all of the zones' user namespace. The one extra is the launcher, which may be in it.
   if (!has_cgroup("pids")) limits.processes = pids_ + inits + 1;
-  if (has_cgroup("cpu") || !wanted_.cpus) return;
-  if (*wanted_.cpus < 1) {
+  if (!wanted_.cpus) return;
+  limits.cores_by_quota = has_cgroup("cpu");
+  if (!limits.cores_by_quota && *wanted_.cpus < 1) {
     throw policy::Halt(
         policy::HaltReason::isolation_unsatisfiable,
         fmt::format("--cpus {} takes a cgroup with the cpu controller: ask for whole cores, or, {}",
                     *wanted_.cpus, kDelegationRemedy));
   }
-  limits.cores = static_cast<std::uint64_t>(*wanted_.cpus);
+  limits.cores = static_cast<std::uint64_t>(limits.cores_by_quota ? std::ceil(*wanted_.cpus) : *wanted_.cpus);
+  // From the current one onwards, so that runs side by side don't all take the same ones.
+  limits.first_core = std::max(::sched_getcpu(), 0);
 }
 
 std::vector<int> ZoneLimits::cgroup_fds() const {
@@ -144,8 +148,7 @@ std::vector<Layer> ZoneLimits::layers() const {
                    : "a fair share";
   const bool cpu = has_cgroup("cpu") || wanted_.cpus;
   return {{"memory limit", true,
-           fmt::format("{}, by {}", policy::format_size(memory_bytes_),
-                       how("memory", wanted_.memory_bytes ? "rlimit and sampling" : "sampling")),
+           fmt::format("{}, by {}", policy::format_size(memory_bytes_), how("memory", "sampling")),
            has_cgroup("memory")},
           {"process limit", true, fmt::format("{}, by {}", pids_, how("pids", "rlimit")), has_cgroup("pids")},
           {"cpu limit", cpu,

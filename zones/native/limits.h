@@ -35,6 +35,8 @@ class ZoneLimits {
   // From here events() reads that cgroup, through the container's /sys/fs/cgroup.
   void watch_container(int cgroups);
 
+  const policy::Limits& wanted() const { return wanted_; }
+  const std::map<std::string, base::Path>& groups() const { return groups_; }
   std::uint64_t memory_bytes() const { return memory_bytes_; }
   std::uint64_t pids() const { return pids_; }
   std::uint64_t disk_bytes() const { return disk_bytes_; }

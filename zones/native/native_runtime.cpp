@@ -13,6 +13,7 @@
 #include "zones/kernel/landlock.h"
 #include "zones/kernel/privileges.h"
 #include "zones/native/step_plan.h"
+#include "zones/native/visible_limits.h"
 #include "zones/native/zone.h"
 #include "zones/view/view.h"
 
@@ -44,7 +45,7 @@ class LauncherProcess {
     remove_cgroups(cgroups_);
   }
 
-  void prepare(const RootPlan& plan) {
+  void begin(const IdentityPlan& plan) {
     cgroups_ = plan.cgroups;
     channel_.send(encode(plan));
   }
@@ -80,15 +81,19 @@ class NativeRuntime final : public Runtime {
           "zones would be root on the host, as this user namespace maps no other user; run bulkhead "
           "as an ordinary user, or outside the namespace");
     }
-    launcher_.channel().send(encode(IdentityPlan{stand_in_}));
-    View view = plan_view(options);
+    launcher_.begin({stand_in_, limits_.cgroup_folders()});
+    View view = plan_view(options, [&](const auto& entries) { launcher_.channel().send(encode(entries)); });
     variables_ = std::move(view.variables);
-    launcher_.prepare({.entries = std::move(view.entries),
-                       .cgroups = limits_.cgroup_folders(),
-                       .scratch_bytes = limits_.scratch_bytes(),
-                       .one_step = one_step_});
     // The process limit leaves room for three inits: the last step's, this one's and the next one's.
-    limits_.enforce(one_step_ ? 1 : 3);
+    const std::uint64_t inits = one_step_ ? 1 : 3;
+    // Unless the root shows the cgroups, they are made while the launcher finishes it.
+    const bool shown = has_visible_limits(limits_);
+    if (shown) {
+      limits_.enforce(inits);
+      std::ranges::move(visible_limits(limits_), std::back_inserter(view.entries));
+    }
+    launcher_.channel().send(encode(RootPlan{std::move(view.entries), limits_.scratch_bytes(), one_step_}));
+    if (!shown) limits_.enforce(inits);
     spare_ = take_zone();
   }
 

@@ -16,7 +16,7 @@
 
 // What the controller, the launcher and a zone's init say to each other.
 //
-//   controller -> launcher   IdentityPlan, then RootPlan, once each
+//   controller -> launcher   IdentityPlan, the system's entries, then RootPlan with the others, once each
 //   controller -> launcher   ZoneRequest, for each zone: its channel, then the cgroup descriptors
 //   init -> controller       Report::ready: its pidfd, its /proc and its scratch file system
 //   controller -> init       StepPlan: the three streams, unless it has a terminal
@@ -41,24 +41,28 @@ inline constexpr std::size_t kReportLimit = 64 << 10;
 
 // The limits that no cgroup enforces. Zero is none.
 struct ProcessLimits {
-  std::uint64_t data_bytes = 0;
   std::uint64_t file_bytes = 0;
   std::uint64_t processes = 0;
   std::uint64_t cores = 0;
+  int first_core = 0;
+  bool cores_by_quota = false;     // so the affinity only tells programs how many they have
+  std::uint64_t memory_bytes = 0;  // kept by sampling, so programs have to be told of it
 };
 
 // Sent ahead, so that the launcher is at work while the controller plans the root.
 struct IdentityPlan {
   std::optional<base::Owner> stand_in;  // when started by root
+  base::Strings cgroups;                // for the launcher to remove at its end
+
+  auto fields() { return std::tie(stand_in, cgroups); }
 };
 
 struct RootPlan {
   std::vector<Entry> entries;
-  base::Strings cgroups;  // for the launcher to remove at its end
   std::uint64_t scratch_bytes = 0;
   bool one_step = false;
 
-  auto fields() { return std::tie(entries, cgroups, scratch_bytes, one_step); }
+  auto fields() { return std::tie(entries, scratch_bytes, one_step); }
 };
 
 struct ZoneRequest {
@@ -95,11 +99,15 @@ struct StepPlan {
   base::Strings shared;    // folders of the commands' zone that its init passes to the agent's
   base::Strings offered;   // the programs of the commands' zone
   base::Strings withheld;  // values that no command may be given
+  std::vector<SupportMount> covers;
+  std::vector<HomeLink> home_links;
+  std::string work_path;
 
   bool hands_over() const { return egress || terminal || role != Role::alone; }
   auto fields() {
     return std::tie(argv, env, cwd, work, borrowed_work, home, keep_home, read_only, mounts, egress, ports,
-                    terminal, services, services_optional, timeout, role, shared, offered, withheld);
+                    terminal, services, services_optional, timeout, role, shared, offered, withheld, covers,
+                    home_links, work_path);
   }
 };
 

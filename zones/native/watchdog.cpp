@@ -14,6 +14,8 @@ namespace bulkhead::zones {
 namespace {
 
 constexpr policy::Duration kShortestInterval(50);
+// Nothing else stops a process that fills memory, which takes far less time than filling a disk.
+constexpr policy::Duration kShortestMemoryInterval(5);
 // Faster than most hosts can fill memory or a disk. The next check is due when the headroom could be gone
 // at this rate, so an idle zone far from its limits costs nothing.
 constexpr std::uint64_t kFastestBytesPerMs = 4 << 20;
@@ -41,7 +43,8 @@ Watchdog::Watchdog(const ZoneLimits& limits, std::vector<DiskMeter*> disks)
     : limits_(limits),
       disks_(std::move(disks)),
       events_before_(limits.events()),
-      next_check_(Clock::now() + kShortestInterval) {}
+      next_check_(Clock::now() + (limits.request().limits.memory_bytes == 0 ? kShortestInterval
+                                                                            : kShortestMemoryInterval)) {}
 
 void Watchdog::watch(int proc, const std::vector<int>& scratch) {
   procs_.push_back(proc);
@@ -85,10 +88,14 @@ std::optional<Ending> Watchdog::check() {
   if (started < next_check_) return std::nullopt;
   const std::uint64_t disk = disk_headroom();
   const std::uint64_t memory = memory_headroom();
-  const policy::Duration safe(std::min({disk, memory, limits_.disk_bytes()}) / kFastestBytesPerMs);
+  const auto time_to_fill = [&](std::uint64_t bytes, policy::Duration least) {
+    return std::max(policy::Duration(std::min(bytes, limits_.disk_bytes()) / kFastestBytesPerMs), least);
+  };
+  const auto safe =
+      std::min(time_to_fill(disk, kShortestInterval), time_to_fill(memory, kShortestMemoryInterval));
   // Close to a limit, measuring takes at most a fifth of the time.
   const auto now = Clock::now();
-  next_check_ = now + std::max<Clock::duration>({safe, kShortestInterval, (now - started) * 4});
+  next_check_ = now + std::max<Clock::duration>(safe, (now - started) * 4);
   if (disk == 0) return Ending::out_of_disk;
   if (memory == 0) return Ending::out_of_memory;
   return std::nullopt;

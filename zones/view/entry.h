@@ -36,6 +36,9 @@ struct Entry {
     link,       // a symbolic link to `text`
     file,       // a file that holds `text`
     mask,       // covers something inside an earlier entry, a file with `text`
+    folder,     // an empty folder
+    cgroup,     // the host's cgroup at `text`
+    proc,       // covers a file of each zone's /proc with `text`
   };
 
   Kind kind = Kind::system;
@@ -43,6 +46,7 @@ struct Entry {
   std::string text;
 
   bool from_host() const { return kind == Kind::system || kind == Kind::toolchain || kind == Kind::granted; }
+  bool operator==(const Entry&) const = default;
   auto fields() { return std::tie(kind, path, text); }
 };
 

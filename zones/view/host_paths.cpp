@@ -1,5 +1,6 @@
 #include "zones/view/host_paths.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -38,8 +39,9 @@ constexpr std::array kSystemCredentialFiles{"/usr/etc/npmrc", "/usr/local/etc/np
 // The zone has its own of these, so the host's can be neither shown nor covered over.
 bool collides(const std::string& path) {
   constexpr std::array<std::string_view, 5> kWhollyOwn{"/proc", "/dev", kWorkDir, kHomeDir, kSupportDir};
-  constexpr std::array kOwnFiles{"/etc/passwd",        "/etc/group",     "/etc/hosts",      "/etc/hostname",
-                                 "/etc/nsswitch.conf", "/etc/gitconfig", "/etc/resolv.conf"};
+  constexpr std::array kOwnFiles{"/etc/passwd",      "/etc/group",         "/etc/hosts",
+                                 "/etc/hostname",    "/etc/nsswitch.conf", "/etc/gitconfig",
+                                 "/etc/resolv.conf", "/etc/machine-id"};
   const auto covers = [&](std::string_view own) { return within(own, path); };
   return std::ranges::any_of(kScratchDirs, covers) || std::ranges::any_of(kOwnFiles, covers) ||
          std::ranges::any_of(kWhollyOwn, [&](auto own) { return within(path, own); });
@@ -50,7 +52,22 @@ bool is_file_or_folder(const std::string& path) {
   return ::stat(path.c_str(), &info) == 0 && (S_ISREG(info.st_mode) || S_ISDIR(info.st_mode));
 }
 
+// Where /home is a link, zones can't have it, since their own home is there. They get a link for the one
+// folder in it that `rest` leads through.
+std::pair<std::string, std::string> link_for_zones(const std::string& link, const std::string& target,
+                                                   const std::deque<std::string>& rest) {
+  if (link != "/home" || rest.empty() || rest[0].empty() || rest[0] == "." || rest[0] == "..")
+    return {link, target};
+  return {link + "/" + rest[0], base::Path("/") / target / rest[0]};
+}
+
 }  // namespace
+
+bool can_show_work_at(const std::string& real) {
+  // A home inside a system folder is covered over, which leaves no place to mount anything in it.
+  const std::string home = real_path(base::env("HOME").value_or("")).value_or("");
+  return !collides(real) && !(home.starts_with("/usr/") && within(real, home));
+}
 
 HostPaths::HostPaths(const std::vector<base::Path>& hidden, std::optional<base::Strings> toolchain_folders)
     : toolchain_folders_(std::move(toolchain_folders)) {
@@ -79,7 +96,9 @@ std::optional<std::string> HostPaths::resolve(const base::Path& path, Links& lin
     const ssize_t size = plain_.contains(next) ? 0 : ::readlink(next.c_str(), target.data(), target.size());
     if (size > 0) {
       if (++followed > kMaxLinks) return std::nullopt;
-      push_parts(links[next].assign(target.data(), size));
+      const std::string text(target.data(), size);
+      links.insert(link_for_zones(next, text, pending));
+      push_parts(text);
       if (target[0] == '/') real.clear();
     } else if (size == 0 || errno == EINVAL) {
       real = *plain_.insert(next).first;
@@ -158,6 +177,10 @@ void HostPaths::grant(const base::Path& path) {
   shown_.insert_or_assign(*real, Entry::Kind::granted);
 }
 
+void HostPaths::show_project(const std::string& real) {
+  if (!collides(real)) shown_.insert_or_assign(real, Entry::Kind::granted);
+}
+
 base::Strings HostPaths::paths_to_mask() const {
   base::Strings paths = hidden_;
   paths.insert(paths.end(), kSystemCredentialFiles.begin(), kSystemCredentialFiles.end());
@@ -170,9 +193,11 @@ base::Strings HostPaths::paths_to_mask() const {
   }
   if (secrets_) paths.insert(paths.end(), secrets_->files().begin(), secrets_->files().end());
   for (const auto& prefix : prefixes_) {
+    const base::Fd folder(::open(prefix.c_str(), O_PATH | O_CLOEXEC));
     for (const char* name : kPrefixCredentialFiles) {
+      if (::faccessat(folder.get(), name, F_OK, 0) != 0) continue;
       const std::string file = prefix + "/" + name;
-      if (!shows(file) || ::access(file.c_str(), F_OK) != 0 || real_path(file) != file) continue;
+      if (!shows(file) || real_path(file) != file) continue;
       // One that the operator named is meant to be seen.
       if (!shown_.contains(file)) paths.push_back(file);
     }
@@ -181,7 +206,7 @@ base::Strings HostPaths::paths_to_mask() const {
   return paths;
 }
 
-std::vector<Entry> HostPaths::entries() const {
+std::vector<Entry> HostPaths::entries_so_far() const {
   std::vector<Entry> list;
   for (const auto& [path, kind] : shown_) {
     if (!shows(path.substr(0, path.rfind('/')))) list.push_back({kind, path});
@@ -189,6 +214,11 @@ std::vector<Entry> HostPaths::entries() const {
   for (const auto& [path, target] : links_) {
     if (!shows(path)) list.push_back({Entry::Kind::link, path, target});
   }
+  return list;
+}
+
+std::vector<Entry> HostPaths::entries() const {
+  std::vector<Entry> list = entries_so_far();
   for (const auto& path : paths_to_mask()) {
     list.push_back(
         {Entry::Kind::mask, path, std::string(path.ends_with("/settings.xml") ? kNoMavenSettings : "")});

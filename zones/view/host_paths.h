@@ -11,6 +11,9 @@
 
 namespace bulkhead::zones {
 
+// Whether zones have room for their work folder at this real path of the host's, besides /work.
+bool can_show_work_at(const std::string& real);
+
 // The host's paths that zones see, collected one by one.
 class HostPaths {
  public:
@@ -26,6 +29,8 @@ class HostPaths {
   void note_prefix(const std::string& real) { prefixes_.insert(real); }
   // Throws policy::UsageError or policy::Halt where the other two would pass over the path.
   void grant(const base::Path& path);
+  // For a real path that the caller has vetted. Passes over one where zones have their own.
+  void show_project(const std::string& real);
 
   // The real path, provided that zones may follow the way to it, which they then can.
   std::optional<std::string> reach(const base::Path& path);
@@ -34,6 +39,8 @@ class HostPaths {
 
   // Parents come first, and masks last.
   std::vector<Entry> entries() const;
+  // Without the masks, which are known only once all is shown.
+  std::vector<Entry> entries_so_far() const;
 
  private:
   using Links = std::map<std::string, std::string>;

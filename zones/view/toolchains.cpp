@@ -31,6 +31,8 @@ constexpr std::array kHomeVariables{"JAVA_HOME", "GOROOT",      "MAVEN_HOME",
                                     "M2_HOME",   "GRADLE_HOME", "DOTNET_ROOT"};
 // Passed on when what they name is shown.
 constexpr std::array kPathVariables{"CONDA_PREFIX", "VIRTUAL_ENV", "CUDA_HOME", "ASDF_DIR", "GEM_HOME"};
+// Each lists folders of installed libraries.
+constexpr std::array kLibraryVariables{"PERL5LIB", "R_LIBS_USER", "NODE_PATH"};
 constexpr std::array kVersionVariables{"PYENV_VERSION", "RBENV_VERSION", "NODENV_VERSION", "GOENV_VERSION",
                                        "RUSTUP_TOOLCHAIN"};
 
@@ -44,6 +46,13 @@ std::vector<Path> listing(const Path& folder) {
   return {std::filesystem::directory_iterator(folder, unreadable), {}};
 }
 
+base::Strings folders_in(const char* variable) {
+  const auto list = base::env(variable);
+  if (!list) return {};
+  const auto folders = base::split(*list, ':');
+  return {folders.begin(), folders.end()};
+}
+
 // A package needs its siblings, so this is the outermost such folder.
 std::optional<Path> node_modules_around(const std::string& path) {
   constexpr std::string_view kPart = "/node_modules/";
@@ -53,12 +62,13 @@ std::optional<Path> node_modules_around(const std::string& path) {
 
 class ToolchainFinder {
  public:
-  explicit ToolchainFinder(HostPaths& paths) : paths_(paths) {}
+  ToolchainFinder(HostPaths& paths, std::string work_path)
+      : paths_(paths), work_path_(std::move(work_path)) {}
 
   // Whether zones can now run the programs in this folder.
   bool add_folder(const Path& folder) {
     const auto real = paths_.reach(folder);
-    if (!real) return false;
+    if (!real) return in_work(folder);
     if (!visited_.insert(*real).second) return paths_.shows(*real);
     if (!paths_.shows(*real)) add_surroundings(*real);
     note_installations(Path(*real).parent_path());
@@ -89,6 +99,26 @@ class ToolchainFinder {
     paths_.show_toolchain(*real);
   }
 
+  // Libraries that were installed for the user alone. No folder on PATH need lead to them.
+  void add_user_libraries() {
+    const Path home = base::env("HOME").value_or("");
+    base::Strings gems = folders_in("GEM_PATH");
+    std::ranges::copy(folders_in("GEM_HOME"), std::back_inserter(gems));
+    const Path data = base::env("XDG_DATA_HOME").value_or(home / ".local/share");
+    for (const Path& shelf : {home / ".gem/ruby", data / "gem/ruby"})
+      std::ranges::copy(listing(shelf), std::back_inserter(gems));
+    std::erase_if(gems, [](const Path& folder) { return !present(folder / "specifications"); });
+    // The empty entry at the end stands for Ruby's own folders.
+    if (const std::string shown = show_all(gems); !shown.empty()) variables_["GEM_PATH"] = shown + ":";
+    for (const char* name : kLibraryVariables) {
+      if (const std::string shown = show_all(folders_in(name)); !shown.empty()) variables_[name] = shown;
+    }
+    for (const Path& version : listing(home / ".local/lib")) {
+      if (version.filename().native().starts_with("python") && paths_.show_toolchain(version))
+        variables_["PYTHONUSERBASE"] = home / ".local";
+    }
+  }
+
   void pass_variables() {
     for (const char* name : kHomeVariables) {
       const auto value = base::env(name);
@@ -98,7 +128,8 @@ class ToolchainFinder {
     }
     for (const char* name : kPathVariables) {
       const auto value = base::env(name);
-      if (value && paths_.shows(paths_.reach(*value).value_or(""))) variables_[name] = *value;
+      if (value && (in_work(*value) || paths_.shows(paths_.reach(*value).value_or(""))))
+        variables_[name] = *value;
     }
     for (const char* name : kVersionVariables) {
       if (const auto value = base::env(name)) variables_[name] = *value;
@@ -108,10 +139,21 @@ class ToolchainFinder {
   base::Environment& variables() { return variables_; }
 
  private:
+  bool in_work(const Path& path) const {
+    return !work_path_.empty() && path.is_absolute() && within(real_path(path).value_or(""), work_path_);
+  }
+
+  // Those of the folders that zones may see, as a search path.
+  std::string show_all(base::Strings folders) {
+    std::erase_if(folders,
+                  [&](const auto& folder) { return !in_work(folder) && !paths_.show_toolchain(folder); });
+    return base::join(folders, ":");
+  }
+
   // Each version or environment that a manager keeps is a prefix, with settings of its own.
   void note_installations(const Path& prefix) {
     paths_.note_prefix(prefix);
-    if (!paths_.shows(prefix)) return;
+    if (!paths_.shows(prefix) || !surveyed_.insert(prefix).second) return;
     for (const char* shelf : {"versions", "envs"}) {
       for (const Path& inner : listing(prefix / shelf)) paths_.note_prefix(inner);
     }
@@ -173,14 +215,17 @@ class ToolchainFinder {
   }
 
   HostPaths& paths_;
+  std::string work_path_;
   std::set<std::string> visited_;
+  std::set<std::string> surveyed_;
   base::Environment variables_;
 };
 
 }  // namespace
 
-base::Environment show_toolchains(HostPaths& paths, const base::Strings& programs) {
-  ToolchainFinder finder(paths);
+base::Environment show_toolchains(HostPaths& paths, const base::Strings& programs,
+                                  const std::string& work_path) {
+  ToolchainFinder finder(paths, work_path);
   base::Strings search;
   const auto add_once = [&](std::string_view folder) {
     if (std::ranges::count(search, folder) == 0) search.emplace_back(folder);
@@ -193,6 +238,7 @@ base::Environment show_toolchains(HostPaths& paths, const base::Strings& program
     if (const auto found = program.starts_with('/') ? program : base::find_program(program))
       finder.add_program(*found);
   }
+  finder.add_user_libraries();
   finder.pass_variables();
 
   std::ranges::for_each(kSystemPath, add_once);

@@ -11,79 +11,11 @@
 namespace bulkhead::zones {
 namespace {
 
-constexpr std::array kSystemPaths{
-    "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store", "/sys/devices/system/cpu"};
-
-// Nothing here names a user, a host or a registry. Maven's settings.xml, for one, is left out.
-constexpr std::array kHarmlessEtc{"alternatives",
-                                  "ld.so.cache",
-                                  "ld.so.conf",
-                                  "ld.so.conf.d",
-                                  "localtime",
-                                  "timezone",
-                                  "locale.alias",
-                                  "os-release",
-                                  "debian_version",
-                                  "services",
-                                  "protocols",
-                                  "mime.types",
-                                  "magic",
-                                  "shells",
-                                  "terminfo",
-                                  "inputrc",
-                                  "fonts",
-                                  "ssl/certs",
-                                  "ssl/cert.pem",
-                                  "ssl/openssl.cnf",
-                                  "pki/ca-trust",
-                                  "pki/tls/certs",
-                                  "pki/tls/cert.pem",
-                                  "pki/tls/openssl.cnf",
-                                  "pki/java",
-                                  "ca-certificates/extracted",
-                                  "crypto-policies",
-                                  "maven/m2.conf",
-                                  "maven/logging",
-                                  "perl",
-                                  "xml",
-                                  "R",
-                                  "mono",
-                                  "texmf",
-                                  "chromium.d"};
-// Entries of /etc whose names may end in a version.
-constexpr std::array kHarmlessEtcStems{"java", "python3", "php", "ImageMagick", "fpc"};
-
 // Agents read these besides their providers' own variables.
 constexpr std::array kOtherKeys{"ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "GOOGLE_API_KEY",
                                 "CURSOR_API_KEY"};
 // A shorter value is a placeholder, which could turn up anywhere by chance.
 constexpr std::size_t kShortestKey = 8;
-
-void show_system(HostPaths& paths) {
-  const base::Path etc = "/etc";
-  for (const char* path : kSystemPaths) paths.show_system(path);
-  for (const char* name : kHarmlessEtc) paths.show_system(etc / name);
-  for (const auto& entry : std::filesystem::directory_iterator(etc)) {
-    for (const auto& part : language_settings(entry.path())) paths.show_system(part);
-  }
-}
-
-std::vector<Entry> own_entries() {
-  using Kind = Entry::Kind;
-  std::vector<Entry> entries{
-      {Kind::link, "/etc/resolv.conf", "../run/resolv.conf"},
-      {Kind::link, "/etc/mtab", "../proc/self/mounts"},
-      {Kind::link, "/var/run", "../run"},
-      {Kind::link, "/var/lock", "../run/lock"},
-      {Kind::link, "/dev/fd", "/proc/self/fd"},
-      {Kind::link, "/dev/stdin", "/proc/self/fd/0"},
-      {Kind::link, "/dev/stdout", "/proc/self/fd/1"},
-      {Kind::link, "/dev/stderr", "/proc/self/fd/2"},
-      {Kind::link, "/dev/ptmx", "pts/ptmx"},
-  };
-  std::ranges::copy(own_files(kZoneUser), std::back_inserter(entries));
-  return entries;
-}
 
 void require_no_key(const std::string& name, const std::string& value, const RuntimeOptions& options) {
   base::Strings holders = options.secret_variables;
@@ -102,42 +34,30 @@ void require_no_key(const std::string& name, const std::string& value, const Run
   }
 }
 
-}  // namespace
-
-std::vector<Entry> own_files(base::Owner user) {
-  using Kind = Entry::Kind;
-  return {
-      {Kind::file, "/etc/passwd",
-       fmt::format("root:x:0:0::/root:/bin/sh\n{}:x:{}:{}::{}:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n",
-                   kZoneName, user.uid, user.gid, kHomeDir)},
-      {Kind::file, "/etc/group", fmt::format("root:x:0:\n{}:x:{}:\nnogroup:x:65534:\n", kZoneName, user.gid)},
-      {Kind::file, "/etc/hosts",
-       fmt::format("127.0.0.1 localhost {}\n::1 localhost ip6-localhost\n", kZoneName)},
-      {Kind::file, "/etc/hostname", fmt::format("{}\n", kZoneName)},
-      {Kind::file, "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"},
-      {Kind::file, "/etc/gitconfig",
-       "[user]\n\tname = bulkhead zone\n\temail = zone@bulkhead.invalid\n[safe]\n\tdirectory = *\n"},
-  };
+void make_room_for_work(HostPaths& paths, const RuntimeOptions& options, std::vector<Entry>& entries) {
+  for (const auto& path : options.around_work) paths.show_project(path);
+  if (!paths.shows(options.work_path)) entries.push_back({Entry::Kind::folder, options.work_path});
+  // Paths that the project has recorded may lead through the link by which the home is reached.
+  const std::string home = base::env("HOME").value_or("");
+  if (const auto real = real_path(home); real && within(options.work_path, *real)) paths.reach(home);
 }
 
-std::vector<base::Path> language_settings(const base::Path& entry) {
-  const std::string name = entry.filename();
-  // Not phpmyadmin or php-fpm.d, which hold passwords.
-  const auto is_named = [&](std::string_view stem) {
-    if (!name.starts_with(stem)) return false;
-    const std::size_t version = name.find_first_not_of('-', stem.size());
-    return version == std::string::npos || name[version] == '.' ||
-           (name[version] >= '0' && name[version] <= '9');
-  };
-  if (std::ranges::none_of(kHarmlessEtcStems, is_named)) return {};
-  // Debian keeps the settings of PHP's web servers beside those of its command line.
-  std::vector<base::Path> parts;
-  std::error_code unreadable;
-  for (const auto& version : std::filesystem::directory_iterator(name == "php" ? entry : "", unreadable)) {
-    if (!exists(version.path() / "mods-available", unreadable)) continue;
-    parts.insert(parts.end(), {version.path() / "cli", version.path() / "mods-available"});
+}  // namespace
+
+std::vector<HomeLink> links_for_mounts(const base::Strings& mounts) {
+  std::vector<HomeLink> links;
+  if (mounts.empty()) return links;
+  const base::Path home = base::env("HOME").value_or("");
+  for (const auto& mount : mounts) {
+    const base::Path place = (base::Path(mount) / "").lexically_normal().parent_path();
+    for (const base::Path& top : {home, base::Path(real_path(home).value_or(""))}) {
+      const base::Path name = place.lexically_relative(top);
+      if (name.empty() || *name.begin() == ".." || name == ".") continue;
+      links.push_back({name, place});
+      break;
+    }
   }
-  return parts.empty() ? std::vector{entry} : parts;
+  return links;
 }
 
 base::Environment basic_variables() {
@@ -147,7 +67,8 @@ base::Environment basic_variables() {
           {"LOGNAME", user},
           {"SHELL", "/bin/sh"},
           {"LANG", "C.UTF-8"},
-          {"TERM", "dumb"},
+          // Under `dumb`, tput and curses fail. Programs still leave colour out where they have no terminal.
+          {"TERM", "xterm"},
           // Or `npm test` would look for a newer npm, and count as a check that tried the network.
           {"npm_config_update_notifier", "false"}};
 }
@@ -168,17 +89,25 @@ base::Environment granted_variables(const RuntimeOptions& options) {
   return variables;
 }
 
-View plan_view(const RuntimeOptions& options) {
+View plan_view(const RuntimeOptions& options, const std::function<void(const std::vector<Entry>&)>& begin) {
   HostPaths paths(options.hidden, options.toolchain_folders);
   show_system(paths);
   View view{own_entries(), granted_variables(options)};
+  std::vector<Entry> begun;
+  if (begin) {
+    begun = std::exchange(view.entries, {});
+    std::ranges::copy(paths.entries_so_far(), std::back_inserter(begun));
+    begin(begun);
+  }
   // Toolchains go first, so that one inside a granted folder still gets its variables and its masks.
-  view.variables.merge(show_toolchains(paths, options.programs));
+  view.variables.merge(show_toolchains(paths, options.programs, options.work_path));
   for (const auto& path : options.policy.mounts_ro) paths.grant(path);
+  if (!options.work_path.empty()) make_room_for_work(paths, options, view.entries);
   // Agents run their commands in $SHELL, and expect it to be bash.
   if (::access("/bin/bash", X_OK) == 0) view.variables.emplace("SHELL", "/bin/bash");
   view.variables.merge(basic_variables());
-  std::ranges::copy(paths.entries(), std::back_inserter(view.entries));
+  std::ranges::copy_if(paths.entries(), std::back_inserter(view.entries),
+                       [&](const Entry& entry) { return std::ranges::count(begun, entry) == 0; });
   return view;
 }
 

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "zones/runtime.h"
 #include "zones/view/entry.h"
+#include "zones/view/system_files.h"
 
 namespace bulkhead::zones {
 
@@ -13,13 +15,13 @@ struct View {
   base::Environment variables;
 };
 
-// Throws policy::UsageError or policy::Halt for a mount or variable that can't be allowed.
-View plan_view(const RuntimeOptions& options);
+// Throws policy::UsageError or policy::Halt for a mount or variable that can't be allowed. Finding the
+// toolchains takes a while, so `begin` may take the system's entries first; the result then has the rest.
+View plan_view(const RuntimeOptions& options,
+               const std::function<void(const std::vector<Entry>&)>& begin = {});
 
-// The files of /etc that every zone has, whatever its runtime.
-std::vector<Entry> own_files(base::Owner user);
-// What zones see of an entry of /etc because it holds a language's own settings. Nothing for any other.
-std::vector<base::Path> language_settings(const base::Path& entry);
+// Programs look for a cache beneath $HOME, so a mount from the operator's home is there in a zone's too.
+std::vector<HomeLink> links_for_mounts(const base::Strings& mounts);
 // The variables that every zone has, whatever its runtime.
 base::Environment basic_variables();
 // The operator's `--env`. Throws policy::Halt if one would carry a key or a secret.

@@ -146,6 +146,32 @@ TEST_F(Exec, RelaysAPrivateTerminalAndRestoresTheOperators) {
 }
 
 // An ordinary user's test makes such a host out of namespaces of its own. Root's would still be root in them.
+TEST_F(Exec, KnowsALinkedWorktreeButNoGitDirectoryThatACommandNamed) {
+  git({"worktree", "add", "-q", temp.path() / "linked"});
+  EXPECT_EQ(in_zone("git branch --show-current", {"--work", temp.path() / "linked"}).out, "linked\n");
+  std::filesystem::create_directory(temp.path() / "planted");
+  base::write_file(temp.path() / "planted/.git", "gitdir: " + (repo / ".git").string() + "\n");
+  EXPECT_NE(in_zone("git log", {"--work", temp.path() / "planted"}).status, 0);
+}
+
+TEST_F(Exec, ShowsTheTrackedFilesAroundASubfolder) {
+  commit({{"part/file", "x\n"}, {"beside", "tracked\n"}});
+  write({{"private", "canary\n"}});
+  EXPECT_EQ(in_zone("git rev-parse --show-prefix; cat ../beside ../private; touch ../beside || echo kept",
+                    {"--work", "part"})
+                .out,
+            "part/\ntracked\nkept\n");
+}
+
+TEST_F(Exec, WarnsOfUncommittedWorkUnlessItRunsOnACopy) {
+  EXPECT_EQ(in_zone("true", {"--work", "."}).err, "");
+  write({{"draft", "x\n"}});
+  EXPECT_THAT(in_zone("true", {"--work", "."}).err, HasSubstr("uncommitted work in 1 file"));
+  const Outcome copied = in_zone("cat draft; rm " + (repo / "draft").string(), {"--work", ".", "--copy"});
+  EXPECT_EQ(copied.out + copied.err, "x\n");
+  EXPECT_TRUE(exists(repo / "draft"));
+}
+
 TEST_F(Exec, NamesTheRemedyOnAHostThatCannotIsolate) {
   const base::Strings nested{"unshare", "--user", "--map-root-user", "--mount"};
   const Outcome no_namespaces =

@@ -42,24 +42,33 @@ std::string user_namespace_remedy() {
          "--security-opt systempaths=unconfined`";
 }
 
-void write_id_maps(const base::Path& process, base::Owner inside, base::Owner outside) {
+struct IdMaps {
+  std::string users;
+  std::string groups;
+};
+
+IdMaps zone_user_as(base::Owner outside) {
   const auto line = [](unsigned from, unsigned to) {
     return std::to_string(from) + " " + std::to_string(to) + " 1";
   };
+  return {line(kZoneUser.uid, outside.uid), line(kZoneUser.gid, outside.gid)};
+}
+
+void write_id_maps(const base::Path& process, const IdMaps& maps) {
   base::write_file(process / "setgroups", "deny");
-  base::write_file(process / "uid_map", line(inside.uid, outside.uid));
-  base::write_file(process / "gid_map", line(inside.gid, outside.gid));
+  base::write_file(process / "uid_map", maps.users);
+  base::write_file(process / "gid_map", maps.groups);
 }
 
 // A namespace needs a process to be made with. One that has exited, and is not yet reaped, will do.
-base::Fd make_user_namespace(base::Owner inside, base::Owner outside) {
+base::Fd make_user_namespace(const IdMaps& maps) {
   alignas(16) std::array<char, 16384> stack;
   const pid_t holder = base::checked("clone", [&] {
     return ::clone([](void*) { return 0; }, stack.data() + stack.size(),
                    CLONE_NEWUSER | CLONE_VM | CLONE_VFORK | CLONE_FILES | SIGCHLD, nullptr);
   });
   const base::Path process = "/proc/" + std::to_string(holder);
-  write_id_maps(process, inside, outside);
+  write_id_maps(process, maps);
   base::Fd made = base::open_file(process / "ns/user", O_RDONLY);
   base::checked("waitpid", [&] { return ::waitpid(holder, nullptr, 0); });
   return made;
@@ -68,7 +77,7 @@ base::Fd make_user_namespace(base::Owner inside, base::Owner outside) {
 void enter_own_user_namespace() {
   const base::Owner outside{::geteuid(), ::getegid()};
   base::checked("unshare", [] { return ::unshare(CLONE_NEWUSER); });
-  write_id_maps("/proc/self", kZoneUser, outside);
+  write_id_maps("/proc/self", zone_user_as(outside));
   // AppArmor lets the namespace be made, and then denies its capabilities. This is their first use.
   base::checked("unshare", [] { return ::unshare(CLONE_NEWNS); });
 }
@@ -78,7 +87,7 @@ void enter_own_user_namespace() {
 Identity::Identity(std::optional<base::Owner> stand_in) : stand_in_(stand_in) {
   try {
     if (stand_in_) {
-      zone_namespace_ = make_user_namespace(kZoneUser, *stand_in_);
+      zone_namespace_ = make_user_namespace(zone_user_as(*stand_in_));
     } else {
       enter_own_user_namespace();
     }
@@ -104,7 +113,9 @@ void Identity::prepare_to_lend() {
 
 int Identity::mapping_from(base::Owner owner) {
   base::Fd& mapping = mappings_[{owner.uid, owner.gid}];
-  if (!mapping) mapping = make_user_namespace(owner, *stand_in_);
+  if (mapping) return mapping.get();
+  mapping = make_user_namespace({id_map_lending("/proc/self/uid_map", owner.uid, stand_in_->uid),
+                                 id_map_lending("/proc/self/gid_map", owner.gid, stand_in_->gid)});
   return mapping.get();
 }
 

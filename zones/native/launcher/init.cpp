@@ -14,10 +14,11 @@
 #include "zones/apart/command_server.h"
 #include "zones/apart/crossing.h"
 #include "zones/apart/stubs.h"
+#include "zones/kernel/cores.h"
 #include "zones/kernel/privileges.h"
+#include "zones/native/launcher/home_links.h"
 #include "zones/native/launcher/network.h"
 #include "zones/native/launcher/processes.h"
-#include "zones/native/launcher/root.h"
 #include "zones/native/launcher/services.h"
 #include "zones/native/launcher/zone_files.h"
 
@@ -45,24 +46,11 @@ void lower_limit(__rlimit_resource resource, rlim_t value) {
   base::checked("setrlimit", [&] { return ::setrlimit(resource, &limit); });
 }
 
-// Chooses cores from the current one onwards, so that runs side by side don't all take the same ones.
-void keep_to_cores(std::uint64_t count) {
-  cpu_set_t allowed;
-  cpu_set_t kept{};
-  base::checked("sched_getaffinity", [&] { return ::sched_getaffinity(0, sizeof allowed, &allowed); });
-  const int first = std::max(::sched_getcpu(), 0);
-  for (int step = 0; step < CPU_SETSIZE && std::cmp_less(CPU_COUNT(&kept), count); ++step) {
-    if (const int core = (first + step) % CPU_SETSIZE; CPU_ISSET(core, &allowed)) CPU_SET(core, &kept);
-  }
-  base::checked("sched_setaffinity", [&] { return ::sched_setaffinity(0, sizeof kept, &kept); });
-}
-
 void apply_limits(const ProcessLimits& limits) {
   lower_limit(RLIMIT_CORE, 0);
-  if (limits.data_bytes != 0) lower_limit(RLIMIT_DATA, limits.data_bytes);
   if (limits.file_bytes != 0) lower_limit(RLIMIT_FSIZE, limits.file_bytes);
   if (limits.processes != 0) lower_limit(RLIMIT_NPROC, limits.processes);
-  if (limits.cores != 0) keep_to_cores(limits.cores);
+  if (limits.cores != 0) keep_to_cores(choose_cores(limits.cores, limits.first_core));
 }
 
 // The order matters. The Landlock rules are drawn up first, while every folder can still be opened. The
@@ -120,6 +108,7 @@ Report run_step(const base::Channel& controller, StepPlan& step, std::vector<bas
                 int listener) {
   const base::Fd start_file = step.role == StepPlan::Role::agent ? furnish_agent_zone(step) : base::Fd();
   if (step.role == StepPlan::Role::commands) furnish_command_zone();
+  HomeLinks home_links(step);
   Processes processes(step.env, controller.fd(), step.timeout);
   Report report{.kind = Report::Kind::ended, .status = kKilledStatus};
   if (::chdir(step.cwd.c_str()) != 0 && listener < 0) {
@@ -204,8 +193,19 @@ void confine_init(Landlock landlock, const ProcessLimits& limits, bool forbid_se
     load_filter(filters::setuid_modes);
     load_filter(filters::hidden_modes);
   }
-  if (limits.cores != 0) load_filter(filters::affinity_changes);
+  if (limits.cores != 0 && !limits.cores_by_quota) load_filter(filters::affinity_changes);
   load_filter(filters::zone_syscalls);
+}
+
+void tell_of_limits(StepPlan& step, const ProcessLimits& limits) {
+  if (limits.memory_bytes == 0 || step.role == StepPlan::Role::agent) return;
+  constexpr std::string_view kJava = "JAVA_TOOL_OPTIONS=";
+  auto options =
+      std::ranges::find_if(step.env, [&](const auto& setting) { return setting.starts_with(kJava); });
+  if (options == step.env.end()) options = step.env.emplace(options, kJava);
+  // First, so that the operator's own options win.
+  options->insert(kJava.size(),
+                  "-XX:MaxRAM=" + std::to_string(limits.memory_bytes) + (*options == kJava ? "" : " "));
 }
 
 void serve_step(const base::Channel& controller, StepPlan step, std::vector<base::Fd> streams,
@@ -219,12 +219,6 @@ void serve_step(const base::Channel& controller, StepPlan step, std::vector<base
       encode(run_step(controller, step, std::move(streams), for_commands ? given->at(0).get() : -1)));
 }
 
-Prepared::Prepared(RootPlan root_plan, Identity made)
-    : plan(std::move(root_plan)), identity(std::move(made)) {
-  if (!plan.one_step) identity.prepare_to_lend();
-  host_mounts = enter_prepared_root(plan.entries, identity);
-}
-
 void run_init(Prepared& prepared, const base::Channel& controller, const ProcessLimits& limits,
               std::vector<base::Fd> cgroup_tasks, base::Fd network) {
   enter_namespaces(std::move(cgroup_tasks), network);
@@ -235,7 +229,8 @@ void run_init(Prepared& prepared, const base::Channel& controller, const Process
 
   auto request = controller.receive(kPlanLimit);
   if (!request) return;
-  const auto step = decode<StepPlan>(request->bytes);
+  auto step = decode<StepPlan>(request->bytes);
+  tell_of_limits(step, limits);
   files.mount_step(step, prepared.host_mounts.get());
   std::vector<base::Fd> shared;
   if (step.role == StepPlan::Role::commands) shared = ZoneFiles::share(step);

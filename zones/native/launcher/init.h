@@ -11,8 +11,6 @@ namespace bulkhead::zones {
 
 // What each zone inherits from the launcher.
 struct Prepared {
-  Prepared(RootPlan root_plan, Identity made);
-
   RootPlan plan;
   Identity identity;
   base::Fd host_mounts;
@@ -32,6 +30,8 @@ void announce(const base::Channel& controller, std::vector<int> places);
 Landlock zone_ruleset(const StepPlan& step);
 // The command inherits this confinement from init, so a zone gains nothing by taking init over.
 void confine_init(Landlock landlock, const ProcessLimits& limits, bool forbid_setuid);
+// For the programs that find a limit nowhere but in a cgroup, where there is none.
+void tell_of_limits(StepPlan& step, const ProcessLimits& limits);
 // Hands over the step's sockets, runs its services and its command, and reports. `shared` are the mounts
 // for the agent's zone, in that of its commands.
 void serve_step(const base::Channel& controller, StepPlan step, std::vector<base::Fd> streams,

@@ -13,6 +13,7 @@
 #include "zones/kernel/cgroups.h"
 #include "zones/native/launcher/early_network.h"
 #include "zones/native/launcher/init.h"
+#include "zones/native/launcher/root.h"
 
 namespace bulkhead::zones {
 namespace {
@@ -40,14 +41,13 @@ pid_t fork_init(int unified_cgroup) {
 
 class Launcher {
  public:
-  // Errors reach the controller only on a zone's channel, so one from here waits for the first zone.
-  Launcher(base::Channel& controller, const IdentityPlan& plan) : controller_(controller) {
-    try {
+  Launcher(base::Channel& controller, const IdentityPlan& plan)
+      : controller_(controller), cgroups_(plan.cgroups) {
+    attempt([&] {
       identity_.emplace(plan.stand_in);
       children_.insert(network_.emplace().maker());
-    } catch (const std::exception& error) {
-      failure_ = error.what();
-    }
+      root_.emplace();
+    });
   }
   Launcher(const Launcher&) = delete;
   Launcher& operator=(const Launcher&) = delete;
@@ -60,13 +60,19 @@ class Launcher {
     remove_cgroups(cgroups_);
   }
 
-  void prepare(const RootPlan& plan) {
-    cgroups_ = plan.cgroups;
-    try {
-      if (failure_.empty()) prepared_.emplace(plan, std::move(*identity_));
-    } catch (const std::exception& error) {
-      failure_ = error.what();
-    }
+  void begin_root(std::vector<Entry> entries) {
+    attempt([&] { root_->add(entries, *identity_); });
+    first_entries_ = std::move(entries);
+  }
+
+  void finish_root(RootPlan plan) {
+    attempt([&] {
+      if (!plan.one_step) identity_->prepare_to_lend();
+      root_->add(plan.entries, *identity_);
+      plan.entries.insert(plan.entries.begin(), first_entries_.begin(), first_entries_.end());
+      base::Fd host_mounts = std::move(*root_).enter();
+      prepared_ = {std::move(plan), std::move(*identity_), std::move(host_mounts)};
+    });
   }
 
   void make_zone(const ZoneRequest& request, std::vector<base::Fd> fds) {
@@ -87,6 +93,15 @@ class Launcher {
   }
 
  private:
+  // Errors reach the controller only on a zone's channel, so one from here waits for the first zone.
+  void attempt(const auto& stage) {
+    try {
+      if (failure_.empty()) stage();
+    } catch (const std::exception& error) {
+      failure_ = error.what();
+    }
+  }
+
   [[noreturn]] void be_init(const base::Channel& zone, const ProcessLimits& limits,
                             std::vector<base::Fd> cgroup_tasks, base::Fd network) noexcept {
     try {
@@ -102,6 +117,8 @@ class Launcher {
   base::Strings cgroups_;
   std::optional<Identity> identity_;
   std::optional<EarlyNetwork> network_;
+  std::optional<NewRoot> root_;
+  std::vector<Entry> first_entries_;
   std::optional<Prepared> prepared_;
   std::string failure_;
   std::set<pid_t> children_;
@@ -111,9 +128,12 @@ void serve(base::Channel controller) {
   const auto identity = controller.receive(kPlanLimit);
   if (!identity) return;
   Launcher launcher(controller, decode<IdentityPlan>(identity->bytes));
+  const auto system = controller.receive(kPlanLimit);
+  if (!system) return;
+  launcher.begin_root(decode<std::vector<Entry>>(system->bytes));
   const auto root = controller.receive(kPlanLimit);
   if (!root) return;
-  launcher.prepare(decode<RootPlan>(root->bytes));
+  launcher.finish_root(decode<RootPlan>(root->bytes));
   while (auto request = controller.receive(sizeof(ZoneRequest))) {
     launcher.make_zone(decode<ZoneRequest>(request->bytes), std::move(request->fds));
   }

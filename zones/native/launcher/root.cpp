@@ -82,6 +82,12 @@ void add_entry(int root, const Entry& entry, Identity& identity) {
     add_link(root, entry.path, entry.text);
   } else if (entry.kind == Entry::Kind::file) {
     add_file(root, entry.path, entry.text);
+  } else if (entry.kind == Entry::Kind::folder) {
+    add_folder(root, entry.path);
+  } else if (entry.kind == Entry::Kind::cgroup) {
+    attach_beneath(copy_tree(AT_FDCWD, entry.text, kReadOnly).get(), root, entry.path, S_IFDIR);
+  } else if (entry.kind == Entry::Kind::proc) {
+    add_file(root, place_of_proc_text(entry), entry.text);
   } else {
     mask(root, entry);
   }
@@ -108,23 +114,33 @@ void switch_to(int root) {
 
 }  // namespace
 
-base::Fd enter_prepared_root(const std::vector<Entry>& entries, Identity& identity) {
-  base::Fd host = base::open_file("/proc/self/ns/mnt", O_RDONLY);
+std::string place_of_proc_text(const Entry& entry) {
+  return "/run" + entry.path;
+}
+
+NewRoot::NewRoot() : host_(base::open_file("/proc/self/ns/mnt", O_RDONLY)) {
   base::checked("create a mount namespace (in a container, run bulkhead as an ordinary user)",
                 [] { return ::unshare(CLONE_NEWNS); });
   base::checked("make mounts private",
                 [] { return ::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr); });
 
   // Mounting over "/" does not move this process's root, so paths lead to the host's files until switch_to.
-  const base::Fd root = new_tree("tmpfs", kWritable, {{"mode", "755"}});
-  attach(root.get(), "/");
-  for (const auto folder : kScratchDirs) add_folder(root.get(), folder);
-  add_devices(root.get());
+  root_ = new_tree("tmpfs", kWritable, {{"mode", "755"}});
+  attach(root_.get(), "/");
+  for (const auto folder : kScratchDirs) add_folder(root_.get(), folder);
+  add_devices(root_.get());
   // The kernel mounts a new procfs only where a whole one is already present. Each zone's own covers this.
-  attach_beneath(copy_tree(AT_FDCWD, "/proc", kWritable).get(), root.get(), "/proc", S_IFDIR);
-  for (const auto& entry : entries) add_entry(root.get(), entry, identity);
+  attach_beneath(copy_tree(AT_FDCWD, "/proc", kWritable).get(), root_.get(), "/proc", S_IFDIR);
+}
+
+void NewRoot::add(const std::vector<Entry>& entries, Identity& identity) const {
+  for (const auto& entry : entries) add_entry(root_.get(), entry, identity);
+}
+
+base::Fd NewRoot::enter() && {
+  const base::Fd root = std::move(root_);
   switch_to(root.get());
-  return host;
+  return std::move(host_);
 }
 
 }  // namespace bulkhead::zones

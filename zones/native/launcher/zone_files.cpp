@@ -10,6 +10,7 @@
 #include "zones/apart/crossing.h"
 #include "zones/apart/stubs.h"
 #include "zones/native/launcher/mounts.h"
+#include "zones/native/launcher/root.h"
 
 namespace bulkhead::zones {
 namespace {
@@ -50,6 +51,10 @@ ZoneFiles::ZoneFiles(const RootPlan& plan, Identity& identity)
   if (const base::Fd keys = find_place(proc_.get(), "keys")) {
     attach(copy_tree(AT_FDCWD, "/dev/null", kDevice).get(), keys.get());
   }
+  for (const Entry& entry : plan.entries) {
+    if (entry.kind == Entry::Kind::proc)
+      attach(copy_tree(AT_FDCWD, place_of_proc_text(entry), kReadOnly).get(), entry.path);
+  }
   const base::Fd ptys =
       new_tree("devpts", MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC, {{"ptmxmode", "666"}, {"max", "256"}});
   attach(ptys.get(), "/dev/pts");
@@ -61,7 +66,7 @@ void ZoneFiles::mount_scratch(const RootPlan& plan) {
   // What the prepared root shows beneath those folders is about to be covered, and has to be put back.
   std::vector<std::pair<const Entry*, base::Fd>> covered;
   for (const auto& entry : plan.entries) {
-    if (entry.kind == Entry::Kind::mask || !in_scratch(entry)) continue;
+    if (!(entry.from_host() || entry.kind == Entry::Kind::link) || !in_scratch(entry)) continue;
     covered.emplace_back(&entry, entry.from_host() ? copy_tree(AT_FDCWD, entry.path, 0) : base::Fd());
   }
 
@@ -97,9 +102,16 @@ void ZoneFiles::make_own_folder(const std::string& name, mode_t mode) const {
 
 void ZoneFiles::mount_step(const StepPlan& step, int host_namespace) {
   const HostTrees trees = fetch(step, host_namespace);
+  // Before any folder of the step's is there, so that every link on the way is the system's own.
+  for (std::size_t index = 0; index < step.covers.size(); ++index) {
+    const base::Fd place(::open(step.covers[index].inside.c_str(), O_PATH | O_CLOEXEC));
+    if (place) attach(trees.covers[index].get(), place.get());
+  }
   if (trees.work) {
     attach(trees.work.get(), kWorkDir);
     for (const auto& path : step.read_only) protect(trees.work.get(), path);
+    if (!step.work_path.empty())
+      attach_beneath(copy_tree(trees.work.get(), "", 0).get(), root_.get(), step.work_path, S_IFDIR);
   }
   if (trees.home && step.keep_home) attach(trees.home.get(), kHomeDir);
   if (trees.home && !step.keep_home) mount_disposable_home(trees.home.get());
@@ -131,12 +143,13 @@ void ZoneFiles::mount_for_agent(const StepPlan& step, const std::vector<base::Fd
 ZoneFiles::HostTrees ZoneFiles::fetch(const StepPlan& step, int host_namespace) {
   HostTrees trees;
   writes_as_operator_ = step.borrowed_work;
-  if (step.work.empty() && step.home.empty() && step.mounts.empty()) return trees;
+  if (step.work.empty() && step.home.empty() && step.mounts.empty() && step.covers.empty()) return trees;
   base::checked("visit the host's mounts", [&] { return ::setns(host_namespace, CLONE_NEWNS); });
   const std::uint64_t no_execution = step.role == StepPlan::Role::agent ? MOUNT_ATTR_NOEXEC : 0;
   if (!step.work.empty()) trees.work = copy_tree(AT_FDCWD, step.work, kWritable | no_execution);
   if (!step.home.empty()) trees.home = copy_tree(AT_FDCWD, step.home, kWritable);
   for (const auto& mount : step.mounts) trees.support.push_back(copy_tree(AT_FDCWD, mount.host, kReadOnly));
+  for (const auto& cover : step.covers) trees.covers.push_back(copy_tree(AT_FDCWD, cover.host, kReadOnly));
   base::checked("return to the zone's mounts", [&] { return ::setns(own_namespace_.get(), CLONE_NEWNS); });
 
   if (trees.work) make_writable(trees.work.get(), step.work);

@@ -27,6 +27,7 @@ class ZoneFiles {
     base::Fd work;
     base::Fd home;
     std::vector<base::Fd> support;
+    std::vector<base::Fd> covers;
   };
 
   void mount_scratch(const RootPlan& plan);
