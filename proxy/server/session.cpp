@@ -82,7 +82,8 @@ Task<std::optional<RequestHead>> Session::next_request() {
     if (!could_begin_http_1(client_.input())) {
       Entry entry(step_.run.log, "request");
       entry.aim_at(*entered_);
-      co_await refuse(client_, entry, entry.deny({"only HTTP/1 can be inspected", *tunnel_flag_}, 400));
+      const policy::Denial denial{"only HTTP/1 can be inspected", *tunnel_flag_};
+      co_await refuse(client_, entry, entry.deny(denial, 400));
       co_return std::nullopt;
     }
   }

@@ -86,6 +86,24 @@ std::optional<std::vector<base::Path>> untracked_beside(const clone::Location& c
   return paths.size() <= kMostCoveredPaths ? std::optional(std::move(paths)) : std::nullopt;
 }
 
+// Hides those that --mount-ro does not name. False, with none hidden, if one holds a mount or a folder of
+// PATH.
+bool cover(std::vector<base::Path> paths, zones::RuntimeOptions& options) {
+  base::Strings wanted;
+  const auto want = [&](std::string_view path) {
+    if (auto real = path.starts_with('/') ? zones::real_path(path) : std::nullopt) wanted.push_back(*real);
+  };
+  std::ranges::for_each(options.policy.mounts_ro, want);
+  std::erase_if(paths, [&](const base::Path& path) { return zones::within_any(path.native(), wanted); });
+  const std::string search = base::env("PATH").value_or("");
+  std::ranges::for_each(base::split(search, ':'), want);
+  const base::Strings hidden(paths.begin(), paths.end());
+  if (std::ranges::any_of(wanted, [&](const auto& path) { return zones::within_any(path, hidden); }))
+    return false;
+  options.hidden.insert(options.hidden.end(), paths.begin(), paths.end());
+  return true;
+}
+
 std::size_t count_uncommitted(const base::Path& folder) {
   const auto checkout = checkout_around(folder);
   if (!checkout) return 0;
@@ -120,11 +138,12 @@ void LentFolder::place(zones::RuntimeOptions& options, zones::Step& step) const 
     return zones::can_show_work_at(place) && !secrets.exposed_by(place, zones::Secrets::Place::project);
   };
   if (checkout->top != path_) {
-    const auto untracked =
-        !in_containers && may_show(checkout->top) ? untracked_beside(*checkout, path_) : std::nullopt;
-    if (!untracked) return;
-    options.hidden.insert(options.hidden.end(), untracked->begin(), untracked->end());
+    if (in_containers || !may_show(checkout->top)) return;
+    const auto untracked = untracked_beside(*checkout, path_);
+    if (!untracked || !cover(*untracked, options)) return;
     options.around_work.push_back(checkout->top);
+    // The folder is a mount of its own, where git would stop looking.
+    step.env["GIT_DISCOVERY_ACROSS_FILESYSTEM"] = "1";
   }
   if (!zones::within(checkout->common_dir.native(), checkout->top.native()) && may_show(checkout->common_dir))
     options.around_work.push_back(checkout->common_dir);

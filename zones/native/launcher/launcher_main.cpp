@@ -67,10 +67,10 @@ class Launcher {
 
   void finish_root(RootPlan plan) {
     attempt([&] {
-      if (!plan.one_step) identity_->prepare_to_lend();
       root_->add(plan.entries, *identity_);
       plan.entries.insert(plan.entries.begin(), first_entries_.begin(), first_entries_.end());
       base::Fd host_mounts = std::move(*root_).enter();
+      if (!plan.one_step) identity_->prepare_to_lend();
       prepared_ = {std::move(plan), std::move(*identity_), std::move(host_mounts)};
     });
   }

@@ -9,37 +9,36 @@
 namespace bulkhead::zones {
 namespace {
 
-base::Fd make_folder(int dir, std::string_view path);
-
 // A path to create. Its parent folders are made on the way.
 struct NewPlace {
   NewPlace(int dir, std::string_view path)
       : what("create " + std::string(path)),
         name(path.substr(path.rfind('/') + 1)),
-        parent(make_folder(dir, path.substr(0, path.size() - std::min(path.size(), name.size() + 1)))) {}
+        opened(path == name ? base::Fd() : make_folder(dir, path.substr(0, path.size() - name.size() - 1))),
+        parent(opened ? opened.get() : dir) {}
 
   // A folder or an empty file, unless something is there already.
   void make(mode_t kind) const {
-    const int result = S_ISDIR(kind) ? ::mkdirat(parent.get(), name.c_str(), 0755)
-                                     : ::mknodat(parent.get(), name.c_str(), S_IFREG | 0644, 0);
+    const int result = S_ISDIR(kind) ? ::mkdirat(parent, name.c_str(), 0755)
+                                     : ::mknodat(parent, name.c_str(), S_IFREG | 0644, 0);
     if (result != 0 && errno != EEXIST) base::throw_errno(what);
   }
 
   std::string what;
   std::string name;
-  base::Fd parent;
+  base::Fd opened;
+  int parent;
 };
+
+}  // namespace
 
 base::Fd make_folder(int dir, std::string_view path) {
   if (base::Fd place = find_place(dir, path.empty() ? "." : path)) return place;
   if (errno != ENOENT) base::throw_errno("create " + std::string(path));
   const NewPlace place(dir, path);
   place.make(S_IFDIR);
-  return base::Fd(
-      base::checked(place.what, [&] { return find_place(place.parent.get(), place.name).release(); }));
+  return base::Fd(base::checked(place.what, [&] { return find_place(place.parent, place.name).release(); }));
 }
-
-}  // namespace
 
 base::Fd new_tree(const char* type, std::uint64_t attributes, MountOptions options) {
   const std::string what = std::string("mount ") + type;
@@ -102,7 +101,7 @@ void add_folder(int dir, std::string_view path) {
 base::Fd add_file(int dir, std::string_view path, std::string_view text) {
   const NewPlace place(dir, path);
   base::Fd file(base::checked(place.what, [&] {
-    return ::openat(place.parent.get(), place.name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+    return ::openat(place.parent, place.name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
   }));
   base::write_all(file.get(), text);
   return file;
@@ -110,8 +109,7 @@ base::Fd add_file(int dir, std::string_view path, std::string_view text) {
 
 void add_link(int dir, std::string_view path, const std::string& target) {
   const NewPlace place(dir, path);
-  base::checked(place.what,
-                [&] { return ::symlinkat(target.c_str(), place.parent.get(), place.name.c_str()); });
+  base::checked(place.what, [&] { return ::symlinkat(target.c_str(), place.parent, place.name.c_str()); });
 }
 
 void attach_beneath(int tree, int dir, std::string_view path, mode_t kind) {
@@ -119,7 +117,7 @@ void attach_beneath(int tree, int dir, std::string_view path, mode_t kind) {
   place.make(kind);
   // The name is one component, and move_mount follows no link there.
   base::checked("mount on " + std::string(path), [&] {
-    return ::move_mount(tree, "", place.parent.get(), place.name.c_str(), MOVE_MOUNT_F_EMPTY_PATH);
+    return ::move_mount(tree, "", place.parent, place.name.c_str(), MOVE_MOUNT_F_EMPTY_PATH);
   });
 }
 

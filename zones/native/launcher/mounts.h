@@ -38,6 +38,7 @@ void attach(int tree, std::string_view path);
 base::Fd find_place(int dir, std::string_view path);
 
 // These create a path beneath `dir`, with the folders on the way, through no symbolic link.
+base::Fd make_folder(int dir, std::string_view path);
 void add_folder(int dir, std::string_view path);
 base::Fd add_file(int dir, std::string_view path, std::string_view text);
 void add_link(int dir, std::string_view path, const std::string& target);

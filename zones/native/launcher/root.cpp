@@ -15,6 +15,28 @@
 namespace bulkhead::zones {
 namespace {
 
+// The folder that an entry goes in. Neighbours come in a row, so it is looked up once for them all.
+class ParentFolder {
+ public:
+  explicit ParentFolder(int root) : root_(root) {}
+
+  int of(std::string_view path) {
+    const std::string_view wanted = path.substr(0, path.rfind('/'));
+    if (!folder_ || wanted != path_) folder_ = make_folder(root_, wanted);
+    path_ = wanted;
+    return folder_.get();
+  }
+
+ private:
+  int root_;
+  std::string path_;
+  base::Fd folder_;
+};
+
+std::string_view last_name(std::string_view path) {
+  return path.substr(path.rfind('/') + 1);
+}
+
 [[noreturn]] void refuse_to_show(const Entry& entry, const std::string& cause) {
   throw std::runtime_error("can't keep the sockets in " + entry.path + " from the zones (" + cause + "); " +
                            (entry.kind == Entry::Kind::toolchain ? "take it off PATH, and " : "") +
@@ -39,7 +61,7 @@ bool holds_other_mounts(const std::string& path) {
   return base::read_file("/proc/self/mountinfo").find(" " + path + "/") != std::string::npos;
 }
 
-void show_host_path(int root, const Entry& entry, Identity& identity) {
+void show_host_path(int root, int parent, const Entry& entry, Identity& identity) {
   const base::Fd tree = copy_tree(AT_FDCWD, entry.path, kReadOnly);
   const mode_t mode = status_of(tree.get()).st_mode;
   const bool is_private = entry.kind != Entry::Kind::system && (mode & S_IROTH) == 0;
@@ -53,7 +75,7 @@ void show_host_path(int root, const Entry& entry, Identity& identity) {
   // An overlay would silently leave out whatever is mounted beneath the folder.
   const bool has_mounts = wants_overlay && holds_other_mounts(entry.path);
   if (has_mounts && !Landlock::guards_sockets()) refuse_to_show(entry, "it has other mounts beneath it");
-  attach_beneath(tree.get(), root, entry.path, mode);
+  attach_beneath(tree.get(), parent, last_name(entry.path), mode);
   if (wants_overlay && !has_mounts) cut_off_sockets(root, tree.get(), entry);
 }
 
@@ -75,30 +97,33 @@ void mask(int root, const Entry& entry) {
   attach(cover.get(), place.get());
 }
 
-void add_entry(int root, const Entry& entry, Identity& identity) {
+void add_entry(int root, ParentFolder& parent, const Entry& entry, Identity& identity) {
+  const std::string_view name = last_name(entry.path);
   if (entry.from_host()) {
-    show_host_path(root, entry, identity);
+    show_host_path(root, parent.of(entry.path), entry, identity);
   } else if (entry.kind == Entry::Kind::link) {
-    add_link(root, entry.path, entry.text);
+    add_link(parent.of(entry.path), name, entry.text);
   } else if (entry.kind == Entry::Kind::file) {
-    add_file(root, entry.path, entry.text);
+    add_file(parent.of(entry.path), name, entry.text);
   } else if (entry.kind == Entry::Kind::folder) {
-    add_folder(root, entry.path);
+    add_folder(parent.of(entry.path), name);
   } else if (entry.kind == Entry::Kind::cgroup) {
-    attach_beneath(copy_tree(AT_FDCWD, entry.text, kReadOnly).get(), root, entry.path, S_IFDIR);
+    attach_beneath(copy_tree(AT_FDCWD, entry.text, kReadOnly).get(), parent.of(entry.path), name, S_IFDIR);
   } else if (entry.kind == Entry::Kind::proc) {
     add_file(root, place_of_proc_text(entry), entry.text);
   } else {
     mask(root, entry);
+    parent = ParentFolder(root);  // which may be covered now
   }
 }
 
 void add_devices(int root) {
+  const base::Fd folder = make_folder(root, "/dev");
   for (const char* device :
        {"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}) {
-    attach_beneath(copy_tree(AT_FDCWD, device, kDevice).get(), root, device, S_IFCHR);
+    attach_beneath(copy_tree(AT_FDCWD, device, kDevice).get(), folder.get(), last_name(device), S_IFCHR);
   }
-  add_folder(root, "/dev/pts");
+  add_folder(folder.get(), "pts");
 }
 
 void switch_to(int root) {
@@ -124,9 +149,11 @@ NewRoot::NewRoot() : host_(base::open_file("/proc/self/ns/mnt", O_RDONLY)) {
   base::checked("make mounts private",
                 [] { return ::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr); });
 
-  // Mounting over "/" does not move this process's root, so paths lead to the host's files until switch_to.
+  // Paths lead to the host's files until switch_to, and nothing is shown from /dev/pts. Mounting over "/"
+  // hides nothing either, but the kernel then takes this process for a chrooted one, which can't lend a
+  // folder.
   root_ = new_tree("tmpfs", kWritable, {{"mode", "755"}});
-  attach(root_.get(), "/");
+  attach(root_.get(), ::access("/dev/pts", F_OK) == 0 ? "/dev/pts" : "/");
   for (const auto folder : kScratchDirs) add_folder(root_.get(), folder);
   add_devices(root_.get());
   // The kernel mounts a new procfs only where a whole one is already present. Each zone's own covers this.
@@ -134,7 +161,8 @@ NewRoot::NewRoot() : host_(base::open_file("/proc/self/ns/mnt", O_RDONLY)) {
 }
 
 void NewRoot::add(const std::vector<Entry>& entries, Identity& identity) const {
-  for (const auto& entry : entries) add_entry(root_.get(), entry, identity);
+  ParentFolder parent(root_.get());
+  for (const auto& entry : entries) add_entry(root_.get(), parent, entry, identity);
 }
 
 base::Fd NewRoot::enter() && {
