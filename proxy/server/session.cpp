@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <chrono>
 
 #include "proxy/server/exchange.h"
 #include "proxy/wire/client_hello.h"
@@ -164,6 +165,7 @@ Task<> Session::inspect(bool could_be_tunnel) {
         "--egress-tunnel " + (ipv6 ? "[" + name + "]" : name) + ":" + std::to_string(entered_->port);
   }
   co_await confirm_entry();
+  const auto entered_at = std::chrono::steady_clock::now();
   const ClientHello hello = co_await read_hello();
   Record refusal{.kind = "request", .host = entered_->host.name(), .port = entered_->port};
   if (auto denial = check_hello(hello, false)) {
@@ -178,9 +180,10 @@ Task<> Session::inspect(bool could_be_tunnel) {
     // Most often the client pins its server's certificate, or has its own list of authorities.
     co_return log_unserved(error.what());
   }
-  // On the web's own ports, browsers open connections that they never use.
+  // A probe hangs up at once. On the web's own ports, browsers also hold connections that they never use.
+  const bool waited = std::chrono::steady_clock::now() - entered_at > std::chrono::seconds(2);
   const bool web_port = entered_->port == 80 || entered_->port == 443;
-  if (hello.kind == ClientHello::Kind::not_tls && client_.input().empty() && !web_port)
+  if (hello.kind == ClientHello::Kind::not_tls && client_.input().empty() && waited && !web_port)
     co_return log_unserved("the client sent nothing, as when it waits for the server to speak first");
   co_await serve_requests();
 }

@@ -23,7 +23,6 @@ constexpr std::string_view kPemEnd = "-----END CERTIFICATE-----";
 constexpr std::array kSystemBundles{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
                                     "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"};
 constexpr std::string_view kSystemFolder = "/etc/ssl/certs";
-constexpr std::size_t kHashDigits = 8;
 // Where systems other than Debian keep what that folder has: our file, and its place.
 constexpr auto kOtherSystemFiles = std::to_array<std::pair<const char*, const char*>>(
     {{"bundle.pem", "/etc/pki/tls/certs/ca-bundle.crt"},
@@ -106,7 +105,7 @@ void add_by_hash(const base::Path& folder, const std::string& der) {
   publish(name(number), to_pem(base::to_base64(der)));
 }
 
-// A stand-in for the system's folder. Its hashed names lead where the host's do.
+// A stand-in for the system's folder. Its other names lead where the host's do.
 void publish_system_folder(const base::Path& folder, const std::string& added) {
   namespace fs = std::filesystem;
   publish_folder(folder);
@@ -118,8 +117,8 @@ void publish_system_folder(const base::Path& folder, const std::string& added) {
   const base::Path own = fs::canonical(kSystemFolder, unreadable);
   for (const auto& entry : fs::directory_iterator(own, unreadable)) {
     const base::Path name = entry.path().filename();
-    const base::Path real = name.native().find('.') == kHashDigits ? fs::canonical(entry, unreadable) : "";
-    if (real.empty() || !is_regular_file(real, unreadable)) continue;
+    const base::Path real = fs::canonical(entry, unreadable);
+    if (!is_regular_file(real, unreadable) || exists(folder / name)) continue;
     if (real.parent_path() != own) {
       fs::create_symlink(real, folder / name);
     } else if (::access(real.c_str(), R_OK) == 0) {

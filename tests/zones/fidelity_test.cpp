@@ -80,8 +80,9 @@ TEST_F(LikeTheHost, ShowsWorkAtItsOwnPathWithTheSameProtection) {
 TEST_F(LikeTheHost, WritesInAFolderWhoseFilesHaveSeveralOwners) {
   if (::geteuid() != 0) GTEST_SKIP() << "only root can make such files";
   const base::Path shared = temp.path() / "shared";
-  ASSERT_EQ(::chown(put(shared / "ours", "", 0664).c_str(), 4242, 0), 0);
-  ASSERT_EQ(::chown(put(shared / "theirs", "", 0644).c_str(), 4242, 4242), 0);
+  ASSERT_EQ(::chown(put(shared / "ours", "").c_str(), 4242, 0), 0);
+  std::filesystem::permissions(shared / "ours", std::filesystem::perms(0664));
+  ASSERT_EQ(::chown(put(shared / "theirs", "").c_str(), 4242, 4242), 0);
   zones::Step edit = step("echo x >ours && echo wrote; echo x >theirs || echo refused");
   edit.work = shared;
   EXPECT_EQ(run(edit).out, "wrote\nrefused\n");
