@@ -61,7 +61,21 @@ bool holds_other_mounts(const std::string& path) {
   return base::read_file("/proc/self/mountinfo").find(" " + path + "/") != std::string::npos;
 }
 
+// A small file costs less to copy once than its mount would cost every zone. False for anything else.
+bool copy_system_file(int parent, const Entry& entry) {
+  constexpr off_t kLargestCopy = 16 << 10;
+  struct stat info{};
+  if (entry.kind != Entry::Kind::system || !entry.path.starts_with("/etc/") ||
+      ::stat(entry.path.c_str(), &info) != 0 || !S_ISREG(info.st_mode) ||
+      (info.st_mode & (S_IROTH | S_IXOTH)) != S_IROTH || info.st_size > kLargestCopy) {
+    return false;
+  }
+  add_file(parent, last_name(entry.path), base::read_file(entry.path));
+  return true;
+}
+
 void show_host_path(int root, int parent, const Entry& entry, Identity& identity) {
+  if (copy_system_file(parent, entry)) return;
   const base::Fd tree = copy_tree(AT_FDCWD, entry.path, kReadOnly);
   const mode_t mode = status_of(tree.get()).st_mode;
   const bool is_private = entry.kind != Entry::Kind::system && (mode & S_IROTH) == 0;
