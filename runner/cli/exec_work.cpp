@@ -104,6 +104,17 @@ bool cover(std::vector<base::Path> paths, zones::RuntimeOptions& options) {
   return true;
 }
 
+// An image has its own files in /usr. In a scratch folder the engine makes the way to a mount as its root,
+// and init could then not add the links for --mount-ro beside it.
+bool container_has_room(const std::string& path, const policy::ZonePolicy& policy) {
+  const auto in_scratch = [](std::string_view place) {
+    return std::ranges::any_of(zones::kScratchDirs,
+                               [&](auto folder) { return zones::within(place, folder); });
+  };
+  return !zones::within(path, "/usr") &&
+         !(in_scratch(path) && std::ranges::any_of(policy.mounts_ro, in_scratch));
+}
+
 std::size_t count_uncommitted(const base::Path& folder) {
   const auto checkout = checkout_around(folder);
   if (!checkout) return 0;
@@ -128,8 +139,8 @@ LentFolder::LentFolder(const std::string& given) : path_(zones::real_path(given)
 void LentFolder::place(zones::RuntimeOptions& options, zones::Step& step) const {
   options.hidden.push_back(path_);
   const bool in_containers = options.policy.in_containers();
-  // An image has its own files in the host's system folders.
-  if (!zones::can_show_work_at(path_) || (in_containers && zones::within(path_.native(), "/usr"))) return;
+  if (!zones::can_show_work_at(path_) || (in_containers && !container_has_room(path_, options.policy)))
+    return;
   options.work_path = step.work_path = path_;
   const auto checkout = is_directory(path_ / ".git") ? std::nullopt : checkout_around(path_);
   if (!checkout) return;
