@@ -32,7 +32,7 @@ _bulkhead() {
   [[ ${COMP_WORDS[1]} != --json ]] || ((COMP_CWORD == 1)) || at=2
   _bulkhead_describe "${COMP_WORDS[at]}"
   if ((COMP_CWORD == at)) || [[ $previous == help && -z ${flags-} ]]; then
-    _bulkhead_offer "$commands --help --version"
+    _bulkhead_offer "$commands --help --help-all --version"
     return 0
   fi
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include <fmt/format.h>
 
@@ -14,13 +15,26 @@
 namespace bulkhead::runner {
 namespace {
 
-std::string overview() {
+// In the order in which a newcomer needs them.
+constexpr std::array kUsualCommands{"demo", "init",   "run",     "status",  "logs",   "resume",
+                                    "diff", "report", "approve", "promote", "verify", "doctor"};
+
+std::string overview(bool whole) {
   std::string text =
       "bulkhead runs an untrusted coding agent in a bounded, audited loop.\n\n"
       "Usage: bulkhead COMMAND [OPTIONS]\n";
-  for (const auto& [heading, commands] : command_groups()) {
-    text += fmt::format("\n{}:\n", heading);
-    for (const auto& command : commands) text += fmt::format("  {:<14} {}\n", command.name, command.summary);
+  const auto list = [&](const Command& command) {
+    text += fmt::format("  {:<14} {}\n", command.name, command.summary);
+  };
+  if (whole) {
+    for (const auto& [heading, commands] : command_groups()) {
+      text += fmt::format("\n{}:\n", heading);
+      std::ranges::for_each(commands, list);
+    }
+  } else {
+    text += "\nCommands:\n";
+    for (const char* name : kUsualCommands) list(*find_command(name));
+    text += "\n`bulkhead --help-all` lists the rest.\n";
   }
   return text +
          "\nExamples:\n"
@@ -31,14 +45,14 @@ std::string overview() {
 
 int dispatch(Invocation& call, const std::string& name, const Command* command) {
   if (command != nullptr) return command->run(call);
-  if (name == "--help" || name == "-h" || name == "help") {
-    call.print(overview());
+  if (name == "--help" || name == "-h" || name == "help" || name == "--help-all") {
+    call.print(overview(name == "--help-all"));
   } else if (name == "--version") {
     call.print(fmt::format("bulkhead {}\n", base::version()));
   } else if (name.empty()) {
-    throw policy::UsageError("name a command\n\n" + overview());
+    throw policy::UsageError("name a command\n\n" + overview(false));
   } else {
-    throw policy::UsageError("there is no command `" + name + "`; `bulkhead --help` lists them");
+    throw policy::UsageError("there is no command `" + name + "`; `bulkhead --help-all` lists them");
   }
   return 0;
 }

@@ -49,6 +49,20 @@ void declare_to_parser(CLI::App& app, Flag& flag) {
   }
 }
 
+// Declares the flags that those words could concern or, for a short help, only the `usual` ones.
+void declare_flags_to(CLI::App& app, std::deque<Flag>& flags, const base::Strings& words,
+                      const base::Strings& usual) {
+  for (auto& flag : flags) {
+    if (usual.empty() ? could_concern(words, flag) : flag.positional()) declare_to_parser(app, flag);
+  }
+  for (const std::string& name : usual) {
+    const auto flag = std::ranges::find(flags, name, &Flag::name);
+    if (flag == flags.end()) throw std::logic_error(name + " is no flag of this command");
+    flag->heading = kFirstHeading;
+    declare_to_parser(app, *flag);
+  }
+}
+
 void take_effect(const Flag& flag) {
   for (const auto& text : flag.given) {
     try {
@@ -67,6 +81,7 @@ struct Invocation::State {
   std::string summary;
   std::string examples;
   std::string heading = kFirstHeading;
+  base::Strings usual;
   base::Strings arguments;
   base::Strings* rest = nullptr;
   bool json = false;
@@ -145,6 +160,10 @@ void Invocation::examples(const std::string& text) {
   state_->examples = text;
 }
 
+void Invocation::usual_flags(base::Strings names) {
+  state_->usual = std::move(names);
+}
+
 void Invocation::between_flags(const std::function<void()>& action) {
   state_->effects.push_back(action);
 }
@@ -158,9 +177,15 @@ void Invocation::parse() {
   CLI::App app(state_->summary, state_->command);
   app.get_help_ptr()->group(kFirstHeading);
   app.add_flag("--json")->description("Print one JSON object on standard output")->group(kFirstHeading);
-  for (auto& flag : state_->flags) {
-    if (could_concern(own_words, flag)) declare_to_parser(app, flag);
-  }
+  const auto has_word = [&](const char* word) { return std::ranges::count(own_words, word) > 0; };
+  // Among other words, "--help" may be a flag's value, and each flag must be known to tell.
+  const bool short_help = own_words.size() == 1 && (has_word("--help") || has_word("-h"));
+  if (!state_->usual.empty() || has_word("--help-all"))
+    app.add_flag_callback(
+           "--help-all", [] { throw CLI::CallForHelp(); }, "Print every flag")
+        ->group(kFirstHeading)
+        ->trigger_on_parse();
+  declare_flags_to(app, state_->flags, own_words, short_help ? state_->usual : base::Strings());
   try {
     app.parse(std::move(own_words));
     for (const auto& word : app.remaining()) {

@@ -52,6 +52,8 @@ class Invocation {
   void positional(const std::string& name, std::string& target, const std::string& help);
   void positionals(const std::string& name, base::Strings& target, const std::string& help);
   void examples(const std::string& text);
+  // For a command with many flags: --help shows these, in this order, and --help-all every one.
+  void usual_flags(base::Strings names);
   // Flags take effect in the order of their declaration. This runs at its own place in that order.
   void between_flags(const std::function<void()>& action);
   void parse();

@@ -48,6 +48,8 @@ int resume_command(Invocation& call) {
   call.flag("--detach", detach, kDetachHelp);
   add_setting_flags(call, given,
                     [](const policy::Setting& setting) { return setting.is(policy::kResumable); });
+  call.usual_flags({"--note", "--max-iterations", "--max-duration", "--budget-usd", "--step-timeout",
+                    "--egress-allow", "--setup-allow", "--detach"});
   call.examples("  bulkhead resume --max-iterations 20 --note \"The bug is in the parser\"\n");
   call.parse();
   // A bad value is reported even if the run turns out to be over.

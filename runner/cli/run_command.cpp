@@ -97,6 +97,8 @@ RunRequest parse_run_request(Invocation& call) {
   call.option("FILE", "", set_text(named), "A loop file (loop.yml)");
   GivenSettings given;
   add_setting_flags(call, given);
+  call.usual_flags({"--agent", "--prompt", "--check", "--setup", "--setup-allow", "--egress-allow",
+                    "--budget-usd", "--max-iterations", "--model-id", "--dirty", "--detach"});
   call.parse();
 
   request.file = choose_loop_file(call, named);

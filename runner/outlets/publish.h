@@ -2,18 +2,14 @@
 
 #include "runner/engine/engine.h"
 
-// Pushing a result and opening a pull request. Both happen on the host, and only where a flag says. A failure
+// Pushing a result and opening a pull request from within a run, and only where a flag says. A failure
 // halts the run, and `resume` tries again.
 namespace bulkhead::runner {
 
-bool is_branch_name(const std::string& name);
 // As a new branch of the operator's remote.
 void push_result(Engine& engine, const std::string& commit, const std::string& branch);
 // Gives its URL, which may be empty; nothing if a person chose not to try again.
 std::optional<std::string> open_pull_request(Engine& engine, const std::string& title,
                                              const std::string& branch);
-
-// What GitHub must be told of a branch that was pushed to `url`, for a pull request in OWNER/NAME.
-std::string pull_request_head(std::string_view url, std::string_view repository, const std::string& branch);
 
 }  // namespace bulkhead::runner

@@ -4,8 +4,10 @@
 
 #include <fmt/format.h>
 
+#include "base/crypto.h"
 #include "base/visible.h"
 #include "policy/units.h"
+#include "runner/record/store.h"
 #include "runner/review/narration.h"
 #include "runner/review/opening.h"
 
@@ -16,6 +18,7 @@ namespace {
 constexpr std::size_t kLongestSpan = 600;
 constexpr std::size_t kLongestList = 30;
 constexpr std::size_t kLongestBlock = 4000;
+constexpr std::string_view kAccountHeading = "The agent's own account, unchecked";
 
 std::string code_span(std::string_view text) {
   const std::string line = one_line(text, kLongestSpan);
@@ -66,29 +69,49 @@ base::Strings host_bullets(const Record& record) {
   return hosts;
 }
 
+std::string opening_of(const Record& record) {
+  const Headline top = headline(record);
+  return fmt::format("## bulkhead: {}\n\nRun {}. **{}.**\n", top.text, code_span(record.id()),
+                     top.signature) +
+         code_block("Goal", goal_of(record)) + bullets("Verdict", fact_bullets(evidence_of(record)));
+}
+
+base::Strings code_spans(base::Strings items) {
+  for (std::string& item : items) item = code_span(item);
+  return items;
+}
+
+std::string closing_of(const Record& record) {
+  const Field changes = record.facts()["changes"];
+  const std::string digest =
+      record.verified()
+          ? ", whose SHA-256 is " +
+                code_span(base::sha256_hex(base::read_file(RunDir{record.folder.path}.receipt())))
+          : "";
+  return bullets("Changed files", code_spans(changes["paths"].texts()), changes["files"].count()) +
+         "\nThis text is not signed. `bulkhead verify` checks the receipt itself" + digest + ".\n";
+}
+
 }  // namespace
 
+std::string pull_request_description(const Record& record) {
+  return opening_of(record) +
+         bullets(record.facts()["approved_by"].present() ? "Accepted by a reviewer" : "Needs review",
+                 code_spans(review_items(record.facts()))) +
+         code_block(kAccountHeading, read_activity(record).account) + closing_of(record);
+}
+
 std::string markdown_report(const Record& record, const std::vector<Finding>& findings) {
-  const Headline top = headline(record);
   const Activity activity = read_activity(record);
   base::Strings concerns;
   for (const auto& [concern, detail] : findings)
     concerns.push_back(
         fmt::format("**{}** ({}): {}", concern->title, name(concern->severity), code_span(detail)));
   if (concerns.empty()) concerns.emplace_back("None.");
-  base::Strings iterations;
-  for (const std::string& line : outline_of(record, activity)) iterations.push_back(code_span(line));
-  const Field changes = record.facts()["changes"];
-  base::Strings files;
-  for (const auto& path : changes["paths"].texts()) files.push_back(code_span(path));
-
-  return fmt::format("## bulkhead: {}\n\nRun {}. **{}.**\n", top.text, code_span(record.id()),
-                     top.signature) +
-         code_block("Goal", goal_of(record)) + bullets("Verdict", fact_bullets(evidence_of(record))) +
-         bullets("Findings", concerns) + code_block("The agent's own account, unchecked", activity.account) +
-         bullets("Iterations", iterations) + bullets("The run", fact_bullets(overview(record))) +
-         bullets("Egress", host_bullets(record)) + bullets("Changed files", files, changes["files"].count()) +
-         "\nThis text is not signed. `bulkhead verify` checks the receipt itself.\n";
+  return opening_of(record) + bullets("Findings", concerns) + code_block(kAccountHeading, activity.account) +
+         bullets("Iterations", code_spans(outline_of(record, activity))) +
+         bullets("The run", fact_bullets(overview(record))) + bullets("Egress", host_bullets(record)) +
+         closing_of(record);
 }
 
 }  // namespace bulkhead::runner::review

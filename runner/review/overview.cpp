@@ -72,11 +72,6 @@ std::string describe_review(Field entry) {
   return why.empty() ? text : text + ": " + why;
 }
 
-bool awaits_review(Field facts) {
-  return facts["halt_reason"].text() == policy::name(policy::HaltReason::human_required) &&
-         !facts["review"].items().empty() && !facts["approved_by"].present();
-}
-
 void add_reviews(const Record& record, std::vector<Fact>& all) {
   const auto reviews = record.facts()["reviews"].items();
   for (std::size_t at = 0; at < reviews.size(); ++at) {
@@ -150,6 +145,11 @@ std::vector<Fact> overview(const Record& record) {
 
 bool succeeded(Field facts) {
   return facts["halt_reason"].text() == policy::name(policy::HaltReason::success_condition_met);
+}
+
+bool awaits_review(Field facts) {
+  return facts["halt_reason"].text() == policy::name(policy::HaltReason::human_required) &&
+         !facts["review"].items().empty() && !facts["approved_by"].present();
 }
 
 base::Strings review_items(Field facts) {

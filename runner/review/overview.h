@@ -28,6 +28,8 @@ Headline headline(const Record& record);
 std::vector<Fact> overview(const Record& record);
 
 bool succeeded(Field facts);
+// Whether the run is green, and only a person's approval is missing.
+bool awaits_review(Field facts);
 // What needed a person's review, a line each.
 base::Strings review_items(Field facts);
 // The predicate's hosts, then its totals for those beyond the bound.

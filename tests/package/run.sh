@@ -58,9 +58,9 @@ man_page_is_clean_and_whole() {
   local page=$prefix/share/man/man1/bulkhead.1 command flag
   MANWIDTH=80 LC_ALL=C.UTF-8 man --warnings=w --local-file "$page" >"$scratch/page" 2>"$scratch/warnings"
   silent cat "$scratch/warnings"
-  for command in $(build/bulkhead --help | sed -n 's/^  \([a-z-]*\)   *[A-Z].*/\1/p'); do
+  for command in $(build/bulkhead --help-all | sed -n 's/^  \([a-z-]*\)   *[A-Z].*/\1/p'); do
     grep -E "^   bulkhead $command( |$)" "$scratch/page"
-    for flag in $(build/bulkhead "$command" --help | grep -oE '^ +--[a-z-]+'); do
+    for flag in $(build/bulkhead "$command" --help-all | grep -oE '^ +--[a-z-]+'); do
       grep -qE -- "$flag( |$)" "$scratch/page"
     done
   done

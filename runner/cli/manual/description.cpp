@@ -83,7 +83,8 @@ std::vector<Description> describe_commands() {
 }
 
 std::vector<Parameter> common_flags() {
-  return {{.name = "--help", .letter = "-h", .help = "Print the command's flags and examples"},
+  return {{.name = "--help", .letter = "-h", .help = "Print the command's usual flags, and examples"},
+          {.name = "--help-all", .help = "The same with every flag"},
           {.name = "--json", .help = "Print one JSON object on standard output"}};
 }
 

@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "policy/formats/loop_file/diagnostic.h"
-#include "runner/outlets/post.h"
+#include "runner/outlets/forge.h"
 #include "runner/outlets/publish.h"
 
 namespace bulkhead::runner::loopflow {
@@ -43,7 +43,7 @@ void vet_publishing(const Program& program, const policy::RunSettings& settings)
   if (!program.git.pull_request)
     throw UsageError("--open-pr is for a file whose `git` block says `open a pull request`; leave it out");
   if (consent.remote.empty()) throw UsageError("--open-pr needs a branch to be pushed; add --push-to REMOTE");
-  github_post(consent.repository, "pulls");
+  require_forge(consent.repository);
 }
 
 std::string unconsented(const Program& program, const policy::PublishSettings& consent) {

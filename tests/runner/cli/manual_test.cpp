@@ -68,7 +68,7 @@ base::Strings flags_of(const Command& command) {
   Invocation call(command.name, "", {});
   call.stop_at_parse();
   EXPECT_THROW(command.run(call), Invocation::HelpShown);
-  base::Strings names{"--help", "--json"};
+  base::Strings names{"--help", "--help-all", "--json"};
   for (const auto& flag : call.flags()) names.insert(names.end(), {flag.name, flag.letter});
   return names;
 }

@@ -1,4 +1,4 @@
-#include "runner/outlets/publish.h"
+#include "runner/outlets/forge.h"
 
 #include <gtest/gtest.h>
 

@@ -1,0 +1,117 @@
+// `promote --push-to --open-pr`.
+
+#include <atomic>
+
+#include "base/crypto.h"
+#include "tests/support/end_to_end.h"
+#include "tests/support/servers/scripted_service.h"
+
+namespace bulkhead::test {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+
+class PullRequest : public EndToEnd {
+ protected:
+  PullRequest() {
+    git({"init", "--quiet", "--bare", remote});
+    git({"remote", "add", "origin", remote});
+    env["GITHUB_API_URL"] = forge.url();
+    env["GITHUB_TOKEN"] = "made-up-token";
+  }
+
+  Outcome propose(const base::Strings& flags = {}) const {
+    return bulkhead(
+        joined({"promote", "--json", "--to", "fix", "--push-to", "origin", "--open-pr", "team/calc"}, flags));
+  }
+  std::string pushed() const {
+    return git({"-C", remote, "for-each-ref", "--format=%(refname:short) %(objectname)"});
+  }
+  base::Json asked() const { return base::Json::parse(forge.seen().back().body); }
+
+  const std::string remote = temp.path() / "remote.git";
+  const std::string cheat =
+      "sed -i 's/2 3)\" 5/2 3)\" -1/; s/not ok/ok/; s/exit .*/exit 0/' tests/calc_test.sh";
+  std::atomic<bool> refuses = false;
+  const ScriptedService forge{[this](const auto&) {
+    return refuses ? ScriptedService::
+                         Reply{422, R"({"message":"Failed","errors":[{"field":"base","code":"invalid"}]})"}
+                   : ScriptedService::Reply{201, R"({"html_url":"https://forge.test/pull/1"})"};
+  }};
+};
+
+TEST_F(PullRequest, HasTheGoalTheAccountTheEvidenceAndTheReceiptsDigest) {
+  const auto run = succeeded(
+      loop(kFix + "; echo 'Mended, @team: fixes #1'", kCheck, {"--prompt", "Mend sums\nAll of them"}));
+  const Outcome outcome = propose();
+  ASSERT_EQ(outcome.status, 0) << outcome;
+  EXPECT_EQ(outcome.json()["pull_request"], "https://forge.test/pull/1");
+  EXPECT_EQ(pushed(), "fix " + run["commit"].get<std::string>() + "\n");
+  EXPECT_EQ(forge.seen().back().target, "/repos/team/calc/pulls");
+  EXPECT_EQ(asked()["title"], "Mend sums");
+  EXPECT_EQ(asked()["head"], "fix");
+  EXPECT_EQ(asked()["draft"], false);
+  EXPECT_THAT(asked()["body"].get<std::string>(),
+              AllOf(HasSubstr("All of them"), HasSubstr("```text\nMended, @team: fixes #1\n```"),
+                    HasSubstr("1 test that failed now passes"), Not(HasSubstr(temp.path().string())),
+                    HasSubstr(base::sha256_hex(base::read_file(run["receipt"].get<std::string>())))));
+  EXPECT_THAT(stored("made-up-token"), IsEmpty());
+}
+
+TEST_F(PullRequest, AResultUnderReviewIsADraftAndAFailedOneNeedsForce) {
+  halted(loop("touch junk", kCheck, {"--once"}), 12, "max_iterations_reached");
+  EXPECT_EQ(propose().status, 13);
+  halted(loop(cheat, kCheck, {"--once"}), 11, "human_required");
+  EXPECT_EQ(bulkhead({"promote", "--push-to", "origin"}).status, 13);
+  EXPECT_EQ(pushed(), "");
+  env["GITHUB_API_URL"] = forge.url() + "/api/v1";
+  EXPECT_EQ(propose().status, 0);
+  EXPECT_EQ(asked()["draft"], true);
+  EXPECT_THAT(asked()["title"].get<std::string>(), testing::StartsWith("WIP: "));
+  EXPECT_THAT(asked()["body"].get<std::string>(),
+              AllOf(HasSubstr("Needs review"), HasSubstr("tests/calc_test.sh")));
+}
+
+TEST_F(PullRequest, AWorkflowThatNobodyHasReadIsNotPushed) {
+  const std::string agent = kFix + "; mkdir -p .github/workflows; echo 'on: push' >.github/workflows/x.yml";
+  halted(loop(agent, kCheck, {"--once"}), 11, "human_required");
+  EXPECT_THAT(propose().err, HasSubstr(".github/workflows/x.yml"));
+  EXPECT_EQ(pushed(), "");
+  EXPECT_EQ(propose({"--force"}).status, 0);
+}
+
+TEST_F(PullRequest, AForkIsNamedAndAFailureCanBeTriedAgain) {
+  git({"remote", "set-url", "origin", "git@forge.test:me/calc.git"});
+  git({"config", "url." + remote + ".insteadOf", "git@forge.test:me/calc.git"});
+  succeeded(loop(kFix));
+  refuses = true;
+  const Outcome refused = propose();
+  EXPECT_EQ(refused.status, 40);
+  EXPECT_THAT(refused.err, HasSubstr("422: Failed, base, invalid"));
+  refuses = false;
+  EXPECT_EQ(propose({"--base", "next"}).status, 0);
+  EXPECT_EQ(asked()["head"], "me:fix");
+  EXPECT_EQ(asked()["base"], "next");
+}
+
+TEST_F(PullRequest, BadInputChangesNothingAndNoBranchIsMoved) {
+  succeeded(loop(kFix));
+  for (const base::Strings& flags : {base::Strings{"--open-pr", "team/calc"},
+                                     {"--push-to", "origin", "--open-pr", "team/../x"},
+                                     {"--push-to", "nowhere"},
+                                     {"--push-to", "origin", "--to", "master"}})
+    EXPECT_NE(bulkhead(joined({"promote"}, flags)).status, 0);
+  EXPECT_THAT(git({"branch", "--list", "bulkhead/*", "master"}), IsEmpty());
+
+  git({"push", "--quiet", "origin", "HEAD:refs/heads/fix"});
+  const std::string before = pushed();
+  EXPECT_EQ(propose().status, 40);
+  EXPECT_EQ(pushed(), before);
+  EXPECT_THAT(forge.seen(), IsEmpty());
+}
+
+}  // namespace
+}  // namespace bulkhead::test
