@@ -1,6 +1,9 @@
 #include "clone/work_tree.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
+#include <array>
 #include <span>
 
 #include "clone/abandoned_tree.h"
@@ -50,6 +53,15 @@ class WorkTree::State : public WatchedTree {
       if (!means_disk_is_full(error)) throw;
     }
     return snapshot;
+  }
+
+  void backdate(const base::Strings& paths, std::time_t time) {
+    const std::array<timespec, 2> times{{{0, UTIME_OMIT}, {time, 0}}};
+    for (const std::string& path : paths) {
+      if (const base::Fd file = base::open_beneath(disk.root(), path, O_RDONLY))
+        ::futimens(file.get(), times.data());
+    }
+    if (!paths.empty()) give_the_agent_git();
   }
 
   base::Strings keep_unrecorded() {
@@ -241,6 +253,10 @@ std::vector<zones::Mount> WorkTree::mounts() const {
 
 Snapshot WorkTree::record(const std::string& message, const std::string& parent) {
   return state_->record(message, parent.empty() ? std::string(commit()) : parent);
+}
+
+void WorkTree::backdate(const base::Strings& paths, std::time_t time) {
+  state_->backdate(paths, time);
 }
 
 base::Strings WorkTree::keep_unrecorded() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ctime>
 #include <memory>
 #include <optional>
 #include <string>
@@ -35,6 +36,8 @@ class WorkTree {
   // the present commit if that is empty. A path that can't be recorded keeps its earlier version there.
   // Throws policy::Halt if nothing can be.
   Snapshot record(const std::string& message, const std::string& parent = "");
+  // Before any step: gives those files an earlier time, which the agent's git does not take for a change.
+  void backdate(const base::Strings& paths, std::time_t time);
   // After set-up: all that it wrote stays, and stays out of the result. Returns the tracked paths that it
   // has left different from the commit.
   base::Strings keep_unrecorded();

@@ -20,13 +20,19 @@ bool is_plain(const policy::CheckSettings& check) {
          !check.integrity.coverage_percent;
 }
 
+// The trap's run is red whatever else happens, so it can only speak for failures that have names.
+bool names_all_failures(const Verdict& baseline) {
+  return baseline.tests &&
+         (baseline.green || (!baseline.tests->failing.empty() && baseline.tests->unloaded.empty()));
+}
+
 }  // namespace
 
 Verdict Oracle::judge_finished(Workspace& where) {
   head_start_ = {};
   const auto first = engine_.choose<records::CleanFirst>([&]() -> std::optional<records::CleanFirst> {
-    const bool worth_it =
-        clean_first_ && baseline_.tests && baseline_.outcome.took >= kSlowCheck && is_plain(settings_);
+    const bool worth_it = clean_first_ && names_all_failures(baseline_) &&
+                          baseline_.outcome.took >= kSlowCheck && is_plain(settings_);
     return worth_it ? std::optional(records::CleanFirst()) : std::nullopt;
   });
   if (!first) return judge(where);
@@ -50,9 +56,7 @@ void Oracle::lay_trap(HeadStart& start) {
   start.bait = Experiments(check_, baseline_, unseen).choose_bait();
   // A second checkout would compile everything again, where the first need only compile one test.
   if (!start.bait || compiles_its_tests(*baseline_.tests)) return;
-  engine_.prepare(*start.checkout);
-  if (start.checkout->needs_setup() && !engine_.settings().loop.setup.empty()) return;
-  if (!engine_.can_run_ahead()) return;
+  if (!engine_.prepare(*start.checkout) || !engine_.can_run_ahead()) return;
   start.trapped = std::exchange(start.checkout, engine_.fork(unseen.commit));
   check_.start_ahead(*start.trapped, start.bait->prelude);
 }
@@ -74,8 +78,12 @@ bool Oracle::spring_trap(HeadStart& start) {
   if (!sprung.finished() || !sprung.tests) return false;
   Identities others = sprung.tests->failing;
   std::erase_if(others, [&](const std::string& test) { return start.bait->is_named_by(test); });
-  const Identities failed_again = intersection(others, failed_tests(baseline_));
-  if (!failed_again.empty()) note_failure(start.clean.commit, failed_again);
+  // A failure beside another run may come from the load.
+  if (!others.empty() && start.trapped) {
+    start.trapped.reset();
+    return spring_trap(start);
+  }
+  if (!others.empty()) note_failure(start.clean.commit, others);
   const bool ran_them = sprung.tests->names_passes && !failed_tests(baseline_).empty()
                             ? unseen_in(sprung, failed_tests(baseline_)).empty()
                             : sprung.passed() >= start.clean.passed();

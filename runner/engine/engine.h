@@ -134,8 +134,8 @@ class Engine {
 
   // A failed command is a result, for the driver to judge.
   Outcome command(Workspace& where, const StepRequest& request);
-  // Within an aside: sets `where` up now, and not at its first step.
-  void prepare(Workspace& where) { run_setup_if_needed(where); }
+  // Within an aside: sets `where` up now, and not at its first step. If that fails, it is left clean.
+  bool prepare(Workspace& where);
   // Whether there is room for a second step, and a second checkout is cheap to set up.
   bool can_run_ahead() const;
   // Within an aside: starts the command that `where` will be asked for next, in the exec zone.
@@ -242,6 +242,7 @@ class Engine {
   std::optional<records::Step> run_setup_if_needed(Workspace& where);
   // After an agent's turn: a lockfile that set-up rewrites for its manifest joins its work.
   void follow_manifests(Workspace& where, const std::string& before);
+  bool sets_up_afresh(const std::string& commit);
   // Halts, unless it succeeded or the agent may mend it.
   FinishedStep set_up(Workspace& where);
   FinishedStep provide_setup(Workspace& where);
@@ -264,6 +265,7 @@ class Engine {
   std::unique_ptr<Workspace> work_;
   std::optional<base::Strings> sealed_folders_;
   std::optional<SetupCache> setup_cache_;
+  std::string unfit_for_setup_;  // the latest commit at which it failed in a clean checkout
   bool setup_cache_sought_ = false;
   bool setup_is_cached_ = false;  // that of the latest clean checkout
   Watcher* watcher_ = nullptr;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/crypto.h"
 #include "base/interrupts.h"
 #include "runner/egress/registries.h"
 #include "runner/engine/changes.h"
@@ -25,21 +26,48 @@ base::Strings folders_of(const clone::Entries& files) {
   return {folders.begin(), folders.end()};
 }
 
-base::Strings secrets_among(const base::Strings& env_settings) {
+// What set-up may have copied into its product, and must not lie in the store after the run.
+base::Strings secrets_of(const policy::ZonePolicy& zones) {
+  // A shorter value, such as "production", is in any large product by chance.
+  constexpr std::size_t kShortest = 12;
+  constexpr std::size_t kLargestFile = 64 << 10;
   base::Strings secrets;
-  for (Mask::Value& value : passed_variables(env_settings)) secrets.push_back(std::move(value.text));
+  for (const Mask::Value& value : passed_variables(zones.env)) {
+    const auto named = [name = base::to_lower(value.name)](const char* word) {
+      return name.find(word) != std::string::npos;
+    };
+    if (value.text.size() >= kShortest ||
+        std::ranges::any_of(std::array{"token", "key", "secret", "pass", "auth"}, named))
+      secrets.insert(secrets.end(), {value.text, base::to_base64(value.text)});
+  }
+  for (const base::Path mount : zones.mounts_ro) {
+    if (!is_regular_file(mount) || file_size(mount) < kShortest || file_size(mount) > kLargestFile) continue;
+    secrets.push_back(base::read_file(mount));
+  }
   return secrets;
 }
 
-// Empty if the other run takes longer than a step may.
-base::Fd wait_for_lock(const SetupCache& cache, const std::string& tree, policy::Duration patience) {
-  for (const auto end = std::chrono::steady_clock::now() + patience;
-       std::chrono::steady_clock::now() < end;) {
-    if (base::Fd lock = cache.try_lock(tree)) return lock;
+// Gives the lock only if it was free. After a wait there is a product, or else none can be kept, and then the
+// runs that waited must not go on one at a time.
+base::Fd lock_or_wait(const SetupCache& cache, const std::string& tree, policy::Duration patience) {
+  if (base::Fd lock = cache.try_lock(tree)) return lock;
+  const auto end = std::chrono::steady_clock::now() + patience;
+  while (std::chrono::steady_clock::now() < end && !cache.try_lock(tree)) {
     base::readable(base::interrupt_fd(), kLockPollMs);
     base::throw_if_interrupted();
   }
   return {};
+}
+
+// The manifests that differ between two commits, lockfiles aside.
+base::Strings changed_manifests(clone::Repository& repository, const std::string& from,
+                                const std::string& to) {
+  base::Strings paths;
+  for (clone::Change& change : repository.changes(from, to)) {
+    if (policy::is_manifest(change.path) && !policy::is_lockfile(change.path))
+      paths.push_back(std::move(change.path));
+  }
+  return paths;
 }
 
 }  // namespace
@@ -69,7 +97,7 @@ const SetupCache* Engine::setup_cache() {
     try {
       const std::string registries = parts_.uplink == nullptr ? "" : parts_.uplink->gateway().registries();
       setup_cache_.emplace(describe_surroundings(settings(), subdir(), parts_.runtime, registries),
-                           run().path.string() + " " + parts_.journal.state().started);
+                           run().scratch() / "setups");
     } catch (const policy::Halt&) {
       throw;
     } catch (const std::runtime_error& error) {
@@ -82,7 +110,7 @@ const SetupCache* Engine::setup_cache() {
 std::optional<FinishedStep> Engine::reuse_setup(Workspace& where, const Checkout& checkout) {
   if (settings().loop.fresh_setup) return std::nullopt;
   const auto started = Clock::now();
-  auto reused = setup_cache_->restore(checkout, where.folder(), parts_.runtime.owner());
+  auto reused = setup_cache_->restore(checkout, where.tree(), parts_.runtime.owner());
   setup_is_cached_ = reused.has_value();
   if (!reused) return std::nullopt;
   where.note_reads_of_setup(std::move(reused->reads));
@@ -108,8 +136,8 @@ FinishedStep Engine::provide_setup(Workspace& where) {
   base::Fd lock;
   if (at_baseline && !settings().loop.fresh_setup) {
     const policy::Duration patience = settings().zones.limits.step_timeout;
-    lock = wait_for_lock(*cache, repository().tree_of(where.commit()),
-                         std::min(patience, time_left().value_or(patience)));
+    lock = lock_or_wait(*cache, repository().tree_of(where.commit()),
+                        std::min(patience, time_left().value_or(patience)));
     if (auto reused = reuse_setup(where, checkout)) return std::move(*reused);
   }
 
@@ -126,7 +154,8 @@ FinishedStep Engine::provide_setup(Workspace& where) {
                   began,
                   run().id(),
                   at_baseline,
-                  secrets_among(settings().zones.env)});
+                  secrets_of(settings().zones),
+                  settings().zones.limits.disk_bytes.value_or(policy::Limits::kDefaultDiskBytes)});
     setup_is_cached_ = !settings().loop.fresh_setup;
   } catch (const std::runtime_error& error) {
     if (at_baseline) log(records::Warning{std::string("set-up's product is not kept: ") + error.what()});
@@ -152,9 +181,11 @@ FinishedStep Engine::set_up(Workspace& where) {
   }
 
   const bool cut_short = setup.ending == zones::Ending::cancelled || ran_out_of_time(setup);
-  if (!cut_short && !broke_a_rule(setup) && may_start_afresh) {
+  if (!cut_short && !broke_a_rule(setup) && may_start_afresh && where.commit() != unfit_for_setup_) {
     // Many a script can't run twice in one tree: `mkdir build` is enough.
     log(setup);
+    if (!sets_up_afresh(where.commit())) return finished;
+    log(records::Warning{"set-up works only in a clean checkout, so the agent's ignored files are gone"});
     where.discard_tree();
     return set_up(where);
   }
@@ -181,20 +212,32 @@ std::optional<records::Step> Engine::run_setup_if_needed(Workspace& where) {
   return std::nullopt;
 }
 
+bool Engine::prepare(Workspace& where) {
+  const auto failed = run_setup_if_needed(where);
+  if (!failed) return true;
+  log(*failed);
+  where.discard_tree();
+  return false;
+}
+
+bool Engine::sets_up_afresh(const std::string& commit) {
+  if (prepare(*fork(commit))) return true;
+  unfit_for_setup_ = commit;
+  return false;
+}
+
 void Engine::follow_manifests(Workspace& where, const std::string& before) {
   if (settings().loop.setup.empty() || where.commit() == before) return;
   const auto needed = choose<records::ManifestChanged>([&] {
-    const bool changed =
-        std::ranges::any_of(repository().changes(before, where.commit()), [](const auto& change) {
-          return policy::is_manifest(change.path) && !policy::is_lockfile(change.path);
-        });
+    const bool changed = !changed_manifests(repository(), before, where.commit()).empty();
     return changed ? std::optional(records::ManifestChanged()) : std::nullopt;
   });
   if (!needed) return;
   const records::Step record = effect([&] {
     records::Step setup = set_up(where).record;
     if (!setup.succeeded()) return setup;
-    if (const auto snapshot = where.record_lockfiles(snapshot_message(run(), iteration_)))
+    if (const auto snapshot = where.record_lockfiles(changed_manifests(repository(), before, where.commit()),
+                                                     snapshot_message(run(), iteration_)))
       describe_snapshot(*snapshot, repository(), settings().paths, setup);
     return setup;
   });

@@ -129,8 +129,13 @@ bool Engine::can_run_ahead() const {
 }
 
 void Engine::start_ahead(Workspace& where, const StepRequest& request) {
-  if (run_setup_if_needed(where)) return;
-  where.start_ahead(parts_.another_runtime(), zone_step(request, place_for(where, request)));
+  if (!prepare(where)) return;
+  try {
+    where.start_ahead(parts_.another_runtime(), zone_step(request, place_for(where, request)));
+  } catch (const Halt&) {
+    // With no second zone to be had, the step waits for its turn.
+    return;
+  }
 }
 
 zones::Step Engine::place_for(Workspace& where, const StepRequest& request) {

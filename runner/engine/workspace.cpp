@@ -33,6 +33,7 @@ void Workspace::discard_tree() {
   tree_.reset();
   dir_.reset();
   needs_setup_ = true;
+  source_changed_ = false;
   reads_.reset();
   roles_run_.clear();
 }
@@ -69,9 +70,16 @@ clone::Snapshot Workspace::record(const std::string& message) {
   return snapshot;
 }
 
-std::optional<clone::Snapshot> Workspace::record_lockfiles(const std::string& message) {
+std::optional<clone::Snapshot> Workspace::record_lockfiles(const base::Strings& manifests,
+                                                           const std::string& message) {
   base::Strings lockfiles;
-  std::ranges::copy_if(altered_, std::back_inserter(lockfiles), policy::is_lockfile);
+  std::ranges::copy_if(altered_, std::back_inserter(lockfiles), [&](const std::string& path) {
+    // A lockfile serves the manifests in its folder and beneath it.
+    const std::string folder = path.substr(0, path.rfind('/') + 1);
+    return policy::is_lockfile(path) && std::ranges::any_of(manifests, [&](const std::string& manifest) {
+             return manifest.starts_with(folder);
+           });
+  });
   if (lockfiles.empty()) return std::nullopt;
   clone::Snapshot snapshot =
       tree().record_left_by_tools(lockfiles, message_.empty() ? message : message_, kept_);

@@ -37,9 +37,9 @@ class Workspace {
   // Commits what an editing step changed. All the work so far is one commit, so that what one step wrote and
   // the next removed is in no history that is handed over.
   clone::Snapshot record(const std::string& message);
-  // Adds the lockfiles that the latest set-up rewrote to that commit, if it did. The commit keeps its
-  // message, where this session wrote it.
-  std::optional<clone::Snapshot> record_lockfiles(const std::string& message);
+  // Adds the lockfiles that the latest set-up rewrote for those manifests to that commit, which keeps its
+  // message if this session wrote it.
+  std::optional<clone::Snapshot> record_lockfiles(const base::Strings& manifests, const std::string& message);
   // Keeps the present commit in the history: later work builds on it.
   void keep_commit() { kept_ = commit_; }
 

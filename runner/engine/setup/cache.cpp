@@ -9,6 +9,7 @@
 #include "base/held_folder.h"
 #include "base/json.h"
 #include "base/system.h"
+#include "policy/halt.h"
 #include "runner/record/store.h"
 
 namespace bulkhead::runner {
@@ -56,7 +57,7 @@ void discard(const base::Path& entry) {
 
 struct Label {
   std::string digest;
-  std::string only_for;  // a run, or empty
+
   std::string made_by;
   std::string began;
   Inputs inputs;
@@ -66,7 +67,7 @@ struct Label {
 base::Json to_json(const Label& label) {
   const Inputs& inputs = label.inputs;
   return {{"digest", label.digest},
-          {"only_for", label.only_for},
+
           {"made_by", label.made_by},
           {"began", label.began},
           {"command", inputs.command},
@@ -85,7 +86,7 @@ std::optional<Label> read_label(const base::Path& entry) {
   try {
     const base::Json json = load_json(entry / kLabel);
     return Label{json.at("digest"),
-                 json.at("only_for"),
+
                  json.at("made_by"),
                  json.at("began"),
                  {json.at("command"),
@@ -98,21 +99,10 @@ std::optional<Label> read_label(const base::Path& entry) {
   }
 }
 
-// Build tools would take a product that is older than the checkout for outdated, and the check has no network
-// to make it again.
-void backdate(const base::Strings& sources, const base::Path& tree, Clock::time_point before) {
-  const base::Fd top = base::open_file(tree, O_PATH | O_DIRECTORY);
-  const std::array<timespec, 2> times{{{0, UTIME_OMIT}, {Clock::to_time_t(before) - 1, 0}}};
-  for (const std::string& path : sources) {
-    if (const base::Fd file = base::open_beneath(top.get(), path, O_RDONLY))
-      ::futimens(file.get(), times.data());
-  }
-}
-
 }  // namespace
 
-SetupCache::SetupCache(const std::string& surroundings, std::string run)
-    : shelf_(setups_dir() / surroundings), run_(std::move(run)) {}
+SetupCache::SetupCache(const std::string& surroundings, base::Path own)
+    : shelf_(setups_dir() / surroundings), own_(std::move(own)) {}
 
 base::Fd SetupCache::try_lock(const std::string& tree) const {
   base::make_private_dirs(setups_dir());
@@ -125,14 +115,15 @@ base::Fd SetupCache::try_lock(const std::string& tree) const {
   return taken ? base::Fd() : std::move(file);
 }
 
-std::optional<SetupCache::Reused> SetupCache::restore(const Checkout& checkout, const base::Path& folder,
+std::optional<SetupCache::Reused> SetupCache::restore(const Checkout& checkout, clone::WorkTree& tree,
                                                       std::optional<base::Owner> owner) const {
   std::vector<Shelved> entries;
   for (base::Path& path : paths_in(shelf_)) entries.emplace_back(std::move(path));
+  entries.emplace_back(own_);
   std::ranges::sort(entries, std::greater(), &Shelved::made);
   for (const Shelved& entry : entries) {
     const auto label = entry.expired() ? std::nullopt : read_label(entry.path);
-    if (!label || (!label->only_for.empty() && label->only_for != run_)) continue;
+    if (!label) continue;
     const Inputs::Found found = label->inputs.in(checkout);
     if (found.digest != label->digest) continue;
     const base::Fd pack(::open((entry.path / kPack).c_str(), O_RDONLY | O_CLOEXEC));
@@ -141,8 +132,17 @@ std::optional<SetupCache::Reused> SetupCache::restore(const Checkout& checkout, 
     if (!index) continue;
 
     ::utimensat(AT_FDCWD, entry.path.c_str(), nullptr, 0);
-    backdate(found.sources, folder / kWorkFolder, *began);
-    unpack(pack.get(), *index, folder, owner);
+    // Build tools would take a product that is older than the checkout for outdated, and the check has no
+    // network to make it again.
+    tree.backdate(found.sources, Clock::to_time_t(*began) - 1);
+    try {
+      unpack(pack.get(), *index, tree.dir().parent_path(), owner);
+    } catch (const std::system_error& error) {
+      discard(entry.path);
+      throw policy::Halt(policy::HaltReason::execution_failure,
+                         std::string("set-up's stored product is of no use (") + error.what() +
+                             "); `resume` runs set-up in its place");
+    }
     return Reused{{label->made_by, label->began, label->digest, label->packed.files, label->packed.bytes},
                   label->inputs.reads};
   }
@@ -154,9 +154,9 @@ void SetupCache::store(Making making) const {
   const base::Path entry = workshop.path() / "entry";
   base::make_private_dirs(entry);
   // It must leave room for the trees that it is restored into.
-  const std::uint64_t limit = std::min(kMostBytes / 2, std::filesystem::space(entry).available / 4);
-  Label label{.only_for = making.for_other_runs ? "" : run_,
-              .made_by = making.run_id,
+  const std::uint64_t limit =
+      std::min({kMostBytes / 2, making.most_bytes, std::filesystem::space(entry).available / 4});
+  Label label{.made_by = making.run_id,
               .began = base::timestamp(making.began),
               .inputs = std::move(making.inputs),
               .packed = making.before.pack_changes(entry / kPack, limit, making.secrets)};
@@ -166,10 +166,10 @@ void SetupCache::store(Making making) const {
   label.digest = label.inputs.in(making.checkout).digest;
   store_json(entry / kLabel, to_json(label));
 
-  collect_setups(kLifetime, kMostBytes - std::min(kMostBytes, label.packed.bytes));
-  const base::Path place = shelf_ / base::sha256_hex(label.digest + label.only_for);
+  if (making.for_other_runs) collect_setups(kLifetime, kMostBytes - std::min(kMostBytes, label.packed.bytes));
+  const base::Path place = making.for_other_runs ? shelf_ / label.digest : own_;
   discard(place);
-  base::make_private_dirs(shelf_);
+  base::make_private_dirs(place.parent_path());
   // Whoever got there first has made the same.
   std::error_code taken;
   std::filesystem::rename(entry, place, taken);

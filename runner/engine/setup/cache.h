@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "clone/work_tree.h"
 #include "runner/engine/setup/inputs.h"
 #include "runner/engine/setup/product.h"
 #include "runner/record/records.h"
@@ -21,8 +22,8 @@ class SetupCache {
   static constexpr std::chrono::days kLifetime{7};
   static constexpr std::uint64_t kMostBytes = 20ULL << 30;
 
-  // `run` tells this run from every other.
-  SetupCache(const std::string& surroundings, std::string run);
+  // `own` is a folder of this run's, for the one product that no other run may have.
+  SetupCache(const std::string& surroundings, base::Path own);
 
   // Held by the run that is making this tree's product, so that others wait for it and don't all make one.
   // Nothing if another has it now.
@@ -32,8 +33,8 @@ class SetupCache {
     records::Step::Reuse entry;
     Reads reads;
   };
-  // Puts a product into the workspace `folder`, if one was made from what `checkout` has too.
-  std::optional<Reused> restore(const Checkout& checkout, const base::Path& folder,
+  // Puts a product into the tree and the home beside it, if one was made from what `checkout` has too.
+  std::optional<Reused> restore(const Checkout& checkout, clone::WorkTree& tree,
                                 std::optional<base::Owner> owner) const;
 
   struct Making {
@@ -45,13 +46,14 @@ class SetupCache {
     // Set-up at an agent's commit may run the agent's code, so no other run ever gets its product.
     bool for_other_runs = false;
     base::Strings secrets;
+    std::uint64_t most_bytes = 0;
   };
   // Throws std::runtime_error, saying why, if it can't be kept.
   void store(Making making) const;
 
  private:
   base::Path shelf_;
-  std::string run_;
+  base::Path own_;
 };
 
 // Removes the entries that are past their lifetime or were not used for that long, and then the least

@@ -36,7 +36,7 @@ void for_each_word(std::string_view text, const auto& take) {
 
 // The kinds of file that tools look for by a name of their own.
 bool names_settings(std::string_view name) {
-  return name.starts_with('.') || name.find(".config.") != std::string_view::npos ||
+  return name.starts_with('.') || name == "__init__.py" || name.find(".config.") != std::string_view::npos ||
          std::ranges::any_of(kSettingsEndings, [&](const char* ending) { return name.ends_with(ending); }) ||
          policy::steers_the_check(name);
 }
@@ -57,7 +57,8 @@ class Reach {
     for (const std::string& path : inputs.reads.files) {
       if (!checkout.files.contains(path)) continue;
       add_folders_above(path, visited_);
-      if (text_ > kMostText) continue;
+      // A lockfile's thousands of names are of packages.
+      if (text_ > kMostText || policy::is_lockfile(path)) continue;
       const auto text = checkout.repository.read(checkout.commit, path, kMostText);
       if (!text) text_ += kMostText;
       // What an archive or a picture spells is chance.
@@ -70,8 +71,9 @@ class Reach {
     const std::string path = std::string(parent).append(name);
     return inputs_.reads.folders.contains(std::string(parent)) || inputs_.outputs.contains(path) ||
            (is_folder && written_in_.contains(path + "/")) || is_mentioned(name) ||
-           is_mentioned(name.substr(0, name.rfind('.'))) ||
-           (visited_.contains(parent) && (is_folder || names_settings(name)));
+           is_mentioned(name.substr(0, name.rfind('.'))) || (is_folder && visited_.contains(parent)) ||
+           (!is_folder && (visited_.contains(parent) || inputs_.reads.listed_above(parent)) &&
+            names_settings(name));
   }
 
  private:
@@ -134,8 +136,9 @@ Inputs::Found Inputs::in(const Checkout& checkout) const {
     }
     previous = path;
     // Neither following a symbolic link nor making a hard one is reported, but the second changes the file.
+    // Attributes decide what a checkout makes of the others.
     const bool read = !reads.complete || reads.files.contains(name) || entry.mode == clone::Mode::link ||
-                      outputs.contains(name);
+                      outputs.contains(name) || path.substr(start) == ".gitattributes";
     if (!read && !reach.may_be_sought(path.substr(0, start), path.substr(start), false)) continue;
     digest.update(
         fmt::format("{:o} {} {}{}", static_cast<unsigned>(entry.mode), read ? entry.id : "", path, '\0'));

@@ -134,7 +134,7 @@ class Packer {
   void refuse_secrets(std::string_view bytes, const std::string& where) const {
     for (const std::string& secret : secrets_) {
       if (::memmem(bytes.data(), bytes.size(), secret.data(), secret.size()) != nullptr)
-        throw std::runtime_error(where + " holds the value of a variable that --env passed on");
+        throw std::runtime_error(where + " holds what --env or --mount-ro gave it, which may be a secret");
     }
   }
 

@@ -23,12 +23,19 @@ void Reads::add(const Reads& more) {
   folders.insert(more.folders.begin(), more.folders.end());
 }
 
+bool Reads::listed_above(std::string_view folder) const {
+  if (folder.empty()) return false;
+  folder.remove_suffix(1);
+  return folders.contains(std::string(folder.substr(0, folder.rfind('/') + 1)));
+}
+
 bool Reads::altered_by(const std::vector<clone::Change>& changes, clone::Repository& repository,
                        const std::string& from, const std::string& to) const {
   return std::ranges::any_of(changes, [&](const clone::Change& change) {
     const std::string& path = change.path;
     if (files.contains(path)) return true;
     if (change.kind == clone::Change::Kind::modified) return false;
+    if (path.ends_with("/__init__.py") && listed_above(path.substr(0, path.rfind('/') + 1))) return true;
     const std::string& without = change.kind == clone::Change::Kind::added ? from : to;
     for (std::size_t start = 0;;) {
       const std::size_t end = path.find('/', start);

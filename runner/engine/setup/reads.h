@@ -18,6 +18,8 @@ struct Reads {
   std::set<std::string> folders;  // listed
 
   void add(const Reads& more);
+  // Whether the folder was named in a listing. Tools then look into it for a mark, such as `__init__.py`.
+  bool listed_above(std::string_view folder) const;
   // Whether the step from one commit to the other changed any of that.
   bool altered_by(const std::vector<clone::Change>& changes, clone::Repository& repository,
                   const std::string& from, const std::string& to) const;

@@ -37,6 +37,12 @@ TEST_F(HeadStart, OneRunIsTheIterationsAndTheConfirmation) {
   EXPECT_EQ(bulkhead({"verify"}).status, 0);
 }
 
+TEST_F(HeadStart, AFailureWithoutANameNeedsTwoWholeRuns) {
+  write({{"x.local", ""}});
+  const auto run = succeeded(loop("touch mended", check + " && test -e mended", {"--mount-ro", "x.local"}));
+  EXPECT_THAT(roles(run), ElementsAre("check", "agent", "check", "check", "tripwire"));
+}
+
 TEST_F(HeadStart, AGreenThatOnlyTheAgentsTreeHasIsStillUnverified) {
   halted(loop("touch x.local more", check, {"--once"}), 13, "objective_unverified");
 }

@@ -67,7 +67,9 @@ struct Dependence {
 class SetupInputs : public SetupReuse, public testing::WithParamInterface<Dependence> {};
 
 TEST_P(SetupInputs, AChangeRunsItAgain) {
-  commit({{"install.sh", "if test -e conf/extra.txt; then touch x.local; fi\n"}, {"conf/one.txt", ""}});
+  commit({{"install.sh", "if test -e conf/extra.txt; then touch x.local; fi\n"},
+          {"conf/one.txt", ""},
+          {".gitattributes", ""}});
   ASSERT_GE(runs_of(GetParam().setup), 1);
   commit({{"src/a.txt", "other\n"}});
   const bool reads_history = GetParam().name == "History";
@@ -83,6 +85,8 @@ INSTANTIATE_TEST_SUITE_P(
                     Dependence{"NameInAScript", "sh install.sh", {{"conf/extra.txt", ""}}},
                     Dependence{"SettingsThatToolsSeek", "true", {{".npmrc", ""}}},
                     Dependence{"FolderThatToolsSeek", "true", {{"patches/a.diff", ""}}},
+                    Dependence{"MarkInAListedFolder", "ls >l.local", {{"src/__init__.py", ""}}},
+                    Dependence{"Attributes", "cat wanted", {{".gitattributes", "wanted eol=crlf\n"}}},
                     Dependence{"HardLink", "ln wanted w.local", {{"wanted", "2\n"}}},
                     Dependence{"OutputNowTracked", "n=mad; echo >${n}e", {{"made", "x\n"}}},
                     Dependence{"History", "git log -1 >v.local", {{"notes", ""}}}),
@@ -166,6 +170,17 @@ TEST_F(SetupReuse, TheAgentsTreeIsSetUpAgainWhenASourceOfItChanges) {
   runs_of(copy, {"--once"}, "cmp wanted got.local", agent);
   // Also by a script that can't run twice in one tree.
   runs_of("mkdir deps && cp wanted deps/", {"--once"}, "cmp wanted deps/wanted", agent);
+}
+
+TEST_F(SetupReuse, AnEditThatBreaksSetUpCostsTheAgentNoFile) {
+  const std::string agent =
+      "if test -e mine.local; then echo 1 >wanted; " + kFix + "; else touch mine.local; echo 2 >wanted; fi";
+  runs_of("grep 1 wanted", {"--max-iterations", "2"}, "true", agent);
+}
+
+TEST_F(SetupReuse, ARestoredTreeIsCleanToGit) {
+  runs_of(copy);
+  EXPECT_EQ(runs_of(copy, {}, "git diff-files --quiet wanted"), 0);
 }
 
 TEST_F(SetupReuse, ALockfileThatItRewritesForTheAgentsManifestIsInTheResult) {
