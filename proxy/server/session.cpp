@@ -121,7 +121,7 @@ Task<> Session::enter(policy::Endpoint endpoint) {
   const auto& route = std::get<policy::Route>(verdict);
   if (route.kind() == policy::Route::Kind::tunnel) co_return co_await tunnel(route);
   // Neither the model's host nor set-up, which has no such grant, can have a tunnel.
-  const bool in_setup = &step_.policy == &step_.run.policies.at(policy::Grant::setup);
+  const bool in_setup = &step_.policy == &step_.run.policies.at({policy::Grant::setup, false});
   co_await inspect(route.kind() == policy::Route::Kind::inspected && !in_setup);
 }
 
