@@ -14,8 +14,9 @@
 namespace bulkhead::clone {
 namespace {
 
-// A write through a memory mapping raises no event of its own, but its file was open for writing.
-constexpr std::uint64_t kChanges = FAN_MODIFY | FAN_ATTRIB | FAN_CLOSE_WRITE | FAN_MOVE_SELF;
+// A write through a memory mapping raises no event of its own, but its file was opened. The close is no
+// substitute: the kernel may drop a dead process's mappings after it has been reaped.
+constexpr std::uint64_t kChanges = FAN_MODIFY | FAN_ATTRIB | FAN_OPEN | FAN_CLOSE_WRITE | FAN_MOVE_SELF;
 
 // On others, such as NFS, FUSE and overlays, a file can change out of the sight of its mark.
 bool is_plain_local_disk(int file) {

@@ -9,7 +9,6 @@
 
 #include "clone/disk.h"
 #include "clone/source_repository.h"
-#include "clone/trash.h"
 
 // The cache is history-v1/SOURCE/COMMIT/, a folder of packs that hold what COMMIT reaches and nothing else.
 // Each source has its own folder: packing checks no hashes, so one repository could forge another's objects.
@@ -167,7 +166,6 @@ std::string take_history(const Location& source, const std::string& commit, cons
 }
 
 std::uint64_t collect_cache(const base::Path& cache, std::chrono::seconds unused_for) {
-  empty_trash(cache);
   const base::Path root = cache / kCacheFormat;
   if (!fs::exists(root)) return 0;
   const base::Fd lock = lock_cache(root, LOCK_EX);

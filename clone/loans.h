@@ -20,12 +20,18 @@ class Loans {
   const std::set<std::string>& paths() const { return paths_; }
   // Copies them into `scratch`, so that every tree gets the same, whatever happens in the source.
   void take(const base::Path& source_top, const base::Strings& paths, const base::Path& scratch);
-  // Puts those in place that are missing, but never over a tracked file. Returns whether it wrote any.
-  bool put_into(Disk& tree, const Entries& tracked) const;
+  // Puts those in place that are missing, but never over a tracked file. Each arrives whole or not at all.
+  void put_into(Disk& tree, const Entries& tracked) const;
+  // Whether that file has the bytes of one that was ever lent, and is not empty.
+  bool is_copy(const Disk& tree, const std::string& path, std::uint64_t size) const;
 
  private:
+  void note_contents(const Disk& copies, const std::string& path);
+
   base::Path list_;
+  base::Path contents_list_;
   std::set<std::string> paths_;
+  std::set<std::string> contents_;  // "SIZE SHA-256"
   std::optional<base::TempDir> copies_;
 };
 

@@ -40,6 +40,7 @@ class Recording {
 
   Snapshot run(const std::string& message, const std::string& parent) {
     leave_out_what_exceeds_limits();
+    leave_out_copies_of_loans();
     for (;;) {
       try {
         return commit(message, parent);
@@ -75,6 +76,19 @@ class Recording {
     for (const std::string& path : take_largest_beyond(by_size_, kMaxSnapshotBytes))
       leave_out(path,
                 fmt::format("takes the step past the {} GiB that can be recorded", kMaxSnapshotBytes >> 30));
+  }
+
+  // What the commit already has is no secret, such as the example that a lent file was copied from.
+  void leave_out_copies_of_loans() {
+    std::set<std::string_view> committed;
+    for (const auto& [bytes, path] : by_size_) {
+      if (!tree_.store.loans.is_copy(tree_.disk, path, bytes)) continue;
+      if (committed.empty()) {
+        for (const auto& item : tree_.tracked) committed.insert(item.second.id);
+      }
+      const Entry entry = tree_.conversion.identify(path, tree_.disk.read(path).value(), std::nullopt);
+      if (!committed.contains(entry.id)) leave_out(path, "is a copy of a lent file");
+    }
   }
 
   void leave_out_crowded_folders() {

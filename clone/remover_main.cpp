@@ -12,8 +12,7 @@ int main(int argc, char** argv) {
   if (argc != 2 || ::daemon(0, 0) != 0) return 1;
   ::setpriority(PRIO_PROCESS, 0, kYielding);
   try {
-    bulkhead::clone::empty_trash(argv[1]);
-    return 0;
+    return bulkhead::clone::empty_trash(argv[1]).empty() ? 0 : 1;
   } catch (const std::exception&) {
     return 1;  // `bulkhead gc` meets the same fault, and reports it
   }

@@ -68,11 +68,19 @@ void throw_away(const base::Path& path, const base::Path& cache) noexcept {
   }
 }
 
-void empty_trash(const base::Path& cache) {
+base::Strings empty_trash(const base::Path& cache) {
   const base::Path trash = cache / kTrashFolder;
-  if (!exists(trash)) return;
+  if (!exists(trash)) return {};
   const base::Fd lock = base::open_locked(trash, O_RDONLY | O_DIRECTORY);
-  for (const std::string& name : list_names(lock.get())) remove_large_tree(trash / name);
+  base::Strings faults;
+  for (const std::string& name : list_names(lock.get())) {
+    try {
+      remove_large_tree(trash / name);
+    } catch (const std::exception& error) {
+      faults.push_back((trash / name).string() + " could not be removed: " + error.what());
+    }
+  }
+  return faults;
 }
 
 }  // namespace bulkhead::clone

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/files.h"
+#include "base/text.h"
 
 // Removing a large tree takes as long as writing it, and nobody needs to wait for that.
 namespace bulkhead::clone {
@@ -9,7 +10,7 @@ namespace bulkhead::clone {
 // emptied on the spot, as is any when room is short. The caller removes whatever is still at `path`.
 void throw_away(const base::Path& path, const base::Path& cache) noexcept;
 
-// Waits for whoever is emptying it, and removes what they left.
-void empty_trash(const base::Path& cache);
+// Waits for whoever is emptying it, and removes what they left. Returns a sentence for each tree that stays.
+base::Strings empty_trash(const base::Path& cache);
 
 }  // namespace bulkhead::clone

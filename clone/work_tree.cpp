@@ -8,7 +8,6 @@
 
 #include "clone/abandoned_tree.h"
 #include "clone/agent_git.h"
-#include "clone/expendable.h"
 #include "clone/limits.h"
 #include "clone/parallel.h"
 #include "clone/recorder.h"
@@ -45,14 +44,7 @@ class WorkTree::State : public WatchedTree {
 
   Snapshot record(const std::string& message, const std::string& parent) {
     watcher.look(Watcher::Writer::editor, pending);
-    Snapshot snapshot = record_pending(*this, message, parent);
-    try {
-      // `git clean -x` takes lent files along.
-      if (store.loans.put_into(disk, tracked)) overlook_own_writes();
-    } catch (const std::system_error& error) {
-      if (!means_disk_is_full(error)) throw;
-    }
-    return snapshot;
+    return record_pending(*this, message, parent);
   }
 
   void backdate(const base::Strings& paths, std::time_t time) {
@@ -249,6 +241,11 @@ const std::string& WorkTree::commit() const {
 
 std::vector<zones::Mount> WorkTree::mounts() const {
   return {{state_->store.dir / "objects", borrowed_objects_dir()}};
+}
+
+// The watcher ignores them, so it need not look.
+void WorkTree::restore_loans() {
+  state_->store.loans.put_into(state_->disk, state_->tracked);
 }
 
 Snapshot WorkTree::record(const std::string& message, const std::string& parent) {

@@ -32,6 +32,9 @@ class WorkTree {
   // What a zone needs besides /work for git to work there.
   std::vector<zones::Mount> mounts() const;
 
+  // Before a step: puts back lent files that are gone, as after `git clean -x`. Throws policy::Halt if it
+  // can't.
+  void restore_loans();
   // After an editing step: commits the tree with what it changed, as the one commit on top of `parent`, or of
   // the present commit if that is empty. A path that can't be recorded keeps its earlier version there.
   // Throws policy::Halt if nothing can be.

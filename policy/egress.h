@@ -15,6 +15,8 @@ struct EgressSettings {
   base::Strings upstream_cas;  // absolute paths of PEM files
   base::Strings secrets;       // NAME@HOST
   std::string upstream_proxy;  // URL
+  // Keeps the presets of `setup_allow` from the agent.
+  bool presets_for_setup_only = false;
 };
 
 // What a step may reach.

@@ -32,8 +32,9 @@ Denial model_only() {
 }  // namespace
 
 std::optional<Denial> Route::vet(const Address& address, std::span<const Address> own) const {
-  if (may_be_private_ || std::ranges::find(pinned_, address) != pinned_.end()) return std::nullopt;
   if (address.is_public() && std::ranges::find(own, address) == own.end()) return std::nullopt;
+  if (unless_public_) return unless_public_;
+  if (may_be_private_ || std::ranges::find(pinned_, address) != pinned_.end()) return std::nullopt;
   return Denial{"its address is private or this host's own",
                 "--egress-resolve " + base::shell_quote(endpoint_.host.text() + "=" + address.text())};
 }
@@ -50,7 +51,7 @@ EgressPolicy::EgressPolicy(const EgressPlan& plan, Grant grant, bool borrows)
   const PlannedRegistries& planned = plan.registries;
   for (const Registry& one : grant == Grant::setup ? planned.setup : planned.allowed)
     registries_.emplace_back(one);
-  if (borrows) {
+  if (borrows && !plan.settings.presets_for_setup_only) {
     for (const Registry& one : planned.lent) registries_.emplace_back(one);
   }
   if (grant == Grant::setup) {
@@ -114,15 +115,50 @@ std::optional<Download> EgressPolicy::download(const Endpoint& endpoint, const R
       nearness = rank;
     }
   }
+  if (nearest && grant_ != Grant::setup) keep_to_known_modules(*nearest);
   return nearest;
 }
 
-std::variant<Route, Denial> EgressPolicy::route_redirect(const Endpoint& endpoint) const {
-  if (is_model_host(endpoint.host)) return model_only();
-  auto verdict = route(endpoint);
-  const bool is_models = model_upstream_ && endpoint == model_upstream_->endpoint;
-  if (std::holds_alternative<Route>(verdict) || is_models || !redirect_anywhere_) return verdict;
+// Asked for a module that they don't know, Go's servers send its path to the host that it names.
+void EgressPolicy::keep_to_known_modules(Download& download) const {
+  download.cached_only = download.layout == Registry::Layout::go;
+  if (download.module_file.empty()) return;
+  for (const RegistryRule& rule : registries_) {
+    if (rule.layout() == Registry::Layout::go)
+      download.witnesses.emplace_back(rule.asked()).target += download.module_file;
+  }
+}
+
+std::variant<Route, Denial> EgressPolicy::route_download(const Download& download) const {
+  const Endpoint& endpoint = download.url.endpoint;
+  // As in `route`, set-up may use a mirror that shares the model's server.
+  if (grant_ == Grant::setup ? is_model_host(endpoint.host) : is_models(endpoint)) return model_only();
   return make_route(Route::Kind::inspected, endpoint);
+}
+
+std::variant<Route, Denial> EgressPolicy::route_redirect(const Route& from, const Url& to) const {
+  if (to.endpoint == from.endpoint()) return from;
+  if (is_models(to.endpoint)) return model_only();
+  Route route = make_route(Route::Kind::inspected, to.endpoint);
+  const RequestShape request{.method = "GET",
+                             .path = std::string_view(to.target).substr(0, to.target.find('?'))};
+  if (!check_request(route, request)) return route;
+  // The registry chose this place, and the operator did not.
+  route.may_be_private_ = false;
+  const auto is_public_part = [&](const RegistryRule& rule) {
+    return !rule.is_own() && rule.source().endpoint == to.endpoint &&
+           to.target.starts_with(rule.source().target);
+  };
+  if (std::ranges::any_of(registries_, is_public_part)) return route;
+  Denial denial = not_listed("redirect's target", to.endpoint.text(kHttpsPort));
+  if (!redirect_anywhere_) return denial;
+  denial.reason += ", and its address is not known to be public";
+  route.unless_public_ = std::move(denial);
+  return route;
+}
+
+bool EgressPolicy::is_models(const Endpoint& endpoint) const {
+  return is_model_host(endpoint.host) || (model_upstream_ && endpoint == model_upstream_->endpoint);
 }
 
 bool EgressPolicy::is_registry(const Endpoint& endpoint) const {

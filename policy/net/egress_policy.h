@@ -48,6 +48,8 @@ class Route {
   std::span<const Address> pinned() const { return pinned_; }
   // Whether the operator chose this very server, wherever it is.
   bool may_be_private() const { return may_be_private_; }
+  // Set where only a registry's redirect leads, which must be a public address. It is for any other.
+  const std::optional<Denial>& unless_public() const { return unless_public_; }
 
   // `own` holds this host's addresses.
   std::optional<Denial> vet(const Address& address, std::span<const Address> own) const;
@@ -60,6 +62,7 @@ class Route {
   Endpoint endpoint_;
   std::vector<Address> pinned_;
   bool may_be_private_ = false;
+  std::optional<Denial> unless_public_;
 };
 
 // What one step may reach. What it does not list, it denies.
@@ -77,8 +80,10 @@ class EgressPolicy {
   // Nothing unless the request is a download from one of the registries. `target` includes the query.
   std::optional<Download> download(const Endpoint& endpoint, const RequestShape& request,
                                    std::string_view target) const;
-  // For the proxy's own request to where a registry has redirected a download.
-  std::variant<Route, Denial> route_redirect(const Endpoint& endpoint) const;
+  std::variant<Route, Denial> route_download(const Download& download) const;
+  // For the proxy's own request to where the server of `from` has redirected a download, if that is no
+  // download.
+  std::variant<Route, Denial> route_redirect(const Route& from, const Url& to) const;
 
   std::set<std::uint16_t> ports() const;
   bool model_upstream_uses_tls() const { return model_upstream_ && model_upstream_->tls; }
@@ -86,6 +91,8 @@ class EgressPolicy {
  private:
   bool is_model_host(const Host& host) const { return model_ && model_->endpoint.host == host; }
   bool is_registry(const Endpoint& endpoint) const;
+  bool is_models(const Endpoint& endpoint) const;
+  void keep_to_known_modules(Download& download) const;
   Route make_route(Route::Kind kind, const Endpoint& endpoint) const;
   Denial not_listed(std::string_view what, const std::string& grant) const;
 

@@ -1,6 +1,7 @@
 #include "policy/net/registry.h"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <span>
 #include <vector>
@@ -19,7 +20,6 @@ constexpr std::size_t kLongestPath = 512;
 constexpr std::size_t kLongestName = 214;
 constexpr std::size_t kLongestVersion = 128;
 constexpr std::size_t kDeepestPath = 16;
-constexpr std::size_t kDeepestGemFolder = 5;
 
 bool is_made_of(std::string_view text, std::string_view marks) {
   return !text.empty() && std::ranges::all_of(text, [&](unsigned char c) {
@@ -62,6 +62,14 @@ bool is_exactly(Segments path, std::initializer_list<std::string_view> words) {
   return std::ranges::equal(path, words);
 }
 
+// What follows these folders, of which "*" is any one. Nothing unless there is more.
+std::optional<Segments> past(Segments path, std::initializer_list<std::string_view> folders) {
+  const auto fits = [](std::string_view part, std::string_view name) { return name == "*" || part == name; };
+  if (path.size() <= folders.size() || !std::ranges::equal(path.first(folders.size()), folders, fits))
+    return std::nullopt;
+  return path.subspan(folders.size());
+}
+
 bool is_scope(std::string_view text) {
   return text.starts_with('@') && is_package(text.substr(1));
 }
@@ -69,32 +77,87 @@ bool is_scope(std::string_view text) {
 // A path as seen from a registry's URL.
 struct Whereabouts {
   Segments whole;
+  Segments registry;               // the URL's own folders
   std::optional<Segments> inside;  // what follows the URL
   std::optional<Segments> beside;  // what follows the URL's parent
+
+  // Where the parent is the whole host, other tenants are beside the registry.
+  bool has_own_parent() const { return registry.size() >= 2; }
 };
 
-bool is_npm_tarball(Segments path) {
-  std::string_view file = path.back();
-  path = path.first(path.size() - 1);
+// GitLab's registries for an instance, a group or a project that is named by its path link to files under
+// each project's number. Returns what follows the kind's folder there.
+std::optional<Segments> in_gitlab_project(const Whereabouts& at, std::string_view kind) {
+  const auto own = past(at.registry, {"api", "v4"});
+  if (!own || std::ranges::search(*own, std::array<std::string_view, 2>{"packages", kind}).empty())
+    return std::nullopt;
+  if (own->front() == "projects" && (*own)[1].find_first_not_of("0123456789") == std::string_view::npos)
+    return std::nullopt;
+  if (const auto rest = past(at.whole, {"api", "v4", "projects", "*", "packages", kind})) return rest;
+  return past(at.whole, {"api", "v4", "groups", "*", "-", "packages", kind});
+}
+
+// Azure's feeds link to their files by the ids of the project and the feed, within the same organisation.
+std::optional<Segments> in_azure_feed(const Whereabouts& at, std::string_view kind, std::string_view folder) {
+  if (std::ranges::count(at.registry, "_packaging") == 0) return std::nullopt;
+  // In the older URLs the host names the organisation.
+  const bool by_host = at.registry.front() == "_packaging";
+  const auto own = by_host ? at.whole : past(at.whole, {at.registry.front()});
+  if (!own) return std::nullopt;
+  if (const auto rest = past(*own, {"_packaging", "*", kind, folder})) return rest;
+  return past(*own, {"*", "_packaging", "*", kind, folder});
+}
+
+// [@SCOPE/]NAME/-/NAME-VERSION.tgz
+bool is_npm_tarball(std::optional<Segments> given) {
+  if (!given) return false;
+  const Segments path = given->subspan(is_scope(given->front()) ? 1 : 0);
+  const auto rest = past(path, {"*", "-"});
   // Some registries repeat the scope before the file's name.
-  if (!path.empty() && is_scope(path.back())) path = path.first(path.size() - 1);
-  if (path.size() < 2 || path.back() != "-" || !cut_ending(file, {".tgz"})) return false;
-  const std::string_view name = path[path.size() - 2];
-  return is_package(name) && file.starts_with(std::string(name) + "-") &&
+  if (!rest || rest->size() != (is_scope(rest->front()) ? 2U : 1U)) return false;
+  const std::string_view name = path.front();
+  std::string_view file = rest->back();
+  return is_package(name) && cut_ending(file, {".tgz"}) && file.starts_with(std::string(name) + "-") &&
          is_release(file.substr(name.size() + 1));
 }
 
+bool is_github_tarball(std::optional<Segments> path) {
+  const auto rest = path ? past(*path, {"download"}) : std::nullopt;
+  return rest && rest->size() == 4 && is_scope((*rest)[0]) && is_package((*rest)[1]) &&
+         is_release((*rest)[2]) && is_package((*rest)[3]);
+}
+
 bool fits_npm(const Whereabouts& at) {
-  if (is_npm_tarball(at.whole)) return true;
-  // GitHub's tarballs.
-  if (at.whole.size() == 5 && at.whole[0] == "download" && is_scope(at.whole[1]))
-    return is_package(at.whole[2]) && is_release(at.whole[3]) && is_package(at.whole[4]);
+  if (is_npm_tarball(at.inside) || is_npm_tarball(in_gitlab_project(at, "npm")) ||
+      is_npm_tarball(in_azure_feed(at, "npm", "registry")) || is_github_tarball(at.inside) ||
+      is_github_tarball(at.beside)) {
+    return true;
+  }
+  // A lockfile may name one of the repositories that the user's registry gathers.
+  if (at.beside && at.has_own_parent() && is_npm_tarball(past(*at.beside, {"*"}))) return true;
   if (!at.inside) return false;
   Segments path = *at.inside;
   if (is_exactly(path, {"-", "npm", "v1", "keys"})) return true;
   if (is_scope(path.front())) path = path.subspan(1);
   if (path.empty() || !is_package(path.front())) return false;
   return path.size() == 1 || (path.size() == 2 && (is_release(path[1]) || path[1] == "latest"));
+}
+
+// A forge that hosts an index also serves archives of private repositories, to the same login.
+bool is_among_pypi_files(const Whereabouts& at) {
+  if (at.inside || in_azure_feed(at, "pypi", "download")) return true;
+  if (const auto rest = in_gitlab_project(at, "pypi"); rest && rest->front() == "files") return true;
+  // An index of devpi's links to the files of those that it inherits from.
+  if (at.registry.size() >= 3 && at.registry.back() == "+simple") {
+    const Segments top = at.registry.first(at.registry.size() - 3);
+    if (at.whole.size() == top.size() + 6 && std::ranges::equal(at.whole.first(top.size()), top) &&
+        at.whole[top.size() + 2] == "+f")
+      return true;
+  }
+  if (!at.beside) return false;
+  if (is_one_of(at.beside->front(), {"packages", "files"})) return true;
+  // The second is for PyTorch's indexes, which share their files.
+  return at.has_own_parent() && (at.registry.back() == "simple" || at.beside->size() <= 2);
 }
 
 bool fits_pypi(const Whereabouts& at) {
@@ -108,18 +171,18 @@ bool fits_pypi(const Whereabouts& at) {
   }
   std::string_view file = at.whole.back();
   cut_ending(file, {".metadata"});
-  // A forge that hosts an index also serves archives of private repositories, to the same login.
-  const bool among_packages = at.beside || std::ranges::any_of(at.whole, [](std::string_view segment) {
-                                return is_one_of(segment, {"pypi", "packages", "+f"});
-                              });
-  return among_packages && is_archive(file, {".whl", ".tar.gz", ".zip", ".tar.bz2", ".tgz"});
+  return is_among_pypi_files(at) && is_archive(file, {".whl", ".tar.gz", ".zip", ".tar.bz2", ".tgz"});
+}
+
+// Wherever it is: only the index's settings can say whether that is the right place.
+bool is_crate(Segments path) {
+  if (is_archive(path.back(), {".crate"})) return true;
+  return path.size() >= 3 && path.back() == "download" && is_package(path[path.size() - 3]) &&
+         is_release(path[path.size() - 2]);
 }
 
 bool fits_crates(const Whereabouts& at) {
-  const Segments whole = at.whole;
-  if (is_archive(whole.back(), {".crate"})) return true;
-  if (whole.size() >= 3 && whole.back() == "download")
-    return is_package(whole[whole.size() - 3]) && is_release(whole[whole.size() - 2]);
+  if (is_crate(at.whole)) return true;
   if (!at.inside) return false;
   const std::string_view name = at.inside->back();
   if (is_exactly(*at.inside, {"config.json"})) return true;
@@ -151,6 +214,14 @@ bool fits_go(Segments path) {
          (cut_ending(file, {".mod", ".zip"}) && is_release(file));
 }
 
+// For a path that fits one of Go's layouts. Empty unless it looks a checksum up.
+std::string module_file_of(Layout layout, Segments path) {
+  const auto version = layout == Layout::go ? past(path, {"sumdb", "*", "lookup"}) : past(path, {"lookup"});
+  if (!version) return "";
+  std::string file = base::join({version->begin(), version->end()}, "/");
+  return file.replace(file.rfind('@'), 1, "/@v/") + ".mod";
+}
+
 bool fits_maven(Segments path) {
   std::string_view file = path.back();
   cut_ending(file, {".sha1", ".md5", ".sha256", ".sha512", ".asc"});
@@ -176,11 +247,20 @@ bool fits_gems(Segments path) {
          is_exactly(path, {"api", "v1", "dependencies"});
 }
 
+// The login may be for git, so the folders are those of known gem servers, and none of a forge's pages.
 bool fits_gems_in_any_folder(Segments path) {
-  for (std::size_t depth = 0; depth < path.size() && depth <= kDeepestGemFolder; ++depth) {
-    if (fits_gems(path.subspan(depth))) return true;
-  }
-  return false;
+  const auto is_repository = [](std::string_view part) { return part.ends_with(".git"); };
+  if (std::ranges::any_of(path, is_repository) || path.back() == "refs") return false;
+  const std::array places{std::optional(path),
+                          past(path, {"*"}),
+                          past(path, {"*", "*"}),
+                          past(path, {"api", "gems", "*"}),
+                          past(path, {"artifactory", "api", "gems", "*"}),
+                          past(path, {"nexus", "repository", "*"}),
+                          past(path, {"basic", "*", "*", "ruby"}),
+                          past(path, {"api", "packages", "*", "rubygems"}),
+                          past(path, {"api", "v4", "projects", "*", "packages", "rubygems"})};
+  return std::ranges::any_of(places, [](const auto& rest) { return rest && fits_gems(*rest); });
 }
 
 bool fits_gradle_releases(Segments path) {
@@ -240,13 +320,17 @@ std::string_view parent_folder(std::string_view folder) {
   return folder.size() == 1 ? folder : folder.substr(0, folder.rfind('/', folder.size() - 2) + 1);
 }
 
-std::optional<Segments> beneath_folder(Segments path, std::string_view folder) {
-  const std::string decoded = percent_decoded(folder.substr(1));
-  std::vector<std::string_view> prefix = base::split(decoded, '/');
-  prefix.pop_back();
-  if (path.size() <= prefix.size() || !std::ranges::equal(path.first(prefix.size()), prefix))
+std::optional<Segments> beneath_folder(Segments path, Segments folder) {
+  if (path.size() <= folder.size() || !std::ranges::equal(path.first(folder.size()), folder))
     return std::nullopt;
-  return path.subspan(prefix.size());
+  return path.subspan(folder.size());
+}
+
+// Of a folder's path, decoded and without its first slash.
+std::vector<std::string_view> folder_names(std::string_view folder) {
+  std::vector<std::string_view> names = base::split(folder, '/');
+  names.pop_back();
+  return names;
 }
 
 Url parse_registry_url(const std::string& text) {
@@ -256,6 +340,17 @@ Url parse_registry_url(const std::string& text) {
 }
 
 }  // namespace
+
+bool is_crate_of(std::string_view dl, const Url& url) {
+  const std::size_t marker = dl.find('{');
+  auto place = Url::parse(dl.substr(0, marker));
+  if (!place || place->endpoint != url.endpoint) return false;
+  if (marker != std::string_view::npos) return url.target.starts_with(place->target);
+  if (!place->target.ends_with('/')) place->target += '/';
+  // NAME/VERSION/download
+  return url.target.starts_with(place->target) &&
+         std::ranges::count(percent_decoded(url.target.substr(place->target.size())), '/') == 2;
+}
 
 RegistryRule::RegistryRule(const Registry& registry)
     : layout_(registry.layout),
@@ -269,15 +364,24 @@ std::optional<Download> RegistryRule::admit(std::string_view target) const {
   const std::string decoded = percent_decoded(path.substr(1));
   const std::vector<std::string_view> segments = base::split(decoded, '/');
   if (segments.empty()) return std::nullopt;
-  const Whereabouts at{segments, beneath_folder(segments, asked_.target),
-                       beneath_folder(segments, parent_folder(asked_.target))};
+  const std::string folder = percent_decoded(asked_.target.substr(1));
+  const std::string parent = percent_decoded(parent_folder(asked_.target).substr(1));
+  const std::vector<std::string_view> own = folder_names(folder);
+  const Whereabouts at{segments, own, beneath_folder(segments, own),
+                       beneath_folder(segments, folder_names(parent))};
   // The registry's own folder is the user's to spell.
   if (!is_plain_path(at.inside.value_or(at.beside.value_or(at.whole))) || !fits_layout(layout_, at) ||
       !fits_query(layout_, path, target.substr(path.size()))) {
     return std::nullopt;
   }
 
-  Download download{source_, source_.text(), asked_.text() != source_.text()};
+  Download download{source_, source_.text(), asked_.text() != source_.text(), layout_};
+  if (layout_ == Layout::go || layout_ == Layout::go_checksums)
+    download.module_file = module_file_of(layout_, at.inside.value());
+  if (layout_ == Layout::crates && is_crate(at.whole)) {
+    if (is_own_) download.index_settings.emplace(asked_).target += "config.json";
+    if (!is_own_ && at.whole.front() != "crates") return std::nullopt;
+  }
   std::string_view from = asked_.target;
   std::string_view to = source_.target;
   if (!target.starts_with(from)) {

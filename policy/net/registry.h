@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "policy/net/host.h"
 
@@ -38,7 +39,19 @@ struct Download {
   Url url;                 // where it is sent
   std::string source;      // of the registry, whose login it may use
   bool relocated = false;  // the zone asked for another URL
+  Registry::Layout layout = Registry::Layout::storage;
+  // For a crate, the settings of its index. It passes only if their `dl` covers it.
+  std::optional<Url> index_settings;
+  // A server of Go's is to answer from what it has, and not ask the host that a module's path names.
+  bool cached_only = false;
+  // For a look-up of a Go checksum, the path of that version's go.mod beneath a module proxy.
+  std::string module_file;
+  // If there are any, it passes only if one of these exists.
+  std::vector<Url> witnesses;
 };
+
+// Whether `url` is where cargo would look for a crate, when its index has this `dl`.
+bool is_crate_of(std::string_view dl, const Url& url);
 
 // A Registry with its URLs parsed.
 class RegistryRule {
@@ -48,6 +61,7 @@ class RegistryRule {
 
   const Url& asked() const { return asked_; }
   const Url& source() const { return source_; }
+  Registry::Layout layout() const { return layout_; }
   bool is_own() const { return is_own_; }
 
   // `target` is a path and its query, as they were sent.

@@ -109,6 +109,9 @@ RunSettings settings_from_json(const Json& object) {
     if (setting.scope == Scope::process) continue;
     if (const Json* value = find_stored(object, setting)) setting.set(settings, *value);
   }
+  // A run that was stored without this was granted its presets when they served only set-up.
+  if (!settings.egress.setup_allow.empty() && !object.at("egress").contains("presets_for_setup_only"))
+    settings.egress.presets_for_setup_only = true;
   return settings;
 }
 

@@ -266,6 +266,7 @@ constexpr Setting kSettings[] = {
      Flag{egress, "--secret", "NAME@HOST"}},
     {AT(egress.upstream_proxy), kOpen, Redact::password, kResumable,
      "Send all traffic through this HTTP proxy", Flag{routes, "--egress-proxy", "URL", Form::maybe_empty}},
+    {AT(egress.presets_for_setup_only), kOpen},
 
     {AT(model.provider), kOpen, "The provider, if not the agent's usual one",
      Flag{model, "--model-provider", "PROVIDER", Form::provider}},

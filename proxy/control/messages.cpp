@@ -54,7 +54,7 @@ Json pack_presets(const Config& config) {
   const policy::PlannedRegistries& planned = config.plan.registries;
   Json logins = Json::array();
   for (const RegistryLogin& login : config.registry_logins)
-    logins.push_back(pack(login.source, login.field, login.value));
+    logins.push_back(pack(login.source, login.field, login.value, login.path_tokens));
   return pack(pack_registries(planned.setup), pack_registries(planned.lent), pack_registries(planned.allowed),
               planned.redirect_anywhere, logins);
 }
@@ -67,7 +67,7 @@ void unpack_presets(const Json& array, Config& config) {
                             redirect_anywhere};
   for (const Json& packed : logins) {
     RegistryLogin& login = config.registry_logins.emplace_back();
-    unpack(packed, login.source, login.field, login.value);
+    unpack(packed, login.source, login.field, login.value, login.path_tokens);
   }
 }
 

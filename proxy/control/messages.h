@@ -34,11 +34,14 @@ struct Secret {
   std::string stand_in;
 };
 
-// The field that the proxy adds to downloads from one registry.
+// What the proxy adds to downloads from one registry.
 struct RegistryLogin {
   std::string source;  // as in policy::Registry
   std::string field;
-  std::string value;
+  std::string value;  // empty for no field
+  // Secrets in the path of `source`. Zones have as many asterisks there, which is also what the mask makes of
+  // the links in a response.
+  base::Strings path_tokens;
 };
 
 struct Config {

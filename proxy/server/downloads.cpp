@@ -58,9 +58,38 @@ void mask_login(Mask& mask, const RegistryLogin& login) {
   const std::string pair = base::from_base64(token).value_or("");
   const std::size_t colon = std::min(pair.find(':'), pair.size());
   const std::string password = pair.substr(std::min(colon + 1, pair.size()));
-  // Some registries take a token as the user's name.
-  const std::string secret = password.empty() ? pair.substr(0, colon) : password;
-  if (secret.size() >= kShortestPassword) mask.add(secret);
+  const std::string user = pair.substr(0, colon);
+  if (password.size() >= kShortestPassword) {
+    mask.add(password);
+  } else if (user.size() >= kShortestPassword && user.find('@') == std::string::npos) {
+    // Some registries take a token as the user's name, with no password or a fixed word.
+    mask.add(user);
+  }
+}
+
+std::string without_tokens(std::string text, const RegistryLogin& login) {
+  for (const std::string& token : login.path_tokens) text = credentials::redact(text, token);
+  return text;
+}
+
+std::vector<std::pair<std::string, std::string>> with_tokens(const std::vector<RegistryLogin>& logins,
+                                                             const policy::Endpoint& endpoint,
+                                                             std::string target) {
+  for (const std::string_view escape : {"%2A", "%2a"}) {
+    for (auto at = target.find(escape); at != std::string::npos; at = target.find(escape, at))
+      target.replace(at, escape.size(), "*");
+  }
+  std::vector<std::pair<std::string, std::string>> meant;
+  for (const RegistryLogin& login : logins) {
+    const auto source = login.path_tokens.empty() ? std::nullopt : policy::Url::parse(login.source);
+    if (!source || source->endpoint != endpoint) continue;
+    const std::string shown = without_tokens(source->target, login);
+    const std::size_t end = shown.rfind('*') + 1;
+    if (!target.starts_with(shown.substr(0, end))) continue;
+    meant.emplace(target.starts_with(shown) ? meant.begin() : meant.end(), login.source,
+                  source->target.substr(0, end) + target.substr(end));
+  }
+  return meant;
 }
 
 std::optional<policy::Url> redirect_of(const ResponseHead& response, const policy::Url& from) {

@@ -21,6 +21,13 @@ const RegistryLogin* find_login(const std::vector<RegistryLogin>& logins, const 
 // Adds the forms in which a registry might repeat the login.
 void mask_login(Mask& mask, const RegistryLogin& login);
 
+// The text as zones and the log get it.
+std::string without_tokens(std::string text, const RegistryLogin& login);
+// The sources whose tokens `target` has asterisks for, the nearest first, each with the target that it means.
+std::vector<std::pair<std::string, std::string>> with_tokens(const std::vector<RegistryLogin>& logins,
+                                                             const policy::Endpoint& endpoint,
+                                                             std::string target);
+
 // Where a response sends the client that asked for `from`. Nothing if it is no redirect.
 std::optional<policy::Url> redirect_of(const ResponseHead& response, const policy::Url& from);
 

@@ -5,6 +5,7 @@
 #include <cctype>
 #include <span>
 
+#include "proxy/audit/reasons.h"
 #include "proxy/server/downloads.h"
 
 namespace bulkhead::proxy {
@@ -83,14 +84,16 @@ Task<bool> Exchange::run() {
 
 Task<Exchange::Verdict> Exchange::run_phases() {
   if (auto refusal = identify()) co_return refusal;
-  if (auto refusal = redirects_ > 0 ? authorise_redirect() : authorise()) co_return refusal;
+  if (auto refusal = download_ ? authorise_redirect() : authorise()) co_return refusal;
   if (is_model()) {
     if (auto refusal = co_await read_model_request()) co_return refusal;
     if (auto refusal = co_await admit_model_request()) co_return refusal;
     entry_.allow("the run's model");
   } else if (download_) {
+    if (auto refusal = co_await check_crate_place()) co_return refusal;
+    if (auto refusal = co_await check_witnesses()) co_return refusal;
     attach_registry_login();
-    entry_.allow(redirects_ > 0 ? "a registry's redirect" : "a preset's download");
+    entry_.allow(redirects_ > 0 ? kRedirectReason : kDownloadReason);
   } else {
     attach_secrets();
     entry_.allow("on the allowlist");
@@ -113,6 +116,7 @@ Task<Exchange::Verdict> Exchange::run_phases() {
   if (auto next = redirect_to_follow(*response))
     co_return co_await follow(std::move(*next), response->status);
   screen(*response);
+  if (answer_ != nullptr) co_return co_await keep_answer(std::move(*response));
   if (response->status == 101) {
     co_await relay_websocket(std::move(*response));
   } else {
@@ -139,9 +143,7 @@ Exchange::Verdict Exchange::identify() {
     endpoint_ = std::move(url->endpoint);
     request_.target = std::move(url->target);
   }
-  entry_.record.path = request_.path();
-  for (const std::string& value : step_.run.unlogged)
-    entry_.record.path = credentials::redact(entry_.record.path, value);
+  note_path();
   if (!endpoint_) return entry_.reject(400, "a request to a proxy needs a whole URL");
   // A port left out of Host misleads nobody, since the header is written afresh.
   if (request_.host && policy::Endpoint::parse(*request_.host, endpoint_->port) != endpoint_) {
@@ -149,6 +151,14 @@ Exchange::Verdict Exchange::identify() {
   }
   carriage_ = tls ? Carriage::https : Carriage::http;
   return std::nullopt;
+}
+
+void Exchange::note_path() {
+  std::string& path = entry_.record.path = request_.path();
+  for (const std::string& value : step_.run.unlogged) path = credentials::redact(path, value);
+  for (const RegistryLogin& login : step_.run.registry_logins) path = without_tokens(path, login);
+  // A registry may have put its login into a redirect.
+  if (mask_) mask_->apply(path);
 }
 
 Exchange::Verdict Exchange::authorise() {
@@ -162,8 +172,9 @@ Exchange::Verdict Exchange::authorise() {
   const policy::RequestShape shape{request_.method, request_.path(), request_.framing.has_body(),
                                    hides_method(request_)};
   const auto denial = step_.policy.check_request(*route_, shape);
-  auto download = is_model() ? std::nullopt : step_.policy.download(*endpoint_, shape, request_.target);
-  if (download && takes_as_download(*download, !denial)) return aim_at_download(std::move(*download));
+  auto download = is_model() ? std::nullopt : find_download(shape);
+  if (download && takes_as_download(*download, !denial))
+    return aim_at_download(*download, step_.policy.route_download(*download));
   if (denial) return entry_.deny(*denial);
   std::erase_if(request_.fields, is_named_in(kDiversions));
 

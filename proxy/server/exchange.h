@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -34,7 +35,14 @@ class Exchange {
   Verdict authorise();
   Verdict authorise_redirect();
   bool takes_as_download(const policy::Download& download, bool admitted_by_rule) const;
-  Verdict aim_at_download(policy::Download download);
+  std::optional<policy::Download> find_download(const policy::RequestShape& shape) const;
+  Verdict aim_at_download(policy::Download download, std::variant<policy::Route, policy::Denial> verdict);
+  Task<Verdict> check_crate_place();
+  Task<Verdict> check_witnesses();
+  Task<std::optional<std::string>> fetch(policy::Url url);
+  Task<Verdict> keep_answer(ResponseHead response);
+  std::unique_ptr<Exchange> next_exchange(const policy::Url& url) const;
+  void note_path();
   void attach_registry_login();
   void ask_for_plain_bytes();
   std::optional<policy::Url> redirect_to_follow(const ResponseHead& response) const;
@@ -67,6 +75,8 @@ class Exchange {
   std::optional<policy::Route> route_;
   std::optional<policy::Download> download_;
   int redirects_ = 0;  // that led to this request
+  // Set when the request is the proxy's own, of which the client gets nothing. It takes the body of a 200.
+  std::optional<std::string>* answer_ = nullptr;
   std::optional<Mask> mask_;
   std::optional<LoginCall> login_;
   std::string model_body_;

@@ -40,6 +40,7 @@ struct StepState {
   const policy::EgressPolicy& policy;
   StubDns dns;
   Upstreams upstreams;
+  std::map<std::string, std::string> crate_places;  // the `dl` of each of cargo's indexes, by its source
   std::size_t held_model_bytes = 0;
   Signal model_call_ended;
 };

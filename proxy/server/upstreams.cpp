@@ -61,6 +61,7 @@ Task<std::variant<Upstream, policy::Denial>> Upstreams::dial(const policy::Route
     if (!denial) denial = std::move(objection);
   }
   const bool chained = goes_through_parent(route, found);
+  if (chained && found.empty()) denial = route.unless_public();
   // The operator's proxy resolves the name again, and may pick any of its addresses.
   if (denial && (vetted.empty() || chained)) co_return std::move(*denial);
 
@@ -139,6 +140,7 @@ void Upstreams::address_to_parent(RequestHead& request) const {
 std::optional<Upstream> Upstreams::reuse(const policy::Route& route, Carriage carriage) {
   for (auto idle = idle_.end(); idle != idle_.begin();) {
     if ((--idle)->endpoint != route.endpoint() || idle->carriage != carriage) continue;
+    if (route.unless_public() && !idle->known_public) continue;
     const bool fresh = idle->expiry > Clock::now();
     Upstream upstream = std::move(idle->upstream);
     idle = idle_.erase(idle);
@@ -151,7 +153,8 @@ std::optional<Upstream> Upstreams::reuse(const policy::Route& route, Carriage ca
 void Upstreams::keep(const policy::Route& route, Carriage carriage, Upstream upstream) {
   if (idle_.size() == kMaxIdleUpstreams) idle_.erase(idle_.begin());
   upstream.reused = true;
-  idle_.push_back({route.endpoint(), carriage, Clock::now() + kUpstreamReuseTime, std::move(upstream)});
+  idle_.push_back({route.endpoint(), carriage, Clock::now() + kUpstreamReuseTime, std::move(upstream),
+                   route.unless_public().has_value()});
 }
 
 }  // namespace bulkhead::proxy

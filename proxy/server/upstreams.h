@@ -47,6 +47,7 @@ class Upstreams {
     Carriage carriage;
     Clock::time_point expiry;
     Upstream upstream;
+    bool known_public;
   };
   struct Resolved {
     Addresses addresses;

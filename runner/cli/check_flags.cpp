@@ -79,11 +79,11 @@ Trial CheckFlags::trial() const {
   Requests requests = requests_of(*file_, settings.model.provider);
   const std::set<std::string> allowed(settings.egress.setup_allow.begin(), settings.egress.setup_allow.end());
   const bool needed = std::ranges::any_of(untrusted(*file_, requests), [&](const auto& request) {
-    return (request.kind == setup_host && !allowed.contains(request.value)) || request.kind == image;
+    return (request.joins_setup_allowlist() && !allowed.contains(request.value)) || request.kind == image;
   });
   if (needed) require_consent(*file_, requests);
-  for (const auto& [kind, value] : requests) {
-    if (kind == setup_host) trial.settings.egress.setup_allow.push_back(value);
+  for (const policy::Request& request : requests) {
+    if (request.joins_setup_allowlist()) trial.settings.egress.setup_allow.push_back(request.value);
   }
   return trial;
 }

@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "base/system.h"
 #include "clone/history.h"
+#include "clone/trash.h"
 #include "runner/cli/commands.h"
 #include "runner/cli/flag_values.h"
 #include "runner/cli/run_choice.h"
@@ -52,6 +53,10 @@ int gc_command(Invocation& call) {
   if (runs.empty()) call.print("No run is old enough to remove.\n");
   if (sweep.id.empty()) sweep_temporary_folders(call, sweep.dry_run);
   if (sweep.id.empty() && !sweep.dry_run) {
+    for (const std::string& fault : clone::empty_trash(cache_dir())) {
+      call.result()["left_in_trash"].push_back(fault);
+      call.print(base::printable(fault + "; remove it by hand\n"));
+    }
     const auto unused_for = std::chrono::duration_cast<std::chrono::seconds>(sweep.older_than);
     call.result()["cache_bytes_freed"] =
         clone::collect_cache(cache_dir(), unused_for) + collect_setups(unused_for);

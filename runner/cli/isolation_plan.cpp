@@ -129,7 +129,7 @@ void plan_egress(const policy::RunSettings& settings, IsolationPlan& plan) {
     notes.push_back("secret, of which zones get a stand-in: " + secret);
   if (!egress.setup_allow.empty())
     notes.push_back("set-up may reach " + base::join(egress.setup_allow, ", ") +
-                    "; the agent only the presets among them");
+                    (egress.presets_for_setup_only ? "" : "; the agent only the presets among them"));
   if (!egress.upstream_proxy.empty()) notes.push_back("all of it goes through " + egress.upstream_proxy);
 }
 

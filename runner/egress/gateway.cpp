@@ -8,6 +8,7 @@
 #include <atomic>
 #include <map>
 
+#include "base/crypto.h"
 #include "base/held_folder.h"
 #include "base/json.h"
 #include "credentials/credential.h"
@@ -290,7 +291,8 @@ std::string Gateway::registries() const {
   const Registries& found = state_->registries;
   // A rule names only a host, which may have many registries.
   base::Json sources = base::Json::array();
-  for (const policy::Registry& one : found.registries) sources.push_back(one.url + " " + one.source);
+  for (const policy::Registry& one : found.registries)
+    sources.push_back(base::sha256_hex(one.url + " " + one.source));
   return base::to_text(base::Json::array({found.rules, sources, found.env, found.home_files}));
 }
 

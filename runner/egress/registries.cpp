@@ -5,37 +5,34 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
+#include "credentials/redactor.h"
 #include "policy/halt.h"
 #include "policy/host/ceilings.h"
+#include "policy/net/presets.h"
 #include "runner/egress/presets/presets.h"
 
 namespace bulkhead::runner {
 namespace {
 
-struct Preset {
-  std::string_view name;
-  void (*add)(presets::Findings&);
-};
-
-// A client's name will do for its registry's.
-constexpr std::array kPresets{Preset{"npm", presets::add_npm},       Preset{"pnpm", presets::add_npm},
-                              Preset{"yarn", presets::add_npm},      Preset{"bun", presets::add_npm},
-                              Preset{"pypi", presets::add_pypi},     Preset{"pip", presets::add_pypi},
-                              Preset{"uv", presets::add_pypi},       Preset{"poetry", presets::add_pypi},
-                              Preset{"crates", presets::add_crates}, Preset{"cargo", presets::add_crates},
-                              Preset{"go", presets::add_go},         Preset{"maven", presets::add_maven},
-                              Preset{"gradle", presets::add_gradle}, Preset{"rubygems", presets::add_gems},
-                              Preset{"bundler", presets::add_gems}};
-
-const Preset* find_preset(const std::string& word) {
-  const auto* preset = std::ranges::find(kPresets, base::to_lower(word), &Preset::name);
-  return preset == kPresets.end() ? nullptr : preset;
-}
+// In the order of policy::Preset.
+constexpr std::array kPresetAdders{presets::add_npm, presets::add_pypi,  presets::add_crates,
+                                   presets::add_go,  presets::add_maven, presets::add_gradle,
+                                   presets::add_gems};
 
 base::Strings own_rules(base::Strings entries) {
-  std::erase_if(entries, find_preset);
+  std::erase_if(entries, [](const std::string& entry) { return policy::find_preset(entry).has_value(); });
   return entries;
+}
+
+void hide_path_tokens(Registries& found) {
+  for (const proxy::RegistryLogin& login : found.logins) {
+    for (const std::string& token : login.path_tokens) {
+      for (auto& [name, value] : found.env) value = credentials::redact(value, token);
+      for (auto& [file, text] : found.home_files) text = credentials::redact(text, token);
+    }
+  }
 }
 
 std::string rule_for(const policy::Registry& registry) {
@@ -46,18 +43,18 @@ std::string rule_for(const policy::Registry& registry) {
 
 Registries expand_presets(const std::string& flag, const base::Strings& entries) {
   Registries found{.rules = own_rules(entries)};
-  std::vector<void (*)(presets::Findings&)> added;
+  std::set<policy::Preset> added;
   for (const std::string& entry : entries) {
-    const Preset* preset = find_preset(entry);
-    if (preset == nullptr || std::ranges::count(added, preset->add) > 0) continue;
+    const auto preset = policy::find_preset(entry);
+    if (!preset || !added.insert(*preset).second) continue;
     presets::Findings findings(found);
     try {
-      preset->add(findings);
+      kPresetAdders.at(static_cast<std::size_t>(*preset))(findings);
     } catch (const policy::UsageError& error) {
       throw policy::UsageError(flag + " " + entry + ": " + error.what());
     }
-    added.push_back(preset->add);
   }
+  hide_path_tokens(found);
   for (const policy::Registry& registry : found.registries) {
     if (std::string rule = rule_for(registry); std::ranges::count(found.rules, rule) == 0)
       found.rules.push_back(std::move(rule));
@@ -91,19 +88,14 @@ void Registries::configure(zones::Step& step) const {
   for (const auto& [file, content] : home_files) add_to_home(step.home, file, content);
 }
 
-base::Strings preset_names() {
-  base::Strings names;
-  for (const Preset& preset : kPresets) names.emplace_back(preset.name);
-  return names;
-}
-
 policy::EgressSettings without_presets(policy::EgressSettings settings) {
   settings.allow = own_rules(std::move(settings.allow));
   settings.setup_allow = own_rules(std::move(settings.setup_allow));
   for (const std::string& entry : settings.setup_allow) {
     if (entry.find_first_of(".:") != std::string::npos) continue;
     throw policy::UsageError("--setup-allow " + base::shell_quote(entry) + ": the presets are " +
-                             base::join(preset_names(), ", ") + "; for a host of that name, add its port");
+                             base::join(policy::preset_names(), ", ") +
+                             "; for a host of that name, add its port");
   }
   return settings;
 }

@@ -31,8 +31,6 @@ struct Registries {
   void configure(zones::Step& step) const;
 };
 
-base::Strings preset_names();
-
 // These throw policy::UsageError. The first reads no settings and runs no program.
 policy::EgressSettings without_presets(policy::EgressSettings settings);
 // Of --setup-allow, and of --egress-allow.

@@ -4,7 +4,7 @@
 
 #include "base/crypto.h"
 #include "base/interrupts.h"
-#include "runner/egress/registries.h"
+#include "policy/net/presets.h"
 #include "runner/engine/changes.h"
 #include "runner/engine/engine.h"
 #include "runner/engine/setup/guard.h"
@@ -201,7 +201,7 @@ FinishedStep Engine::set_up(Workspace& where) {
           (finished.met_network_fault
                ? "\nA host that it needs kept failing; `resume` tries again."
                : "\nMend --setup, or allow its hosts with --setup-allow, which also takes a registry: " +
-                     base::join(preset_names(), ", ") + "."));
+                     base::join(policy::preset_names(), ", ") + "."));
 }
 
 std::optional<records::Step> Engine::run_setup_if_needed(Workspace& where) {

@@ -156,7 +156,9 @@ zones::Step Engine::place_for(Workspace& where, const StepRequest& request) {
 }
 
 FinishedStep Engine::launch(Workspace& where, const StepRequest& request) {
-  FinishedStep finished = steps_.run(request, place_for(where, request), iteration_, where.take_step_ahead());
+  // First, since the tree is left alone only while the workspace knows of a step that runs ahead.
+  zones::Step place = place_for(where, request);
+  FinishedStep finished = steps_.run(request, std::move(place), iteration_, where.take_step_ahead());
   where.mark_run(request.role);
   records::Step& record = finished.record;
   record.strayed = settings().hermetic.halt_on_egress && record.refusals + record.network_attempts > 0;

@@ -57,7 +57,8 @@ clone::WorkTree& Workspace::tree() {
 }
 
 zones::Step Workspace::place(const std::string& cwd) {
-  const clone::WorkTree& work = tree();
+  clone::WorkTree& work = tree();
+  if (!ahead_) work.restore_loans();
   return {.work = work.dir(), .cwd = cwd, .home = dir_->path() / "home", .mounts = work.mounts()};
 }
 

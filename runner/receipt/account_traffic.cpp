@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "base/json.h"
+#include "proxy/audit/reasons.h"
 #include "runner/receipt/account.h"
 #include "runner/record/journal.h"
 #include "runner/record/skim.h"
@@ -13,12 +14,28 @@ namespace {
 constexpr std::size_t kListedHosts = 500;
 constexpr std::size_t kListedModelUses = 100;
 
+// What any download sends, of which an install makes thousands.
+std::uint64_t routine_bytes(const Skim& record) {
+  constexpr std::uint64_t kUsualHead = 1024;
+  const std::string method = record.text("method");
+  if (record.has("usage") || record.text("kind") != "request" || (method != "GET" && method != "HEAD"))
+    return 0;
+  const std::uint64_t sent = record.count("bytes_up");
+  const std::uint64_t status = record.count("status");
+  if (status >= 200 && status < 400) return std::min(sent, kUsualHead);
+  // The name of a package that does not exist may be data. The rest of such a head is the proxy's.
+  const std::string reason = record.text("reason");
+  if (reason != proxy::kDownloadReason && reason != proxy::kRedirectReason) return 0;
+  return sent - std::min<std::uint64_t>(sent, record.text("path").size());
+}
+
 struct HostTally {
   std::uint64_t requests = 0;
   std::uint64_t tunnels = 0;
   std::uint64_t bytes_up = 0;
   std::uint64_t bytes_down = 0;
   std::uint64_t model_bytes_up = 0;
+  std::uint64_t routine_bytes_up = 0;
   std::uint64_t settings_queries = 0;
 
   void add(const Skim& record) {
@@ -28,6 +45,7 @@ struct HostTally {
     bytes_up += sent;
     bytes_down += record.count("bytes_down");
     if (record.has("usage")) model_bytes_up += sent;
+    routine_bytes_up += routine_bytes(record);
     // The proxy refuses nothing else with this status.
     if (record.count("status") == 404 && record.text("decision") == "deny") ++settings_queries;
   }
@@ -38,6 +56,7 @@ struct HostTally {
                     {"bytes_up", bytes_up},
                     {"bytes_down", bytes_down},
                     {"model_bytes_up", model_bytes_up}});
+    if (routine_bytes_up > 0) subject["routine_bytes_up"] = routine_bytes_up;
     if (settings_queries > 0) subject["settings_queries"] = settings_queries;
     return subject;
   }

@@ -150,7 +150,8 @@ class Inspection {
     base::Strings uploads;
     for (const Field host : hosts_of(facts_)) {
       const std::uint64_t sent = host["bytes_up"].count();
-      const std::uint64_t upload = sent - std::min(sent, host["model_bytes_up"].count());
+      const std::uint64_t expected = host["model_bytes_up"].count() + host["routine_bytes_up"].count();
+      const std::uint64_t upload = sent - std::min(sent, expected);
       if (was_refused(host)) {
         const std::uint64_t attempts = host["requests"].count() - host["settings_queries"].count();
         if (attempts > 0)

@@ -112,9 +112,9 @@ void SettingLayers::complete() {
   // Sorted, since each of the file's hosts is looked up in them.
   std::ranges::sort(operators_hosts_.allow);
   std::ranges::sort(operators_hosts_.setup_allow);
-  for (const auto& [kind, value] : open_requests()) {
-    if (kind == Request::Kind::host) settings_.egress.allow.push_back(value);
-    if (kind == Request::Kind::setup_host) settings_.egress.setup_allow.push_back(value);
+  for (const Request& request : open_requests()) {
+    if (request.joins_allowlist()) settings_.egress.allow.push_back(request.value);
+    if (request.joins_setup_allowlist()) settings_.egress.setup_allow.push_back(request.value);
   }
   loop_kind(settings_.file.format).complete(settings_);
   settle_agent_config(settings_.loop, flags_.has("--agent-config"));
@@ -171,8 +171,10 @@ bool SettingLayers::settled(const Request& request) const {
   };
   switch (request.kind) {
     case Request::Kind::host:
+    case Request::Kind::preset:
       return std::ranges::binary_search(operators_hosts_.allow, value);
     case Request::Kind::setup_host:
+    case Request::Kind::setup_preset:
       return std::ranges::binary_search(operators_hosts_.setup_allow, value);
     case Request::Kind::image:
       return !still_the_files(settings_.zones.agent_image, configured_.zones.agent_image, "--agent-image") &&

@@ -1,6 +1,8 @@
 // What only trees of thousands of files meet: parallel checkouts, the change feed and the trash.
 
 #include <fcntl.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 
 #include "clone/trash.h"
@@ -43,6 +45,28 @@ TEST_F(LargeTrees, EveryKindOfWriteIsSeenInALongRun) {
   EXPECT_THAT(check("echo x >src/9/1"), ElementsAre("src/9/1"));
   EXPECT_THAT(edit("true"), IsEmpty());
   EXPECT_THAT(edit("echo x >src/9/1"), ElementsAre("M src/9/1"));
+
+  // A dead zone's mapping may be dropped late.
+  const base::Fd still_open = base::open_file(work_->dir() / "src/10/1", O_RDWR);
+  void* bytes = ::mmap(nullptr, 1, PROT_WRITE, MAP_SHARED, still_open.get(), 0);
+  ASSERT_NE(bytes, MAP_FAILED);
+  *static_cast<char*>(bytes) = 'O';
+  EXPECT_THAT(edit("true"), ElementsAre("M src/10/1"));
+  ::munmap(bytes, 1);
+}
+
+TEST_F(CloneTest, ATreeThatCannotBeRemovedHoldsUpNoOther) {
+  sh(temp_.path(), "for n in 1 2 3 4 5 6; do mkdir -p cache/trash/$n; touch cache/trash/$n/f; done");
+  const base::Fd stuck = base::open_file(cache_ / "trash/3/f", O_RDONLY);
+  int usual = 0;
+  ::ioctl(stuck.get(), FS_IOC_GETFLAGS, &usual);
+  const int immutable = usual | FS_IMMUTABLE_FL;
+  if (::ioctl(stuck.get(), FS_IOC_SETFLAGS, &immutable) != 0) GTEST_SKIP() << "no file can be made immutable";
+  base::Strings faults;
+  EXPECT_NO_THROW(faults = empty_trash(cache_));
+  ::ioctl(stuck.get(), FS_IOC_SETFLAGS, &usual);
+  EXPECT_THAT(faults, ElementsAre(HasSubstr("trash/3")));
+  EXPECT_EQ(sh(cache_, "ls trash"), "3\n");
 }
 
 TEST_F(LargeTrees, ATreeThatIsThrownAwayGoesWithoutFollowingLinks) {

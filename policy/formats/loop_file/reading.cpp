@@ -6,6 +6,7 @@
 #include "policy/formats/loop_yml/reader.h"
 #include "policy/formats/loopflow/reader.h"
 #include "policy/formats/loopspec/reader.h"
+#include "policy/net/presets.h"
 
 namespace bulkhead::policy {
 namespace {
@@ -32,6 +33,12 @@ Reading read_loop_file(const std::string& name, std::string_view text, const Nei
       *std::ranges::find_if(kLoopFormats, [&](const auto& candidate) { return candidate.recognises(file); });
   Reading reading = format.read(file);
   reading.format = format.name;
+  // A preset brings the user's logins, so consent to a host of that name does not cover it.
+  for (auto& [kind, value] : reading.requests) {
+    if (!find_preset(value)) continue;
+    if (kind == Request::Kind::host) kind = Request::Kind::preset;
+    if (kind == Request::Kind::setup_host) kind = Request::Kind::setup_preset;
+  }
   std::ranges::stable_sort(reading.diagnostics, {}, [](const Diagnostic& found) { return found.at.line; });
   return reading;
 }
@@ -42,6 +49,10 @@ std::string describe(const Request& request) {
       return "reach " + request.value;
     case Request::Kind::setup_host:
       return "reach " + request.value + " during set-up";
+    case Request::Kind::preset:
+      return "let the agent download from your " + request.value + " registries, with your logins";
+    case Request::Kind::setup_preset:
+      return "let set-up and the agent download from your " + request.value + " registries, with your logins";
     case Request::Kind::image:
       return "run the image " + request.value;
     case Request::Kind::judge_provider:
@@ -57,8 +68,8 @@ std::string describe(const Request& request) {
 }
 
 std::string_view name(Request::Kind kind) {
-  constexpr std::array kNames{"host",    "setup_host", "image",    "judge_provider",
-                              "channel", "budget_usd", "host_file"};
+  constexpr std::array kNames{"host",       "setup_host", "image",  "judge_provider", "channel",
+                              "budget_usd", "host_file",  "preset", "setup_preset"};
   return kNames.at(static_cast<std::size_t>(kind));
 }
 

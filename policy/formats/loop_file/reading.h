@@ -28,11 +28,23 @@ struct LoopText {
 
 // What a file can ask for, but only the operator can grant.
 struct Request {
-  enum class Kind { host, setup_host, image, judge_provider, channel, budget_usd, host_file };
+  enum class Kind {
+    host,
+    setup_host,
+    image,
+    judge_provider,
+    channel,
+    budget_usd,
+    host_file,
+    preset,
+    setup_preset
+  };
 
   Kind kind = Kind::host;
-  std::string value;  // a host as --egress-allow or --setup-allow takes it
+  std::string value;  // a host or a preset as --egress-allow or --setup-allow takes it
 
+  bool joins_allowlist() const { return kind == Kind::host || kind == Kind::preset; }
+  bool joins_setup_allowlist() const { return kind == Kind::setup_host || kind == Kind::setup_preset; }
   bool operator==(const Request&) const = default;
 };
 

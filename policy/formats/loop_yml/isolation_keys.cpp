@@ -30,6 +30,7 @@ void lower_image(KeyUse& k, std::string& image) {
 
 void lower_agent_hosts(KeyUse& k) {
   k.request_hosts(Request::Kind::host);
+  if (k.value.empty()) k.run.egress.presets_for_setup_only = true;
 }
 
 void lower_variables(KeyUse& k) {
@@ -88,7 +89,9 @@ Keys zone_keys() {
   return {
       {"agent_zone.network", only("egress_allowlist"), "The agent's only way out is the proxy."},
       {"agent_zone.egress_allowlist", text().many(),
-       "Hosts for the agent, as for `--egress-allow`. All but the provider's need trust.", lower_agent_hosts},
+       "Hosts for the agent, as for `--egress-allow`. All but the provider's need trust. An empty list keeps "
+       "set-up's presets from the agent.",
+       lower_agent_hosts},
       {"agent_zone.image", text(), "The agent's image, under `--runtime podman` or `docker`. Needs trust.",
        [](KeyUse& k) { lower_image(k, k.run.zones.agent_image); }},
       {"agent_zone.proxy_logs_in_receipt", only(true), "The receipt pins the proxy's log."},
@@ -135,8 +138,9 @@ Keys hermetic_keys() {
       {"ephemeral_ports", only(true),
        "Each step has its own loopback, so every port is free and no server of the host's is in reach."},
       {"on_egress_outside_allowlist", only("hermeticity_violation"),
-       "With this key, a step that tries to go beyond its allowlist halts the run.",
-       [](KeyUse& k) { k.run.hermetic.halt_on_egress = true; }},
+       "With this key, a step that tries to go beyond its allowlist halts the run, and set-up's presets "
+       "don't serve the agent.",
+       [](KeyUse& k) { k.run.hermetic.halt_on_egress = k.run.egress.presets_for_setup_only = true; }},
   };
 }
 

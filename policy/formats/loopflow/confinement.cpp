@@ -144,6 +144,7 @@ void Confinement::lower(RunSettings& settings) const {
     keep_only(settings.egress.allow, *hosts_);
     settings.egress.tunnel.clear();
     settings.egress.secrets.clear();
+    settings.egress.presets_for_setup_only = true;
   }
   LoopSettings& loop = settings.loop;
   if (!runner_.empty() || (loop.agent.empty() && loop.exec.empty())) {

@@ -4,11 +4,11 @@
 #include <stdexcept>
 
 #include "credentials/provider.h"
+#include "policy/net/presets.h"
 #include "policy/oversight.h"
 #include "runner/agents/harness_table.h"
 #include "runner/checks/perturbations.h"
 #include "runner/cli/command_table.h"
-#include "runner/egress/registries.h"
 
 namespace bulkhead::runner::manual {
 namespace {
@@ -29,7 +29,7 @@ Offer offer_for(const std::string& value) {
   if (value == "PROVIDER") return {credentials::provider_names()};
   if (value == "CHANNEL") return {policy::kEscalationChannels};
   if (value == "PERTURBATION") return {perturbation_choices()};
-  if (value.ends_with("|PRESET")) return {preset_names()};
+  if (value.ends_with("|PRESET")) return {policy::preset_names()};
   const auto choices = base::split(value, '|');
   if (choices.size() > 1 && value == base::to_lower(value)) return {{choices.begin(), choices.end()}};
   return {};

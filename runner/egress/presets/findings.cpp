@@ -2,6 +2,7 @@
 
 #include "base/crypto.h"
 #include "policy/halt.h"
+#include "runner/egress/presets/path_tokens.h"
 #include "runner/egress/presets/presets.h"
 
 namespace bulkhead::runner::presets {
@@ -31,6 +32,11 @@ Login Login::bearer(const std::string& token) {
   return {token.empty() ? "" : "Bearer " + token};
 }
 
+bool is_web_url(std::string_view text) {
+  const std::string url = base::to_lower(std::string(base::trim(text)));
+  return url.starts_with("http://") || url.starts_with("https://");
+}
+
 policy::Url registry_url(std::string_view text) {
   auto url = policy::Url::parse(base::trim(text));
   // It goes into request lines, and between quotes in the zone's settings.
@@ -52,11 +58,17 @@ void Findings::add(policy::Registry registry) {
 void Findings::add_own(Layout layout, const policy::Url& url, const Login& login) {
   add({layout, url.text(), url.text(), true});
   const Login chosen = url.userinfo.empty() ? login : login_in(url);
-  if (!chosen || std::ranges::count(found_.logins, url.text(), &proxy::RegistryLogin::source) > 0) return;
-  if (!is_sendable(chosen))
-    throw policy::UsageError("your login for " + url.text() +
+  if (chosen && !is_sendable(chosen)) {
+    throw policy::UsageError("your login for " + url.endpoint.text() +
                              " is not one line of ASCII; mend your settings");
-  found_.logins.push_back({url.text(), chosen.field, chosen.value});
+  }
+  const auto known = std::ranges::find(found_.logins, url.text(), &proxy::RegistryLogin::source);
+  proxy::RegistryLogin added{url.text(), chosen.field, chosen.value, path_tokens(url)};
+  if (known != found_.logins.end()) {
+    if (known->value.empty()) *known = std::move(added);
+  } else if (chosen || !added.path_tokens.empty()) {
+    found_.logins.push_back(std::move(added));
+  }
 }
 
 void Findings::add_public(Layout layout, const std::string& url) {

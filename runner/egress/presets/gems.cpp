@@ -9,8 +9,8 @@ namespace bulkhead::runner::presets {
 namespace {
 
 constexpr std::string_view kRubygems = "https://rubygems.org/";
-// Bundler keeps logins for git in the same way as those for gem servers.
-constexpr std::array kForges{"github.com", "gitlab.com", "bitbucket.org"};
+// Bundler keeps logins for git in the same way as those for gem servers. Forges' names start so.
+constexpr std::array kForges{"git", "github", "ghe", "gitlab", "gitea", "forgejo", "bitbucket", "codeberg"};
 
 // Bundler spells a dot as two underscores, and a hyphen as three.
 std::string bundler_key(const std::string& variable) {
@@ -46,7 +46,7 @@ bool names_a_gem_host(const std::string& key) {
   // Bundler's own settings that have a dot.
   constexpr std::array kGroups{"build.", "gem.", "local.", "mirror.", "github.https"};
   return key.find('.') != std::string::npos && policy::Host::parse(key) &&
-         std::ranges::count(kForges, key) == 0 &&
+         std::ranges::count(kForges, key.substr(0, key.find_first_of(".-"))) == 0 &&
          std::ranges::none_of(kGroups, [&](const char* group) { return key.starts_with(group); });
 }
 

@@ -80,7 +80,7 @@ class MavenSettings {
 
   void copy_place(Findings& found, pugi::xml_node place, pugi::xml_node list) const {
     const std::string text = maven_text(place, "url");
-    if (text.starts_with("file:")) return;
+    if (!is_web_url(text)) return;
     const policy::Url url = registry_url(text);
     found.add_own(Layout::maven, url, login_for(place.child_value("id")));
     pugi::xml_node copy = list.append_child(place.name());

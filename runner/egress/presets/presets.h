@@ -22,6 +22,8 @@ struct Login {
   explicit operator bool() const { return !value.empty(); }
 };
 
+// A preset has no part in a repository that is a folder or a bucket.
+bool is_web_url(std::string_view text);
 // With a final slash, and no query.
 policy::Url registry_url(std::string_view text);
 

@@ -88,7 +88,9 @@ void add_poetrys_repositories(Findings& found) {
       const std::string setting = "http-basic." + name + "." + key;
       return variable_or("POETRY_" + as_variable(setting), poetry[setting]);
     };
-    const policy::Url url = registry_url(poetry["repositories." + name + ".url"]);
+    const std::string text = poetry["repositories." + name + ".url"];
+    if (!is_web_url(text)) continue;
+    const policy::Url url = registry_url(text);
     const Login login = Login::basic(part("username"), part("password"));
     found.add_own(Layout::pypi, url, login ? login : netrc_login(url));
   }

@@ -32,6 +32,28 @@ TEST_F(Account, AFloodOfRefusalsHidesNoHostThatWasReached) {
   EXPECT_EQ(facts.at("other_hosts").at(0).at("requests"), 200);
 }
 
+TEST_F(Account, TheHeadsOfDownloadsAreNoUpload) {
+  base::ChainedLog log(proxy_log);
+  const auto add = [&](const char* host, const char* method, int status, int bytes) {
+    log.append({{"host", host},
+                {"kind", "request"},
+                {"method", method},
+                {"path", "/name"},
+                {"decision", "allow"},
+                {"reason", "a preset's download"},
+                {"status", status},
+                {"bytes_up", bytes}});
+  };
+  add("a", "GET", 200, 300);
+  add("b", "GET", 404, 300);
+  add("c", "GET", 200, 50'000);
+  add("d", "POST", 200, 300);
+  const Json hosts = account_of_traffic(proxy_log).at("hosts");
+  std::vector<int> routine;
+  for (const Json& host : hosts) routine.push_back(host.value("routine_bytes_up", 0));
+  EXPECT_EQ(routine, (std::vector{300, 295, 1024, 0}));
+}
+
 TEST_F(Account, ALongRunKeepsItsEndsItsResultsVerdictAndEveryMissingLayer) {
   base::ChainedLog log(journal);
   for (int n = 0; n < 300; ++n) {

@@ -128,6 +128,30 @@ TEST(LoopYmlReader, NamesTheKeyTheLineAndTheRemedy) {
   }
 }
 
+TEST(LoopYmlReader, APresetIsARequestOfItsOwnKind) {
+  const auto requests = reading_of("setup: {command: a, allow: [NPM, a.test]}").requests;
+  ASSERT_THAT(requests, ElementsAre(Request{Request::Kind::setup_preset, "NPM"},
+                                    Request{Request::Kind::setup_host, "a.test"}));
+  EXPECT_THAT(describe(requests[0]),
+              testing::HasSubstr("and the agent download from your NPM registries, with your logins"));
+}
+
+TEST(LoopYmlReader, AFileThatGivesTheAgentNoNetworkKeepsSetUpsPresetsFromIt) {
+  const auto keeps = [](const std::string& text) {
+    return settings_of("isolation: " + text).egress.presets_for_setup_only;
+  };
+  EXPECT_TRUE(keeps("{agent_zone: {egress_allowlist: []}}"));
+  EXPECT_TRUE(keeps("{hermetic: {on_egress_outside_allowlist: hermeticity_violation}}"));
+  EXPECT_FALSE(keeps("{agent_zone: {egress_allowlist: [a.test]}}"));
+}
+
+TEST(StoredPresets, ServeTheAgentOnlyIfTheyDidWhenTheRunBegan) {
+  base::Json stored = settings_to_json({.egress = {.setup_allow = {"npm"}}});
+  EXPECT_FALSE(settings_from_json(stored).egress.presets_for_setup_only);
+  stored["egress"].erase("presets_for_setup_only");
+  EXPECT_TRUE(settings_from_json(stored).egress.presets_for_setup_only);
+}
+
 TEST(LoopYmlReader, RequestsHostsWithoutGrantingThem) {
   const std::string text = "isolation: {agent_zone: {egress_allowlist: [api.test]}}\nbudget: {total_usd: 60}";
   EXPECT_THAT(reading_of(text).requests, ElementsAre(Request{Request::Kind::host, "api.test"},

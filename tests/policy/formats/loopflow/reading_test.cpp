@@ -188,6 +188,7 @@ TEST(LoopFlowReader, TheTightestSandboxOfAnyFileHolds) {
   EXPECT_EQ(settings.zones.limits.step_timeout, std::chrono::minutes(1));
   EXPECT_EQ(settings.budget.usd, 20);
   EXPECT_TRUE(settings.egress.allow.empty());
+  EXPECT_TRUE(settings.egress.presets_for_setup_only);
 }
 
 TEST(LoopFlowReader, TheNearestProjectConfigLiesBeneathTheFile) {
