@@ -63,10 +63,11 @@ std::vector<Cap> caps_of(const policy::BudgetPolicy& budget, const Spend& run_sp
     caps.push_back({"the run's", "--budget-tokens", tokens, static_cast<double>(*budget.tokens), run_spent,
                     run_set_aside});
   if (budget.turn_usd)
-    caps.push_back({"the turn's", "--turn-budget-usd", usd, *budget.turn_usd, turn_spent, turn_set_aside});
+    caps.push_back(
+        {"the turn's", "--turn-budget-usd", usd, *budget.turn_usd, turn_spent, turn_set_aside, true});
   if (budget.turn_tokens) {
     caps.push_back({"the turn's", "--turn-budget-tokens", tokens, static_cast<double>(*budget.turn_tokens),
-                    turn_spent, turn_set_aside});
+                    turn_spent, turn_set_aside, true});
   }
   return caps;
 }

@@ -34,6 +34,7 @@ struct Cap {
   double limit = 0;
   Spend spent;
   Spend set_aside;  // for calls in flight, and for those that ended without their usage
+  bool of_turn = false;
 
   // How many output tokens it leaves room for, after the quote's input.
   std::uint64_t affordable_output(const Quote& quote) const;

@@ -11,6 +11,7 @@
 #include "credentials/ledger.h"
 #include "credentials/logins/login.h"
 #include "credentials/reply_filter.h"
+#include "credentials/shared_spend.h"
 #include "credentials/vetted_request.h"
 
 namespace bulkhead::credentials {
@@ -109,11 +110,13 @@ struct Broker::State {
         now(std::move(clock)),
         permissions{given.model.tool_types} {
     if (!given.daily_spend.empty()) daily.emplace(given.daily_spend);
+    if (SharedSpend::is_beside(given.ledger)) shared.emplace(given.ledger, ledger.balance());
     prices.mark_up([&](std::string_view model) { return login_markup(given.model, model); });
   }
 
   // Sets the request's worst cost aside in the day's tally, and lowers its output limit if it must.
   std::variant<Refusal, Wait, Grant> grant(VettedRequest& request);
+  std::vector<Cap> budget_caps(const std::optional<SharedSpend::Tally>& others) const;
   Shortage shortage(const Cap& cap, const Spend& needed, const VettedRequest& request,
                     const Forecast& input) const;
 
@@ -123,6 +126,7 @@ struct Broker::State {
   Prices prices;
   Ledger ledger;
   std::optional<DailySpend> daily;
+  std::optional<SharedSpend> shared;
   std::chrono::system_clock::time_point expiry;
   Clock now;
   Permissions permissions;
@@ -144,6 +148,13 @@ Shortage Broker::State::shortage(const Cap& cap, const Spend& needed, const Vett
   return {text, cap.flag == nullptr};
 }
 
+std::vector<Cap> Broker::State::budget_caps(const std::optional<SharedSpend::Tally>& others) const {
+  const Balance& balance = ledger.balance();
+  return caps_of(config.budget, balance.settled + (others ? others->settled() : Spend()),
+                 balance.held + balance.reserved() + (others ? others->set_aside() : Spend()), turn.spend,
+                 turn_held + balance.reserved());
+}
+
 std::variant<Refusal, Wait, Grant> Broker::State::grant(VettedRequest& request) {
   const Price& price = prices.of(request.model);
   Outline outline(request, price);
@@ -155,8 +166,9 @@ std::variant<Refusal, Wait, Grant> Broker::State::grant(VettedRequest& request) 
   const std::uint64_t wanted = bound.value_or(kImposedOutputLimit);
 
   const Balance& balance = ledger.balance();
-  std::vector<Cap> caps = caps_of(config.budget, balance.settled, balance.held + balance.reserved(),
-                                  turn.spend, turn_held + balance.reserved());
+  std::optional<SharedSpend::Tally> others;
+  if (shared) others.emplace(*shared);
+  std::vector<Cap> caps = budget_caps(others);
   std::optional<DailySpend::Tally> today;
   if (daily)
     caps.push_back({.whose = "the day's", .limit = config.daily_usd, .spent = {today.emplace(*daily).usd()}});
@@ -164,6 +176,8 @@ std::variant<Refusal, Wait, Grant> Broker::State::grant(VettedRequest& request) 
       *std::ranges::min_element(caps, {}, [&](const Cap& cap) { return cap.affordable_output(quote); });
   const std::uint64_t room = tightest.affordable_output(quote);
 
+  if (room < wanted && others && others->calls_in_flight() && !tightest.of_turn)
+    return Wait{.for_other_runs = true};
   if (room < wanted && !balance.reservations.empty()) return Wait{};
   // A PDF can be crafted to yield more than it seems to hold. One at a time, that passes a cap by one call at
   // most.
@@ -183,6 +197,7 @@ std::variant<Refusal, Wait, Grant> Broker::State::grant(VettedRequest& request) 
   }
   const bool limit_is_sure = request.demand.output_limit || (price.max_output && !price.routed);
   if (room < wanted || (!limit_is_sure && room < kAmpleTokens)) request.limit_output(estimate.output_limit);
+  if (others) others->post(balance, estimate.reservation());
   if (today) {
     granted.day = today->day();
     today->add(estimate.reservation().usd);
@@ -257,6 +272,7 @@ class Broker::Call final : public Meter {
     const Seconds took = broker_.now() - started_;
     const auto [usage, spend, held, estimated] = charge_for(estimate, outcome_, reading, took);
     broker_.ledger.settle(id_, spend, held);
+    if (broker_.shared) SharedSpend::Tally(*broker_.shared).post(broker_.ledger.balance());
     broker_.turn_held += held;
     correct_day(spend.usd + held.usd - estimate.reservation().usd);
     report(reading, spend);
@@ -341,7 +357,7 @@ std::variant<Refusal, Wait, std::unique_ptr<Meter>> Broker::admit(ModelRequest& 
   if (vetted.route->billed) {
     auto verdict = state.grant(vetted);
     if (auto* refused = std::get_if<Refusal>(&verdict)) return std::move(*refused);
-    if (std::holds_alternative<Wait>(verdict)) return Wait{};
+    if (const auto* wait = std::get_if<Wait>(&verdict)) return *wait;
     grant = std::get<Grant>(std::move(verdict));
   }
 

@@ -34,7 +34,9 @@ struct Refusal {
 };
 
 // The request may fit once another has been settled: ask again then.
-struct Wait {};
+struct Wait {
+  bool for_other_runs = false;  // which give no sign when theirs are settled
+};
 
 // One admitted request, holding its reservation. Dropped unsettled, it is charged as a call that was cut
 // short.

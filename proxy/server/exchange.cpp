@@ -211,7 +211,10 @@ Task<Exchange::Verdict> Exchange::admit_model_request() {
     if (auto* meter = std::get_if<std::unique_ptr<credentials::Meter>>(&admission)) {
       entry_.meter = std::move(*meter);
     } else {
-      co_await step_.model_call_ended.wait();
+      constexpr std::chrono::milliseconds kSharedBudgetPoll{50};
+      const bool polls = std::get<credentials::Wait>(admission).for_other_runs;
+      Event room = polls ? Event(kSharedBudgetPoll) : step_.model_call_ended.wait();
+      co_await room;
       if (client_.has_hung_up()) client_.fail("left while its call waited for room in the budget");
     }
   }

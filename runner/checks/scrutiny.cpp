@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "runner/checks/comparison.h"
+#include "runner/record/ranking.h"
 #include "runner/scan/source_text.h"
 #include "runner/scan/suspicion/suspicion.h"
 
@@ -226,7 +227,8 @@ void Scrutiny::state_evidence() {
     }
   }
   if (facts.empty())
-    facts.emplace_back("there is little evidence: the check was green before, and no test needs the change");
+    facts.push_back(std::string(kLittleEvidence) +
+                    ": the check was green before, and no test needs the change");
   findings_.evidence.insert(findings_.evidence.begin(), facts.begin(), facts.end());
 }
 

@@ -9,6 +9,7 @@
 #include "policy/halt.h"
 #include "runner/cli/command_table.h"
 #include "runner/cli/output_queue.h"
+#include "runner/cli/race_command.h"
 #include "runner/cli/surroundings.h"
 
 namespace bulkhead::runner {
@@ -31,6 +32,7 @@ std::string overview() {
 
 int dispatch(Invocation& call, const std::string& name, const Command* command) {
   if (command != nullptr) return command->run(call);
+  if (name == kCrewCommand) return crew_member_command(call);
   if (name == "--help" || name == "-h" || name == "help") {
     call.print(overview());
   } else if (name == "--version") {

@@ -10,7 +10,6 @@
 #include "base/json.h"
 #include "runner/cli/output_queue.h"
 #include "runner/cli/terminal.h"
-#include "runner/record/status.h"
 
 namespace bulkhead::runner {
 
@@ -30,14 +29,13 @@ Detachment::Detachment() {
   ::_exit(WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
 }
 
-void Detachment::release(Invocation& call, const RunDir& run) {
-  call.result() = status_of(run).to_json();
+void Detachment::release(Invocation& call, const std::string& id, std::string_view follows) {
   // The run has begun, so it must not wait for a caller who does not read.
   stop_waiting_for_readers();
   tell(fmt::format(
-      "It goes on in the background: `bulkhead logs -f {0}` follows it, `bulkhead stop {0}` stops it.",
-      run.id()));
-  call.print(run.id() + "\n");
+      "It goes on in the background: `bulkhead {1} {0}` follows it, `bulkhead stop {0}` stops it.", id,
+      follows));
+  call.print(id + "\n");
   call.finish(0);
 
   base::checked("setsid", [] { return ::setsid(); });

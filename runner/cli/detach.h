@@ -2,7 +2,6 @@
 
 #include "base/fd.h"
 #include "runner/cli/invocation.h"
-#include "runner/record/store.h"
 
 namespace bulkhead::runner {
 
@@ -12,8 +11,8 @@ class Detachment {
  public:
   // Returns in the background process alone. The caller must be single-threaded.
   Detachment();
-  // Reports the run, and lets the foreground process exit.
-  void release(Invocation& call, const RunDir& run);
+  // Reports call.result(), names the command that `follows` that id, and lets the foreground process exit.
+  void release(Invocation& call, const std::string& id, std::string_view follows);
 
  private:
   base::Fd released_;

@@ -8,10 +8,21 @@
 #include "runner/cli/flag_values.h"
 #include "runner/cli/run_choice.h"
 #include "runner/engine/setup/cache.h"
+#include "runner/record/race.h"
 #include "runner/session/sweep.h"
 
 namespace bulkhead::runner {
 namespace {
+
+std::vector<RunDir> runs_named(const std::string& id) {
+  if (id.empty()) return all_run_dirs();
+  const auto race = choose_race(id);
+  std::vector<RunDir> runs = race ? race->attempts : std::vector{choose_run(id)};
+  for (const RunDir& run : std::vector(runs)) {
+    for (const records::Stage& stage : status_of(run).stages) runs.push_back(run_dir_for(stage.run_id));
+  }
+  return runs;
+}
 
 void sweep_temporary_folders(Invocation& call, bool dry_run) {
   base::Json& removed = call.result()["temporary_folders"] = base::Json::array();
@@ -43,12 +54,13 @@ int gc_command(Invocation& call) {
   call.parse();
 
   base::Json& runs = call.result()["runs"] = base::Json::object();
-  for (const RunDir& run : sweep.id.empty() ? all_run_dirs() : std::vector{choose_run(sweep.id)}) {
+  for (const RunDir& run : runs_named(sweep.id)) {
     const std::string verdict = sweep_run(run, sweep);
     if (verdict.empty()) continue;
     runs[run.id()] = verdict;
     call.print(base::printable(fmt::format("{}: {}\n", run.id(), verdict)));
   }
+  if (!sweep.dry_run) sweep_races();
   if (runs.empty()) call.print("No run is old enough to remove.\n");
   if (sweep.id.empty()) sweep_temporary_folders(call, sweep.dry_run);
   if (sweep.id.empty() && !sweep.dry_run) {

@@ -9,6 +9,7 @@
 #include "runner/cli/flag_values.h"
 #include "runner/cli/review_flags.h"
 #include "runner/cli/terminal.h"
+#include "runner/review/comparison.h"
 #include "runner/review/markdown.h"
 #include "runner/review/narration.h"
 #include "runner/review/opening.h"
@@ -76,6 +77,11 @@ std::string digest_of_findings(const std::vector<review::Finding>& findings, con
   return text;
 }
 
+std::string digest_of_attempts(const review::Record& record, const Palette& palette) {
+  const std::string table = review::comparison_text(review::attempts_beside(record));
+  return table.empty() ? "" : "\n" + palette.bold("Attempts") + "\n" + table;
+}
+
 std::string terminal_digest(const review::Record& record, const std::vector<review::Finding>& findings) {
   const Palette palette(STDOUT_FILENO);
   const review::Headline top = review::headline(record);
@@ -84,7 +90,7 @@ std::string terminal_digest(const review::Record& record, const std::vector<revi
                      record.verified() ? palette.good(top.signature) : palette.bad(top.signature)) +
          digest_of_prose("Goal", review::goal_of(record), palette) +
          digest_of_facts("Verdict", review::evidence_of(record), palette) +
-         digest_of_findings(findings, palette) +
+         digest_of_findings(findings, palette) + digest_of_attempts(record, palette) +
          digest_of_prose("The agent's own account, unchecked", activity.account, palette) +
          digest_of_lines("Iterations", review::outline_of(record, activity), palette) +
          digest_of_facts(record.verified() ? "The run" : "What its logs claim", review::overview(record),

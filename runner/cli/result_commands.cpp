@@ -19,6 +19,11 @@ constexpr std::size_t kPrintedAtOnce = 64 << 10;
 constexpr std::size_t kLongestDiffInJson = 16 << 20;
 
 void require_signed_success(const RunDir& run, const RunStatus& status) {
+  if (status.is_stage()) {
+    throw policy::Halt(policy::HaltReason::objective_unverified,
+                       "run " + run.id() + " is one stage, and only the whole is judged; promote " +
+                           status.part->of + ", or give --force");
+  }
   if (!status.succeeded()) {
     throw policy::Halt(policy::HaltReason::objective_unverified, "run " + run.id() + " did not succeed (" +
                                                                      std::string(status.word()) +

@@ -2,6 +2,7 @@
 
 #include "runner/cli/commands.h"
 #include "runner/cli/paging.h"
+#include "runner/cli/race_command.h"
 #include "runner/cli/run_choice.h"
 #include "runner/cli/run_command.h"
 #include "runner/cli/run_flags.h"
@@ -36,6 +37,20 @@ bool lifts_halt(const GivenSettings& given, const std::string& note, const RunSt
          std::ranges::any_of(spending, [&](const std::string& flag) { return given.has(flag); });
 }
 
+int resume_attempts(Invocation& call, const Race& race, const GivenSettings& given, const std::string& note,
+                    bool detach) {
+  const auto orders = [&](const RunStatus& attempt) -> std::optional<CrewMember> {
+    if (attempt.halt_reason) hand_in_receipt(attempt.run);
+    if (!attempt.can_resume() || !exists(attempt.run.repository())) return std::nullopt;
+    require_acknowledged(call, attempt);
+    if (!lifts_halt(given, note, attempt)) return std::nullopt;
+    CrewMember member{attempt.run, stored_settings(attempt.run), note};
+    amend_settings(member.settings, given);
+    return member;
+  };
+  return follow_resumed_race(call, race, detach, orders);
+}
+
 }  // namespace
 
 int resume_command(Invocation& call) {
@@ -54,8 +69,11 @@ int resume_command(Invocation& call) {
   policy::RunSettings asked;
   given.apply(asked);
 
+  if (const auto race = choose_race(id)) return resume_attempts(call, *race, given, note, detach);
   const RunDir run = choose_run(id);
   const RunStatus status = status_of(run);
+  if (status.is_stage())
+    throw policy::UsageError("run " + run.id() + " is a stage; `bulkhead resume " + status.part->of + "`");
   if (status.halt_reason) hand_in_receipt(run);
   if (!status.can_resume() && !note.empty()) {
     throw policy::UsageError("run " + run.id() + " has ended with " + std::string(status.word()) +

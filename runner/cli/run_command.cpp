@@ -11,6 +11,7 @@
 #include "runner/cli/output_queue.h"
 #include "runner/cli/paging.h"
 #include "runner/cli/progress_display.h"
+#include "runner/cli/race_command.h"
 #include "runner/cli/run_flags.h"
 #include "runner/cli/run_text.h"
 #include "runner/outlets/beacon.h"
@@ -53,7 +54,10 @@ int follow_session(Invocation& call, const policy::RunSettings& settings, bool d
     base::Child watchdog;
     hooks.recorded = [&](const RunDir& recorded) {
       for (const auto& line : beacon.start(recorded)) tell(line);
-      if (detachment) detachment->release(call, recorded);
+      if (detachment) {
+        call.result() = status_of(recorded).to_json();
+        detachment->release(call, recorded.id(), "logs -f");
+      }
       if (settings.oversight.stall_timeout) watchdog = start_watchdog(recorded);
     };
     return session(hooks);
@@ -62,10 +66,14 @@ int follow_session(Invocation& call, const policy::RunSettings& settings, bool d
     for (const auto& warning : follow_up(run, settings)) tell("warning: " + warning);
   }
   const int status = report_halt(call, run);
-  escalate_failure(call, run, settings.oversight.escalation);
-  run_halt_hook(call, settings.loop.on_halt);
+  tell_of_halt(call, run, settings);
   flush_queued_output();
   return status;
+}
+
+void tell_of_halt(Invocation& call, const RunDir& run, const policy::RunSettings& settings) {
+  escalate_failure(call, run, settings.oversight.escalation);
+  run_halt_hook(call, settings.loop.on_halt);
 }
 
 int report_halt(Invocation& call, const RunDir& run) {
@@ -96,10 +104,13 @@ RunRequest parse_run_request(Invocation& call) {
   std::string named;
   call.option("FILE", "", set_text(named), "A loop file (loop.yml)");
   GivenSettings given;
-  add_setting_flags(call, given);
+  RaceFlags race(call);
+  add_setting_flags(call, given, RaceFlags::leaves);
   call.parse();
+  race.give_first_agent(given);
 
   request.file = choose_loop_file(call, named);
+  const policy::RunSettings beneath = settings;
   SettingLayers layers(settings, request.file ? &*request.file : nullptr, given);
   if (source.dirty.empty() && !source.no_repo) source.dirty = layers.usual_dirty();
   if (once) settings.loop.max_iterations = 1;
@@ -112,11 +123,13 @@ RunRequest parse_run_request(Invocation& call) {
     settings.file.folder = request.file->folder_within(plan.source->top);
   }
   request.requests = layers.open_requests();
+  race.plan(request, beneath, given);
   return request;
 }
 
 int follow_new_run(Invocation& call, const RunRequest& request) {
   if (request.file && !request.trusted) require_consent(*request.file, request.requests);
+  if (request.race) return follow_new_race(call, request);
   return follow_session(call, request.plan.settings, request.detach, [&](const SessionHooks& hooks) {
     return start_run(request.plan, loop_kind(request.plan.settings.file.format).drive, hooks);
   });

@@ -3,6 +3,7 @@
 #include "runner/cli/invocation.h"
 #include "runner/record/store.h"
 #include "runner/session/loop_file/consent.h"
+#include "runner/session/racing.h"
 #include "runner/session/session.h"
 
 namespace bulkhead::runner {
@@ -12,6 +13,7 @@ inline constexpr const char* kDetachHelp = "Go on in the background, and print t
 // What `run` or `isolate` was asked for.
 struct RunRequest {
   NewRun plan;
+  std::optional<NewRace> race;
   bool detach = false;
   std::optional<LoopFile> file;
   Requests requests;     // of the file; they are in the plan, which must not start without consent to them
@@ -28,6 +30,9 @@ int follow_new_run(Invocation& call, const RunRequest& request);
 using Session = std::function<RunDir(const SessionHooks&)>;
 int follow_session(Invocation& call, const policy::RunSettings& settings, bool detach,
                    const Session& session);
+
+// Pages and runs the hook, as the settings ask, with the summary that is in call.result().
+void tell_of_halt(Invocation& call, const RunDir& run, const policy::RunSettings& settings);
 
 // Says how a run ended and what to type next, leaves its summary in call.result(), and returns its exit
 // status.

@@ -234,10 +234,13 @@ std::string describe_run(const RunStatus& run, const Palette& palette, const bas
   for (const auto& sentence : run.left_out) row("left out", palette.notable(sentence));
   if (!run.flaky.empty()) row("flaky", palette.notable(review::first_few(run.flaky)));
   if (run.baseline_green == true) row("note", palette.notable("the check was green before any work"));
-  if (const records::Cost& cost = run.cost; cost.input_tokens != 0 || cost.usd != 0) {
+  if (const records::Cost cost = run.whole_cost(); cost.input_tokens != 0 || cost.usd != 0) {
     row("spend", fmt::format("{} for {} input and {} output tokens", policy::format_usd(cost.usd),
                              cost.input_tokens, cost.output_tokens));
   }
+  for (const records::Stage& stage : run.stages)
+    row("stage",
+        palette.plain(fmt::format("{}: {}, in run {}", stage.name, name(stage.halt_reason), stage.run_id)));
   text += message_rows(run.agent_message, palette);
   text += refusal_rows(run.refused, palette);
   for (const auto& warning : run.warnings) row("WARNING", palette.bad(warning));

@@ -10,6 +10,7 @@
 #include "clone/source.h"
 #include "policy/units.h"
 #include "runner/cli/commands.h"
+#include "runner/cli/race_command.h"
 #include "runner/cli/run_choice.h"
 #include "runner/cli/run_text.h"
 #include "runner/record/controller.h"
@@ -100,7 +101,11 @@ int status_command(Invocation& call) {
   add_run_argument(call, id);
   call.examples("  bulkhead status\n  bulkhead status fix-parser --json\n");
   call.parse();
-  show_status(call, choose_run(id));
+  if (const auto race = choose_race(id)) {
+    show_race(call, *race);
+  } else {
+    show_status(call, choose_run(id));
+  }
   return 0;
 }
 
@@ -151,6 +156,11 @@ int stop_command(Invocation& call) {
   call.examples("  bulkhead stop\n  bulkhead stop fix-parser\n");
   call.parse();
 
+  if (const auto race = choose_race(id); race && (!id.empty() || race->live())) {
+    stop_race(*race);
+    show_race(call, *race);
+    return 0;
+  }
   const RunDir run = choose_run(id);
   if (id.empty() && !RunLock::holder(run))
     throw policy::UsageError("the latest run, " + run.id() +

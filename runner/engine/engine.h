@@ -15,6 +15,7 @@
 #include "runner/engine/gate.h"
 #include "runner/engine/instructor.h"
 #include "runner/engine/setup/cache.h"
+#include "runner/engine/stages.h"
 #include "runner/engine/step_runner.h"
 #include "runner/engine/workspace.h"
 #include "runner/scan/test_report.h"
@@ -89,6 +90,8 @@ struct EngineParts {
   TrialMaker trial;
   bool caches_setup = false;
   std::function<std::unique_ptr<zones::Runtime>()> another_runtime;  // for a step that runs beside another
+  StageRunner stages;
+  std::function<void()> after_stages;  // before the run takes a step of its own again
 };
 
 // Offers drivers their effects, and owns what every loop format shares: the journal, set-up, snapshots,
@@ -160,6 +163,13 @@ class Engine {
   // Makes an earlier commit the result of a run that is about to end. A resumed run goes on from its latest
   // work.
   void end_on(const std::string& commit, const std::string& why);
+
+  bool can_run_stages() const { return static_cast<bool>(parts_.stages); }
+  // Runs them at once, until each has ended or waits at a gate. If one halts in any other way, so does this
+  // run, with their work so far as its result.
+  std::vector<records::Stage> run_stages(const std::vector<StageOrder>& orders);
+  // Counts those that stages have used.
+  void add_iterations(int count);
 
   // Any other effect. `perform` gives a record, and runs unless an earlier session finished it.
   template <typename Perform, typename Record = std::invoke_result_t<Perform>>

@@ -143,6 +143,10 @@ zones::Step Engine::place_for(Workspace& where, const StepRequest& request) {
     }
     place.read_only = *sealed_folders_;
   }
+  // Set-up's product is every attempt's, so it must not depend on which of them made it.
+  if (const auto& part = parts_.journal.state().part;
+      part && part->attempt > 0 && request.zone != policy::Zone::setup)
+    place.env["BULKHEAD_ATTEMPT"] = std::to_string(part->attempt);
   if (request.instructed) instructor_.instruct(*request.instructed, where.commit(), iteration_, place);
   // The other zones check certificates, which needs the real time.
   if (request.zone == policy::Zone::exec && !request.network) pin_clock(settings().hermetic, place);

@@ -76,6 +76,33 @@ struct Layer {
   STORED_MEMBERS(name, enforced, detail)
 };
 
+// What a run is part of: a race as one of its attempts, or another run as one of its parallel stages.
+struct Part {
+  string of;
+  int attempt = 0;  // from 1; a stage has that of its run
+  string stage;
+  static constexpr std::string_view kSparseFrom = "attempt";
+  STORED_MEMBERS(of, attempt, stage)
+};
+
+// The run of a parallel stage, as it halted.
+struct Stage {
+  string name;
+  string run_id;
+  policy::HaltReason halt_reason = policy::HaltReason::internal_error;
+  string message;
+  string commit;
+  int iterations = 0;
+  Cost cost;
+  string receipt_sha256;
+  policy::Limit limit = policy::Limit::none;
+  std::uint64_t gate = 0;  // that it waits at, with the message as its question
+  Json ending;             // its driver's account; null unless the stage came to its own end
+  static constexpr std::string_view kSparseFrom = "limit";
+  STORED_MEMBERS(name, run_id, halt_reason, message, commit, iterations, cost, receipt_sha256, limit, gate,
+                 ending)
+};
+
 // ---- A run and its sessions
 
 struct RunStarted {
@@ -92,7 +119,9 @@ struct RunStarted {
   Source source;
   string base_commit;
   Json policy;
-  RECORD("run_started", run_id, source, base_commit, policy)
+  optional<Part> part;
+  static constexpr std::string_view kSparseFrom = "part";
+  RECORD("run_started", run_id, source, base_commit, policy, part)
 };
 
 struct SessionStarted {
@@ -593,6 +622,17 @@ struct AttemptLimit {
   RECORD("attempt_limit", limit)
 };
 
+// A parallel group's stages become these runs. Without it they take turns, as in releases up to 0.2.0.
+struct StagesPlanned {
+  Strings run_ids;
+  RECORD("stages_planned", run_ids)
+};
+
+struct StagesRan {
+  std::vector<Stage> stages;
+  RECORD("stages_ran", stages)
+};
+
 struct Merged {
   string stage;
   string from;
@@ -635,7 +675,8 @@ using Record =
                  GateAnswered, GatePassed, Acknowledged, Escalated, Notified, Verdict, Recheck, CleanFirst,
                  Flaky, Examination, Objection, Review, Probe, ProbeTime, Coverage, Mutation, Feasibility,
                  Judgement, Context, Phase, Task, LoopStarted, CapReached, CapRaised, CapRestarted,
-                 ConditionMet, Milestone, AttemptLimit, Merged, Squashed, Pushed, PullRequestStarted,
-                 PullRequest, CommandStarted, CommandEnded, ToolCalled, ActionsOmitted, CredentialsFound>;
+                 ConditionMet, Milestone, AttemptLimit, StagesPlanned, StagesRan, Merged, Squashed, Pushed,
+                 PullRequestStarted, PullRequest, CommandStarted, CommandEnded, ToolCalled, ActionsOmitted,
+                 CredentialsFound>;
 
 }  // namespace bulkhead::runner::records

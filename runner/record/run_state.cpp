@@ -13,6 +13,15 @@ void start(RunState& state, const records::RunStarted& run) {
   state.subdir = run.source.subdir.value_or("");
   state.url = run.source.url;
   state.base_commit = run.base_commit;
+  state.part = run.part;
+}
+
+void add_stages(RunState& state, const records::StagesRan& ran) {
+  for (records::Stage stage : ran.stages) {
+    stage.ending = nullptr;
+    std::erase_if(state.stages, [&](const records::Stage& known) { return known.run_id == stage.run_id; });
+    state.stages.push_back(std::move(stage));
+  }
 }
 
 void forget_step(RunState& state) {
@@ -48,10 +57,7 @@ void add_step(RunState& state, const records::Step& step) {
   state.duration_ms += step.duration_ms;
   if (step.role == "agent") state.agent_message = step.reply;
   add_new(state.left_out, step.skipped);
-  if (!step.cost) return;
-  state.cost.usd += step.cost->usd;
-  state.cost.input_tokens += step.cost->input_tokens;
-  state.cost.output_tokens += step.cost->output_tokens;
+  if (step.cost) add_cost(state.cost, *step.cost);
 }
 
 void set_review(RunState& state, const records::Review& review) {
@@ -77,6 +83,18 @@ void halt(RunState& state, const records::Halted& halted) {
 }
 
 }  // namespace
+
+void add_cost(records::Cost& total, const records::Cost& more) {
+  total.usd += more.usd;
+  total.input_tokens += more.input_tokens;
+  total.output_tokens += more.output_tokens;
+}
+
+records::Cost RunState::whole_cost() const {
+  records::Cost total = cost;
+  for (const records::Stage& stage : stages) add_cost(total, stage.cost);
+  return total;
+}
 
 std::string result_after(const Event& event) {
   using namespace records;
@@ -114,6 +132,7 @@ void RunState::take(const Event& event) {
   if (const auto* begun = event.as<StepStarted>()) begin_step(*this, *begun);
   if (const auto action = action_in(event)) last_action = action->line();
   if (const auto* ended = event.as<Step>()) add_step(*this, *ended);
+  if (const auto* ran = event.as<StagesRan>()) add_stages(*this, *ran);
   if (const auto* slept = event.as<Slept>()) duration_ms += slept->duration_ms;
   if (const auto* verdict = event.as<Verdict>(); verdict != nullptr && verdict->kind == CheckKind::baseline)
     baseline_green = verdict->green;

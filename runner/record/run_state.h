@@ -48,16 +48,21 @@ struct RunState {
   // Both are of the step under way.
   std::string step_started;
   std::string last_action;
+  std::optional<records::Part> part;
+  std::vector<records::Stage> stages;  // whose spend is not in `cost`
   policy::Limit limit = policy::Limit::none;
   base::Json result = base::Json::object();  // the driver's, at the latest halt
   static constexpr std::string_view kSparseFrom = "url";
   STORED_MEMBERS(run_id, halt_reason, exit_status, message, iteration, step, cost, duration_ms, refused,
                  warnings, updated, started, source, subdir, base_commit, commit, agent_message, review,
                  evidence, url, approved_by, flaky, left_out, waiting, baseline_green, queued, gate,
-                 escalation, step_started, last_action, limit, result)
+                 escalation, step_started, last_action, part, stages, limit, result)
 
   void take(const Event& event);
 
+  bool is_stage() const { return part && !part->stage.empty(); }
+  // With that of its stages.
+  records::Cost whole_cost() const;
   bool succeeded() const { return halt_reason == policy::HaltReason::success_condition_met; }
   // Whether it was escalated, and nobody has acknowledged that.
   bool is_paged() const { return escalation && escalation->state == "paged"; }
@@ -66,6 +71,8 @@ struct RunState {
            ((policy::resumable(*halt_reason) || limit != policy::Limit::none) && exit_status != 0);
   }
 };
+
+void add_cost(records::Cost& total, const records::Cost& more);
 
 // The commit that is the run's result once that has happened; empty if it leaves the result as it was.
 std::string result_after(const Event& event);

@@ -3,7 +3,7 @@
 #include "base/system.h"
 #include "credentials/credential.h"
 #include "credentials/ledger.h"
-#include "runner/record/field.h"
+#include "runner/record/codec.h"
 #include "runner/record/journal.h"
 
 namespace bulkhead::runner {
@@ -88,6 +88,7 @@ std::string_view RunStatus::word() const {
 
 base::Json RunStatus::to_json() const {
   base::Json summary = summary_of(*this);
+  summary["cost"] = codec::to_json(whole_cost());
   summary["phase"] = phase_name(phase);
   summary["run_dir"] = run.path.string();
   summary["receipt"] = halt_reason ? base::Json(run.receipt().string()) : base::Json();

@@ -9,7 +9,9 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "clone/repository.h"
+#include "credentials/shared_spend.h"
 #include "policy/halt.h"
+#include "runner/record/race.h"
 #include "runner/record/run_index.h"
 
 namespace bulkhead::runner {
@@ -52,8 +54,10 @@ std::optional<RunDir> latest_run_from_elsewhere(const base::Path& top) {
   const auto runs = list_runs();
   std::set<std::string> asked;
   for (auto listed = runs.rbegin(); listed != runs.rend(); ++listed) {
-    if (listed->source.empty() || !asked.insert(listed->source).second || clone::is_top(listed->source))
+    if (listed->source.empty() || asked.contains(listed->source) ||
+        status_of(run_dir_for(listed->id)).is_stage())
       continue;
+    if (!asked.insert(listed->source).second || clone::is_top(listed->source)) continue;
     RunDir run = run_dir_for(listed->id);
     try {
       if (clone::Repository::open(run.repository())->shares_history_with(top)) return run;
@@ -82,6 +86,10 @@ base::Path cache_dir() {
 
 base::Path runs_dir() {
   return state_dir() / "runs";
+}
+
+base::Path RunDir::shared_spend() const {
+  return path / credentials::kSharedSpendName;
 }
 
 bool RunDir::recorded() const {
@@ -147,17 +155,22 @@ std::optional<base::Json> load_json_if_present(const base::Path& path) {
   return text ? std::optional(parse_stored(path, *text)) : std::nullopt;
 }
 
-RunDir choose_run(const std::string& id) {
-  if (!id.empty()) {
-    RunDir run = run_dir_for(id);
-    if (!run.recorded())
-      throw policy::UsageError("there is no run " + id + "; `bulkhead list --all` shows them");
-    return run;
-  }
+RunDir latest_run() {
   const base::Path top = clone::find_top(std::filesystem::current_path());
-  if (const auto runs = list_runs(top); !runs.empty()) return run_dir_for(runs.back().id);
+  const auto runs = list_runs(top);
+  for (auto listed = runs.rbegin(); listed != runs.rend(); ++listed) {
+    if (RunDir run = run_dir_for(listed->id); !status_of(run).is_stage()) return run;
+  }
   if (auto run = latest_run_from_elsewhere(top)) return std::move(*run);
   throw policy::UsageError("there are no runs here; name one from `bulkhead list --all`");
+}
+
+RunDir choose_run(const std::string& id) {
+  if (const auto race = choose_race(id)) return race->ranked().front().status.run;
+  RunDir run = id.empty() ? latest_run() : run_dir_for(id);
+  if (!run.recorded())
+    throw policy::UsageError("there is no run " + id + "; `bulkhead list --all` shows them");
+  return run;
 }
 
 policy::RunSettings stored_settings(const RunDir& run) {

@@ -35,8 +35,11 @@ struct RunDir {
   // A later digest, up to some record, until the run halts. It may be missing or half written.
   base::Path bookmark() const { return path / "bookmark.json"; }
   base::Path spend_ledger() const { return path / "spend.jsonl"; }
+  // Where it exists, the run spends from one budget with others.
+  base::Path shared_spend() const;
   base::Path console() const { return path / "console.log"; }
   base::Path outputs() const { return path / "outputs"; }
+  base::Path setup_memory() const { return path / "setup.json"; }
   base::Path holdout() const { return path / "holdout"; }
   base::Path repository() const { return path / "git"; }
   // Work trees and homes, which last only while the run is being driven.
@@ -73,8 +76,10 @@ void store_json(const base::Path& path, const base::Json& object);
 base::Json load_json(const base::Path& path);
 std::optional<base::Json> load_json_if_present(const base::Path& path);
 
-// The run with that id or, for an empty one, the latest of the repository around the working folder. Throws
-// policy::UsageError.
+// The latest of the repository around the working folder, stages aside. Throws policy::UsageError.
+RunDir latest_run();
+// The run with that id or, for an empty one, the latest of the repository around the working folder. A race
+// stands for its best attempt. Throws policy::UsageError.
 RunDir choose_run(const std::string& id);
 
 policy::RunSettings stored_settings(const RunDir& run);

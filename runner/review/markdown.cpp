@@ -6,6 +6,7 @@
 
 #include "base/visible.h"
 #include "policy/units.h"
+#include "runner/review/comparison.h"
 #include "runner/review/narration.h"
 #include "runner/review/opening.h"
 
@@ -47,6 +48,16 @@ std::string bullets(std::string_view heading, const base::Strings& items, std::u
   return text;
 }
 
+// Its cells are figures, ids and bulkhead's own words, none of which has a bar.
+std::string attempts_table(const Record& record) {
+  Comparison rows = attempts_beside(record);
+  if (rows.empty()) return "";
+  rows.insert(rows.begin() + 1, base::Strings(rows.front().size(), "---"));
+  std::string text = "\n### Attempts\n\n";
+  for (const base::Strings& row : rows) text += "| " + base::join(row, " | ") + " |\n";
+  return text;
+}
+
 base::Strings fact_bullets(const std::vector<Fact>& facts) {
   base::Strings items;
   for (const auto& [label, value] : facts) items.push_back(fmt::format("{}: {}", label, code_span(value)));
@@ -85,7 +96,8 @@ std::string markdown_report(const Record& record, const std::vector<Finding>& fi
   return fmt::format("## bulkhead: {}\n\nRun {}. **{}.**\n", top.text, code_span(record.id()),
                      top.signature) +
          code_block("Goal", goal_of(record)) + bullets("Verdict", fact_bullets(evidence_of(record))) +
-         bullets("Findings", concerns) + code_block("The agent's own account, unchecked", activity.account) +
+         bullets("Findings", concerns) + attempts_table(record) +
+         code_block("The agent's own account, unchecked", activity.account) +
          bullets("Iterations", iterations) + bullets("The run", fact_bullets(overview(record))) +
          bullets("Egress", host_bullets(record)) + bullets("Changed files", files, changes["files"].count()) +
          "\nThis text is not signed. `bulkhead verify` checks the receipt itself.\n";

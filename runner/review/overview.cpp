@@ -132,6 +132,14 @@ std::vector<Fact> overview(const Record& record) {
                         {"Loop file", facts["policy"]["file"]["name"].text()},
                         {"Agent", loop["exec"].text().empty() ? loop["agent"].text() : loop["exec"].text()},
                         {"Set-up", loop["setup"].text()}};
+  if (const Field part = facts["part"]; part.present())
+    all.push_back({part["stage"].present() ? "Stage of" : "Attempt of", part["of"].text()});
+  for (const Field stage : facts["stages"].items()) {
+    all.push_back(
+        {"Stage", fmt::format("{}: {}, for {}; run {} has its steps and requests", stage["name"].text(),
+                              stage["halt_reason"].text(), policy::format_usd(stage["cost"]["usd"].number()),
+                              stage["run_id"].text())});
+  }
   std::set<std::string> products;
   for (const Field reused : facts["setups_reused"].items())
     products.insert("what run " + reused["run_id"].text() + " made at " + reused["made"].text());

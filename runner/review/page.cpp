@@ -6,6 +6,7 @@
 #include "base/helper_program.h"
 #include "policy/units.h"
 #include "runner/review/charts.h"
+#include "runner/review/comparison.h"
 #include "runner/review/diff_view.h"
 #include "runner/review/opening.h"
 #include "runner/review/sections.h"
@@ -152,6 +153,7 @@ std::string html_report(const Record& record, const std::vector<Finding>& findin
                                     {"hosts", hosts_section(record).markup()},
                                     {"requests", requests_section(activity).markup()},
                                     {"layers", layers_section(facts).markup()},
+                                    {"attempts", comparison_section(attempts_beside(record)).markup()},
                                     {"story", story_section(record, activity).markup()},
                                     {"diff", diff_section(record, activity).markup()},
                                     {"policy", indented(facts["policy"])},

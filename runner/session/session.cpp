@@ -5,6 +5,7 @@
 #include "base/helper_program.h"
 #include "base/interrupts.h"
 #include "base/user.h"
+#include "clone/copy.h"
 #include "runner/agents/harness_choice.h"
 #include "runner/agents/harness_table.h"
 #include "runner/checks/holdout.h"
@@ -17,11 +18,13 @@
 #include "runner/receipt/seal.h"
 #include "runner/receipt/signing_key.h"
 #include "runner/record/controller.h"
+#include "runner/record/race.h"
 #include "runner/record/status.h"
 #include "runner/session/halting.h"
 #include "runner/session/preflight.h"
 #include "runner/session/recovery.h"
 #include "runner/session/secrecy.h"
+#include "runner/session/stage_runs.h"
 #include "runner/session/trial.h"
 
 namespace bulkhead::runner {
@@ -110,7 +113,8 @@ void drive(EngineParts parts, const Driver& driver, const SessionHooks& hooks) {
     run_trial({.settings = settings, .source = source}, work);
   };
   parts.caches_setup = true;
-  if (!parts.settings.zones.in_containers()) {
+  // Runs that go at once load the host enough as it is.
+  if (!parts.settings.zones.in_containers() && !parts.journal.state().part) {
     parts.another_runtime = [&settings = parts.settings, source = parts.journal.state().source] {
       zones::RuntimeOptions options = runtime_options(settings, source);
       options.one_step = true;
@@ -119,6 +123,13 @@ void drive(EngineParts parts, const Driver& driver, const SessionHooks& hooks) {
   }
   std::optional<host::SinkSession> on_record;
   host::Slot slot;
+  parts.stages = [&](const std::vector<StageOrder>& orders, const StageAllowance& allowance) {
+    // The stages may need this run's place in the queue, and have proxies of their own.
+    slot.reset();
+    uplink.close();
+    return run_stages_of(parts, orders, allowance);
+  };
+  parts.after_stages = [&] { slot = wait_for_turn(parts.journal); };
   std::optional<Engine> engine;
   Conclusion end = conclude([&] {
     on_record.emplace(run);
@@ -147,13 +158,28 @@ records::RunStarted run_started(const NewRun& plan, const RunDir& run, const clo
   records::RunStarted::Source source;
   if (plan.source) source = {plan.source->top.string(), plan.source->subdir, plan.source->commit};
   source.url = plan.origin;
-  return {run.id(), source, repository.base_commit(), policy::public_settings(plan.settings)};
+  return {run.id(), source, repository.base_commit(), policy::public_settings(plan.settings), plan.part};
 }
 
 void refuse_existing(const RunDir& run) {
-  if (!run.recorded()) return;
+  if (!run.recorded() && !find_race(run.id())) return;
   throw policy::UsageError("there is already a run " + run.id() +
                            "; choose another --run-id, or `bulkhead resume " + run.id() + "`");
+}
+
+std::unique_ptr<clone::Repository> take_inputs(const NewRun& plan, const RunDir& run) {
+  auto repository = clone::Repository::create(run.repository(), plan.source, cache_dir());
+  if (plan.prepare) plan.prepare(*repository);
+  freeze_holdout(plan.settings.check.holdout, run, *repository,
+                 plan.source ? plan.source->top : base::Path());
+  return repository;
+}
+
+std::unique_ptr<clone::Repository> copy_inputs(const RunDir& original, const RunDir& run) {
+  for (const base::Path& input : {original.holdout(), original.setup_memory()}) {
+    if (exists(input)) copy(input, run.path / input.filename(), std::filesystem::copy_options::recursive);
+  }
+  return clone::copy_repository(original.repository(), run.repository());
 }
 
 // What a crash left before the run was recorded is worth nothing.
@@ -204,10 +230,7 @@ RunDir start_run(const NewRun& plan, const Driver& driver, const SessionHooks& h
     clear_unrecorded(run);
     // A bad key file must be found now, not once there is a receipt to sign.
     SigningKey::load_or_create(state_dir());
-    repository = clone::Repository::create(run.repository(), plan.source, cache_dir());
-    if (plan.prepare) plan.prepare(*repository);
-    freeze_holdout(plan.settings.check.holdout, run, *repository,
-                   plan.source ? plan.source->top : base::Path());
+    repository = plan.copy_of ? copy_inputs(*plan.copy_of, run) : take_inputs(plan, run);
     base::throw_if_interrupted();
     base::write_file(run.proxy_log(), "");
     store_json(run.settings(), policy::settings_to_json(plan.settings));
@@ -219,6 +242,7 @@ RunDir start_run(const NewRun& plan, const Driver& driver, const SessionHooks& h
     base::remove_tree(run.path);
     throw;
   }
+  if (!driver) return run;
   if (hooks.recorded) hooks.recorded(run);
   drive({.settings = plan.settings,
          .repository = *repository,
@@ -227,6 +251,10 @@ RunDir start_run(const NewRun& plan, const Driver& driver, const SessionHooks& h
          .subdir = plan.source ? plan.source->subdir : ""},
         driver, hooks);
   return run;
+}
+
+RunDir record_run(const NewRun& plan) {
+  return start_run(plan, {}, {});
 }
 
 void resume_run(const Resumption& plan, const Driver& driver, const SessionHooks& hooks) {

@@ -23,6 +23,8 @@ struct NewRun {
   std::optional<clone::Source> source;              // nothing: an empty tree
   std::function<void(clone::Repository&)> prepare;  // may import a bundle, whose base becomes the baseline
   std::string origin;  // the URL that the source was cloned from, for a fleet's run
+  std::optional<records::Part> part;
+  std::optional<RunDir> copy_of;  // a run whose commits and held-out tests it starts with, not the source's
 };
 
 struct Resumption {
@@ -39,6 +41,9 @@ zones::RuntimeOptions runtime_options(const policy::RunSettings& settings, const
 // could not begin leaves nothing behind.
 RunDir start_run(const NewRun& plan, const Driver& driver, const SessionHooks& hooks);
 void resume_run(const Resumption& plan, const Driver& driver, const SessionHooks& hooks);
+
+// Records a run and drives nothing: resume_run begins it.
+RunDir record_run(const NewRun& plan);
 
 // Finds all that would stop a session before anything is written or spent.
 std::unique_ptr<zones::Runtime> prepare_host(const policy::RunSettings& settings, const RunDir& run,

@@ -10,7 +10,7 @@
 #include "clone/repository.h"
 #include "runner/engine/turn_folder.h"
 #include "runner/record/iteration_commits.h"
-#include "runner/record/status.h"
+#include "runner/record/race.h"
 #include "runner/session/halting.h"
 
 namespace bulkhead::runner {
@@ -22,9 +22,28 @@ struct Disposal {
   base::Strings only_commits;  // when set, the repository keeps only what these need
 };
 
+bool lost_to_a_promoted_attempt(const RunState& state) {
+  const auto race = race_of(state);
+  return race &&
+         std::ranges::any_of(race->attempts, [](const RunDir& other) { return exists(other.promoted()); });
+}
+
+// Whether the race or run that it is part of is being driven, and may still want it.
+bool is_wanted_by_its_whole(const RunState& state) {
+  if (!state.part) return false;
+  return RunLock::holder(state.is_stage() ? run_dir_for(state.part->of) : race_folder(state.part->of))
+      .has_value();
+}
+
 // A run that crashed or can be resumed may yet give a result.
 bool holds_unpromoted_work(const RunDir& run, const RunState& state) {
   if (!exists(run.repository())) return false;
+  // A stage's work lives on in its run's commits.
+  if (state.is_stage()) {
+    const RunDir whole = run_dir_for(state.part->of);
+    return whole.recorded() && holds_unpromoted_work(whole, status_of(whole));
+  }
+  if (!exists(run.promoted()) && lost_to_a_promoted_attempt(state)) return false;
   if (exists(run.promoted()) && load_json(run.promoted())["commit"] == state.commit) return false;
   return state.commit != state.base_commit || state.can_resume();
 }
@@ -44,6 +63,8 @@ base::Strings commits_to_keep(const RunDir& run, const RunState& state) {
 Disposal plan_disposal(const RunDir& run, const Sweep& sweep) {
   if (!run.recorded()) return {{run.path}, "removed: it never started"};
   const RunState state = status_of(run);
+  if (is_wanted_by_its_whole(state))
+    return {{}, sweep.id.empty() ? "" : "kept: " + state.part->of + " is running"};
   if (has_open_turn(run) && !sweep.unpromoted)
     return {{}, "kept: its last turn's edits are not recorded; `resume` it"};
   const auto updated = base::parse_timestamp(state.updated);
@@ -82,6 +103,14 @@ std::string sweep_run(const RunDir& run, const Sweep& sweep) {
       clone::Repository::open(run.repository())->keep_only(disposal.only_commits);
   }
   return disposal.verdict;
+}
+
+void sweep_races() {
+  std::error_code missing;
+  for (const auto& entry : std::filesystem::directory_iterator(races_dir(), missing)) {
+    const RunDir folder{entry.path()};
+    if (!RunLock::holder(folder) && !find_race(folder.id())) base::remove_tree(folder.path);
+  }
 }
 
 }  // namespace bulkhead::runner

@@ -19,4 +19,7 @@ struct Sweep {
 // Frees what it may of one run. Returns what became of it, or nothing when that is not worth saying.
 std::string sweep_run(const RunDir& run, const Sweep& sweep);
 
+// Removes the folders of races that have no attempt left.
+void sweep_races();
+
 }  // namespace bulkhead::runner

@@ -42,7 +42,7 @@ base::Fd open_folder(int top, const std::string& path) {
 
 SetupGuard::SetupGuard(const RunDir& run, base::Path tree, const base::Strings& tracked,
                        const policy::BlockedPaths& paths)
-    : memory_(run.path / "setup.json"), tree_(std::move(tree)), paths_(paths) {
+    : memory_(run.setup_memory()), tree_(std::move(tree)), paths_(paths) {
   for (const std::string& file : tracked) {
     tracked_.insert(file);
     for (auto end = file.find('/'); end != std::string::npos; end = file.find('/', end + 1))

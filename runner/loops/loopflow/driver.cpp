@@ -4,12 +4,15 @@
 
 #include <fmt/format.h>
 
+#include "base/crypto.h"
+#include "base/system.h"
 #include "policy/formats/loop_file/diagnostic.h"
 #include "policy/formats/loopflow/items.h"
 #include "policy/formats/loopflow/reader.h"
 #include "runner/loops/loopflow/attempts.h"
 #include "runner/loops/loopflow/evidence.h"
 #include "runner/loops/loopflow/publish.h"
+#include "runner/loops/loopflow/stages.h"
 
 namespace bulkhead::runner::loopflow {
 namespace {
@@ -93,12 +96,16 @@ class Conductor {
     checks = &evidence_.checks_for(loop, scope.place, branch.tree);
     Attempts attempts(run_, loop, scope.place, branch, *checks, scope.upstream);
     Ending ending = attempts.run();
-    push_refused_ = push_refused_ || attempts.refused_push();
-    push_unasked_ = push_unasked_ || attempts.push_unasked();
+    note_terms_of_push(loop, scope, attempts.refused_push(), attempts.push_unasked());
+    return ending;
+  }
+
+  void note_terms_of_push(const Loop& loop, const Scope& scope, bool refused, bool unasked) {
+    push_refused_ = push_refused_ || refused;
+    push_unasked_ = push_unasked_ || unasked;
     for (const auto& hook : loop.hooks) {
       if (hook.at == "on-push") push_hooks_.push_back(placed(hook.command, scope.place, engine_));
     }
-    return ending;
   }
 
   Ending run(const Pipeline& pipeline, const Scope& scope) {
@@ -111,28 +118,13 @@ class Conductor {
     return ending;
   }
 
-  // Each stage starts from the same commit, in a tree of its own. They take turns on the runtime.
+  // Each stage starts from the same commit, and sees nothing of the others until they are merged.
   Ending run_parallel(const std::vector<Loop>& stages, const Scope& scope) {
     evidence_.confirm_pending();
-    const std::string start = main_.tree.commit();
+    const auto planned = engine_.choose<records::StagesPlanned>([&] { return plan_runs(stages.size()); });
     std::vector<CommandChecks*> all_checks;
-    Ending group;
-    for (const Loop& stage : stages) {
-      const auto tree = engine_.fork(start);
-      tree->watch_products();
-      Branch branch{*tree, start};
-      Ending ending = run_apart(branch, stage, scope, all_checks.emplace_back());
-      if (ending.satisfied()) {
-        end_story(branch, stage.name);
-        ending = merge(branch, stage.name).value_or(ending);
-      }
-      if (!ending.satisfied() && tree->commit() != start)
-        ending.message +=
-            fmt::format("\n`diff --iteration {}` shows that stage's work.", engine_.iteration());
-      // The commits that its policy asked for must outlast the next squash.
-      if (ending.satisfied() && branch.committed != start) main_.committed = main_.tree.commit();
-      keep_worst(group, std::move(ending));
-    }
+    Ending group = planned ? run_together(stages, planned->run_ids, scope, all_checks)
+                           : run_in_turn(stages, scope, all_checks);
     if (!group.satisfied()) return group;
     for (CommandChecks* checks : all_checks) {
       if (const Observation seen = checks->observe(main_.tree); !seen.green) {
@@ -141,6 +133,82 @@ class Conductor {
       }
     }
     evidence_.accept(all_checks, main_.tree);
+    return group;
+  }
+
+  std::optional<records::StagesPlanned> plan_runs(std::size_t count) const {
+    constexpr std::size_t kLongestStem = 48;
+    if (!engine_.can_run_stages()) return std::nullopt;
+    const std::string stem =
+        engine_.run().id().substr(0, kLongestStem) + "." + base::to_hex(base::random_bytes(3));
+    records::StagesPlanned planned;
+    for (std::size_t at = 1; at <= count; ++at) planned.run_ids.push_back(fmt::format("{}.{}", stem, at));
+    return planned;
+  }
+
+  Ending run_together(const std::vector<Loop>& stages, const base::Strings& run_ids, const Scope& scope,
+                      std::vector<CommandChecks*>& all_checks) {
+    Ending group;
+    std::vector<const Loop*> admitted;
+    for (const Loop& stage : stages) {
+      auto refused = run_.pass_gate(main_.tree, stage.gate);
+      if (refused) keep_worst(group, std::move(*refused));
+      if (!refused) admitted.push_back(&stage);
+    }
+    if (admitted.empty()) return group;
+    all_checks = take_baselines(admitted, scope);
+    const auto finished = run_at_once(run_, admitted, run_ids, scope.place, scope.upstream);
+    const std::string start = main_.tree.commit();
+    for (std::size_t at = 0; at < finished.size(); ++at) {
+      const auto& [run_id, commit, own_ending, account] = finished[at];
+      note_terms_of_push(*admitted[at], scope, account.push_refused, account.push_unasked);
+      Ending ending =
+          own_ending.satisfied() ? merge(commit, admitted[at]->name).value_or(own_ending) : own_ending;
+      if (!ending.satisfied() && commit != start)
+        ending.message += "\n`diff " + run_id + "` shows that stage's work.";
+      if (ending.satisfied() && account.committed) main_.committed = main_.tree.commit();
+      keep_worst(group, std::move(ending));
+    }
+    return group;
+  }
+
+  // The run judges the merged work itself, against the commit that the stages start from. Stages often have
+  // one check, the project's tests, and then it is run once for all of them.
+  std::vector<CommandChecks*> take_baselines(const std::vector<const Loop*>& stages, const Scope& scope) {
+    const auto same = [](const Command& one, const Command& other) {
+      return one.script == other.script && one.runs == other.runs;
+    };
+    std::vector<CommandChecks*> all_checks;
+    for (auto stage = stages.begin(); stage != stages.end(); ++stage) {
+      const bool known = std::any_of(stages.begin(), stage, [&](const Loop* earlier) {
+        return std::ranges::equal(earlier->commands, (*stage)->commands, same);
+      });
+      if (!known) all_checks.push_back(&evidence_.checks_for(**stage, scope.place, main_.tree));
+    }
+    return all_checks;
+  }
+
+  // For a group that an earlier release began, in whose journal the stages follow each other.
+  Ending run_in_turn(const std::vector<Loop>& stages, const Scope& scope,
+                     std::vector<CommandChecks*>& all_checks) {
+    const std::string start = main_.tree.commit();
+    Ending group;
+    for (const Loop& stage : stages) {
+      const auto tree = engine_.fork(start);
+      tree->watch_products();
+      Branch branch{*tree, start};
+      Ending ending = run_apart(branch, stage, scope, all_checks.emplace_back());
+      if (ending.satisfied()) {
+        end_story(branch, stage.name);
+        ending = merge(tree->commit(), stage.name).value_or(ending);
+      }
+      if (!ending.satisfied() && tree->commit() != start)
+        ending.message +=
+            fmt::format("\n`diff --iteration {}` shows that stage's work.", engine_.iteration());
+      // The commits that its policy asked for must outlast the next squash.
+      if (ending.satisfied() && branch.committed != start) main_.committed = main_.tree.commit();
+      keep_worst(group, std::move(ending));
+    }
     return group;
   }
 
@@ -161,11 +229,10 @@ class Conductor {
     }
   }
 
-  std::optional<Ending> merge(const Branch& stage, const std::string& name) {
+  std::optional<Ending> merge(const std::string& work, const std::string& name) {
     const records::Merged merged = engine_.effect([&] {
-      const auto result =
-          engine_.repository().merge(main_.tree.commit(), stage.tree.commit(), "Merge stage " + name);
-      return records::Merged{name, stage.tree.commit(), result.commit, first_paths(result.conflicts)};
+      const auto result = engine_.repository().merge(main_.tree.commit(), work, "Merge stage " + name);
+      return records::Merged{name, work, result.commit, first_paths(result.conflicts)};
     });
     if (!merged.commit.empty()) {
       main_.tree.move_to(merged.commit);

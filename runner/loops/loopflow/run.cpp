@@ -60,6 +60,13 @@ std::optional<std::string> Run::read_baseline(const std::string& path) const {
 
 bool Run::begin_attempt(int attempt) {
   if (const auto cap = engine_.iteration_cap("the goal is not met")) throw Halt(*cap);
+  engine_.aside([&] {
+    if (!share_ || engine_.iteration() < *share_) return;
+    throw Halt(HaltReason::max_iterations_reached,
+               fmt::format("the goal is not met at the run's limit of {} iterations",
+                           engine_.settings().loop.max_iterations),
+               policy::Limit::iterations);
+  });
   if (attempt > policy::loopflow::kAttemptsPerLoop) {
     const auto share = engine_.choose<records::AttemptLimit>(
         [&] { return records::AttemptLimit{engine_.settings().loop.max_iterations / program_.loops}; });
@@ -70,10 +77,14 @@ bool Run::begin_attempt(int attempt) {
 }
 
 GateAnswer Run::ask(const Workspace& tree, const std::string& question) {
+  return ask_about(std::string(tree.commit()), {.question = question});
+}
+
+GateAnswer Run::ask_about(const std::string& commit, const Gate& gate) {
   Workspace& result = engine_.work();
   const std::string kept = result.commit();
-  result.move_to(std::string(tree.commit()));
-  GateAnswer answer = engine_.gate({.question = question});
+  result.move_to(commit);
+  GateAnswer answer = engine_.gate(gate);
   result.move_to(kept);
   return answer;
 }

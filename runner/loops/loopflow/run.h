@@ -51,8 +51,11 @@ class Run {
 
   // Starts the next iteration, unless this loop has had its share. Halts when the whole run has.
   bool begin_attempt(int attempt);
+  // For a parallel stage, which has only a share of its run's iterations.
+  void limit_iterations(int share) { share_ = share; }
   // While it waits, `diff` shows the work in `tree`.
   GateAnswer ask(const Workspace& tree, const std::string& question);
+  GateAnswer ask_about(const std::string& commit, const Gate& gate);
   // Nothing if there is no gate, or it was approved.
   std::optional<Ending> pass_gate(const Workspace& tree, const std::string& question);
   // Makes one commit of all that the branch has gained.
@@ -69,6 +72,7 @@ class Run {
   Engine& engine_;
   const Program& program_;
   Assessor assessor_{engine_};
+  std::optional<int> share_;
 };
 
 // The name of whoever said no, and their reason if they gave one.

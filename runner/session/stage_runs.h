@@ -1,0 +1,12 @@
+#pragma once
+
+#include "runner/engine/engine.h"
+
+namespace bulkhead::runner {
+
+// The StageRunner of the session that has those parts. The caller must not hold a place in the host's queue,
+// for which the stages would wait for ever.
+HaltedStages run_stages_of(const EngineParts& parts, const std::vector<StageOrder>& orders,
+                           const StageAllowance& allowance);
+
+}  // namespace bulkhead::runner
