@@ -126,7 +126,10 @@ void check_settings(const policy::RunSettings& settings) {
   check_zone_policy(*host, settings.zones);
   policy::check_caps(*host, this_machine(), settings);
   policy::EgressSettings expanded = settings.egress;
-  if (host->hosts) expanded.setup_allow = find_registries(settings.egress).rules;
+  if (host->hosts) {
+    expanded.setup_allow = find_registries(settings.egress).rules;
+    expanded.allow = find_allowed_registries(settings.egress).rules;
+  }
   check_egress(expanded, settings.model);
   if (settings.oversight.judge.enabled) check_egress({}, settings.oversight.judge.model);
   check_push(settings.publish.remote);
@@ -140,6 +143,8 @@ zones::RuntimeOptions bounded(zones::RuntimeOptions options) {
   if (host->mounts) {
     base::Strings& folders = options.toolchain_folders.emplace(host->mounts->toolchains);
     folders.insert(folders.end(), host->mounts->read_only.begin(), host->mounts->read_only.end());
+    std::erase_if(options.around_work,
+                  [&](const std::string& path) { return !zones::within_any(path, host->mounts->work); });
   }
   require_agents_shown(options);
   return options;

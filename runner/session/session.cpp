@@ -21,6 +21,7 @@
 #include "runner/record/race.h"
 #include "runner/record/status.h"
 #include "runner/session/halting.h"
+#include "runner/session/lending.h"
 #include "runner/session/preflight.h"
 #include "runner/session/recovery.h"
 #include "runner/session/secrecy.h"
@@ -101,7 +102,7 @@ host::Slot wait_for_turn(Journal& journal) {
   return slot;
 }
 
-void drive(EngineParts parts, const Driver& driver, const SessionHooks& hooks) {
+void drive(EngineParts parts, const base::Path& source, const Driver& driver, const SessionHooks& hooks) {
   const RunDir& run = parts.journal.run();
   parts.journal.log(session_started(parts));
   warn_of_missing_companions(parts.settings, parts.journal);
@@ -137,7 +138,10 @@ void drive(EngineParts parts, const Driver& driver, const SessionHooks& hooks) {
     if (has_open_turn(run))
       throw policy::Halt(policy::HaltReason::workspace_invalid, "the last turn's edits are not recorded yet");
     for (const auto& warning : price_warnings(parts.settings)) parts.journal.log(records::Warning{warning});
+    for (const auto& notice : parts.repository.notices()) parts.journal.log(records::Warning{notice});
     slot = wait_for_turn(parts.journal);
+    // After any wait, so that the copies are of the files that set-up's cache is about to be keyed by.
+    lend_ignored_files(parts.settings, source, parts.repository, parts.journal);
     // Started now, so that a key which can't be minted is found before a long baseline.
     uplink.gateway();
     return oversee(engine.emplace(parts), driver);
@@ -195,6 +199,7 @@ zones::RuntimeOptions runtime_options(const policy::RunSettings& settings, const
   check_hooks(settings.loop);
   check_services(settings);
   zones::RuntimeOptions options{.policy = settings.zones, .hidden = {state_dir()}};
+  options.policy.mounts_ro = divide_mounts(settings, source).shown;
   options.secret_variables = secret_variables(settings.egress, settings.model);
   for (auto& name : secret_variables({}, settings.oversight.judge.model))
     options.secret_variables.push_back(std::move(name));
@@ -219,7 +224,8 @@ zones::RuntimeOptions runtime_options(const policy::RunSettings& settings, const
 RunDir start_run(const NewRun& plan, const Driver& driver, const SessionHooks& hooks) {
   RunDir run = run_dir_for(plan.id);
   refuse_existing(run);
-  const auto runtime = prepare_host(plan.settings, run, plan.source ? plan.source->top : base::Path());
+  const base::Path source = plan.source ? plan.source->top : base::Path();
+  const auto runtime = prepare_host(plan.settings, run, source);
 
   base::make_private_dirs(run.path);
   const RunLock lock(run);
@@ -249,7 +255,7 @@ RunDir start_run(const NewRun& plan, const Driver& driver, const SessionHooks& h
          .journal = *journal,
          .runtime = *runtime,
          .subdir = plan.source ? plan.source->subdir : ""},
-        driver, hooks);
+        source, driver, hooks);
   return run;
 }
 
@@ -292,7 +298,7 @@ void resume_run(const Resumption& plan, const Driver& driver, const SessionHooks
          .runtime = *runtime,
          .subdir = before_resuming.subdir,
          .note = plan.note},
-        driver, hooks);
+        before_resuming.source, driver, hooks);
 }
 
 }  // namespace bulkhead::runner

@@ -53,12 +53,21 @@ TEST_F(Submodules, ComeFromTheGitDirectoryWhenNotCheckedOut) {
   EXPECT_EQ(in_work("cat vendor/lib/inner/data"), "deep\n");
 }
 
-TEST_F(Submodules, OneWithNoLocalCopyIsRefusedUnlessSwitchedOff) {
+TEST_F(Submodules, OneThatWasNeverFetchedStaysEmptyWithANotice) {
+  start();
+  EXPECT_THAT(repository_->notices(), IsEmpty());
   in_source("git clone -q . ../plain");
   source_ = temp_.path() / "plain";
-  EXPECT_THAT(refusal([&] { start(); }), HasSubstr("submodule 'vendor/lib' has no local copy"));
-  in_source("git config submodule.library.active false");
   start();
+  EXPECT_EQ(in_work("ls -A vendor/lib; git status --porcelain"), "");
+  EXPECT_THAT(repository_->notices(), ElementsAre(HasSubstr("'vendor/lib' was never fetched")));
+}
+
+TEST_F(Submodules, OneWhoseCopyLacksTheCommitIsRefusedUnlessSwitchedOff) {
+  in_source("git update-index --cacheinfo 160000,$(printf %040d 1),vendor/lib; git commit -qm moved");
+  EXPECT_THAT(refusal([&] { start("ignore"); }), HasSubstr("submodule 'vendor/lib' has no local copy"));
+  in_source("git config submodule.library.active false");
+  start("ignore");
   EXPECT_EQ(in_work("ls -A vendor/lib"), "");
 }
 
@@ -106,9 +115,26 @@ TEST_F(Lfs, UncommittedContentIsIncluded) {
   EXPECT_THAT(stored("big.bin"), testing::StartsWith("version "));
 }
 
+TEST_F(Lfs, PromotedContentStaysOpenToTheGroupThatSharesTheRepository) {
+  in_source("rm -rf .git/lfs/tmp; chmod -R g+w .git/lfs; find .git/lfs -type d -exec chmod g+s {} +");
+  start();
+  edit("seq 2000 >big.bin");
+  repository_->promote(work_->commit(), source_, "result");
+  EXPECT_EQ(in_source("find .git/lfs/objects -type d ! -perm -2070"), "");
+}
+
 TEST_F(Lfs, MissingContentIsRefusedByName) {
   in_source("rm -r .git/lfs/objects");
   EXPECT_THAT(refusal([&] { start(); }), testing::AllOf(HasSubstr("'big.bin'"), HasSubstr("git lfs pull")));
+}
+
+TEST_F(Lfs, ContentThatWasNeverFetchedStaysAPointerWithANotice) {
+  in_source("GIT_LFS_SKIP_SMUDGE=1 git clone -q . ../plain");
+  source_ = temp_.path() / "plain";
+  start();
+  EXPECT_EQ(in_work("cat big.bin"), stored("big.bin"));
+  EXPECT_THAT(edit("touch big.bin"), IsEmpty());
+  EXPECT_THAT(repository_->notices(), ElementsAre(HasSubstr("'big.bin' was never fetched")));
 }
 
 using Conversions = CloneTest;

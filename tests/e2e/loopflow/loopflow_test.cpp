@@ -1,3 +1,5 @@
+#include <csignal>
+
 #include <gmock/gmock.h>
 
 #include "tests/support/end_to_end.h"
@@ -269,10 +271,10 @@ TEST_F(LoopFlow, ParallelStagesAreApartUntilTheyAreMerged) {
       succeeded(run_file(parallel + maker_stage("one", "a") +
                              maker_stage("two", "b", {"hooks:", "  after act: \"test ! -e a\" passes"}),
                          kMaker));
-  EXPECT_EQ(result_file(run, "a") + result_file(run, "b"), "1\n2\n");
+  EXPECT_EQ(result_file(run, "a") + result_file(run, "b"), "1\n1\n");
 
   const Json conflict =
-      halted(run_file(parallel + maker_stage("one", "same") + maker_stage("two", "same"), kMaker), 17,
+      halted(run_file(parallel + maker_stage("one", "same") + maker_stage("two", "same"), "cat >same"), 17,
              "unsatisfiable_constraints");
   EXPECT_THAT(conflict["message"].get<std::string>(), HasSubstr("in: same"));
   halted(
@@ -286,7 +288,26 @@ TEST_F(LoopFlow, AParallelStageShowsItsWorkAtAGateAndResumes) {
                     kMaker));
   EXPECT_THAT(bulkhead({"diff"}).out, HasSubstr("b/second"));
   const Json run = succeeded(answer("approve"));
-  EXPECT_EQ(result_file(run, "a") + result_file(run, "second"), "1\n2\n");
+  EXPECT_EQ(result_file(run, "a") + result_file(run, "second"), "1\n1\n");
+}
+
+TEST_F(LoopFlow, ParallelStagesRunAtOnceAndSurviveAKill) {
+  const std::string seconds = unique_seconds();
+  base::write_file(temp.path() / "a.loop", "pipeline p:\n" + maker_stage("first", "base").substr(2) +
+                                               "  stages in parallel:\n" + maker_stage("one", "a") +
+                                               maker_stage("two", "b"));
+  const std::string agent = "[ ! -e base -o -e begun ] || { touch begun; sleep " + seconds + "; }; " + kMaker;
+  Started first = start({"run", temp.path() / "a.loop", "--exec", agent});
+  ASSERT_TRUE(eventually([&] { return count_processes({"sleep", seconds}) == 2; }));
+  first.signal(SIGKILL);
+  EXPECT_TRUE(eventually([&] { return count_processes({"sleep", seconds}) == 0; }));
+
+  const Json run = succeeded(bulkhead({"resume", "--json"}));
+  EXPECT_EQ(run["iteration"], 3);
+  EXPECT_EQ(result_file(run, "base") + result_file(run, "a") + result_file(run, "b"), "1\n1\n1\n");
+  const std::string stage = run["stages"].at(0)["run_id"];
+  EXPECT_EQ(bulkhead({"verify", stage}).status, 0);
+  EXPECT_THAT(bulkhead({"promote", stage}).err, HasSubstr("only the whole is judged"));
 }
 
 TEST_F(LoopFlow, AFlowIsFrozenAndGoesOverAListThatItWrote) {
@@ -438,9 +459,12 @@ TEST_F(LoopFlow, AGreenThatIsNotConfirmedAtTheCapCanBeResumed) {
 TEST_F(LoopFlow, TheWorkOfAParallelStageThatWasCutShortIsInTheResult) {
   const std::string file =
       "pipeline \"p\":\n  stages in parallel:\n" + maker_stage("one", "a") + maker_stage("two", "b");
-  halted(run_file(file, "touch a step$BULKHEAD_ITERATION", {"--max-iterations", "2"}), 12,
-         "max_iterations_reached");
-  EXPECT_THAT(bulkhead({"diff"}).out, testing::AllOf(HasSubstr("b/step1"), HasSubstr("b/step2")));
+  // The first needs one iteration of its two, so the second gets three.
+  const std::string agent =
+      "if grep -q 'make a'; then touch a; else touch step$BULKHEAD_ITERATION; [ ! -e step4 ] || touch b; fi";
+  halted(run_file(file, agent, {"--max-iterations", "4"}), 12, "max_iterations_reached");
+  EXPECT_THAT(bulkhead({"diff"}).out, testing::AllOf(HasSubstr("b/a"), HasSubstr("b/step3"), Not(HasSubstr("b/step4"))));
+  EXPECT_EQ(succeeded(bulkhead({"resume", "--json", "--max-iterations", "5"}))["iteration"], 5);
 }
 
 TEST_F(LoopFlow, NoCommitHoldsALineThatTheDiffLacks) {
