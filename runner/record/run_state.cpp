@@ -132,6 +132,8 @@ void RunState::take(const Event& event) {
   if (const auto* begun = event.as<StepStarted>()) begin_step(*this, *begun);
   if (const auto action = action_in(event)) last_action = action->line();
   if (const auto* ended = event.as<Step>()) add_step(*this, *ended);
+  if (const auto* note = event.as<Milestone>(); note != nullptr && note->label == "stage")
+    step = "parallel stages, each a run that `list` shows";
   if (const auto* ran = event.as<StagesRan>()) add_stages(*this, *ran);
   if (const auto* slept = event.as<Slept>()) duration_ms += slept->duration_ms;
   if (const auto* verdict = event.as<Verdict>(); verdict != nullptr && verdict->kind == CheckKind::baseline)

@@ -69,7 +69,8 @@ base::Strings fact_bullets(const std::vector<Fact>& facts) {
 
 base::Strings host_bullets(const Record& record) {
   base::Strings hosts;
-  if (!doubt_about(record, "proxy.jsonl").empty()) hosts.push_back(code_span(egress_caveat(record)));
+  if (!doubt_about(record, "proxy.jsonl").empty() || record.facts()["stages"].present())
+    hosts.push_back(code_span(egress_caveat(record)));
   for (const Field host : hosts_of(record.facts())) {
     hosts.push_back(fmt::format("{} {}: {}, {} sent, {} received", code_span(endpoint_of(host)),
                                 refusals_at(host) > 0 ? "**refused**" : decision_at(host),
@@ -119,7 +120,8 @@ std::string markdown_report(const Record& record, const std::vector<Finding>& fi
     concerns.push_back(
         fmt::format("**{}** ({}): {}", concern->title, name(concern->severity), code_span(detail)));
   if (concerns.empty()) concerns.emplace_back("None.");
-  return opening_of(record) + bullets("Findings", concerns) + attempts_table(record) + code_block(kAccountHeading, activity.account) +
+  return opening_of(record) + bullets("Findings", concerns) + attempts_table(record) +
+         code_block(kAccountHeading, activity.account) +
          bullets("Iterations", code_spans(outline_of(record, activity))) +
          bullets("The run", fact_bullets(overview(record))) + bullets("Egress", host_bullets(record)) +
          closing_of(record);

@@ -66,6 +66,8 @@ std::string_view decision_at(Field host) {
 std::string egress_caveat(const Record& record) {
   if (const std::string doubt = doubt_about(record, "proxy.jsonl"); !doubt.empty())
     return "What the zones reached is not known in full: " + doubt + ".";
+  if (record.facts()["stages"].present())
+    return "What its parallel stages reached is in their own runs' reports.";
   if (!hosts_of(record.facts()).empty()) return "";
   return record.verified() ? "No zone tried to reach anything." : "No request is recorded so far.";
 }

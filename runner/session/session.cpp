@@ -151,6 +151,7 @@ void drive(EngineParts parts, const base::Path& source, const Driver& driver, co
   }
 
   records::Halted halted = with_conclusion(uplink.close(), end);
+  add_refusals_of_stages(parts.journal.state(), halted);
   halted.commit = parts.journal.state().commit;
   halted.result = parts.journal.state().result;
   if (engine) engine->conclude(halted);

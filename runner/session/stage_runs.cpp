@@ -77,6 +77,7 @@ class StageRuns {
     if (!run.recorded()) record(order);
     await_leftover(run);
     share_budget(owner_, run);
+    Console(owner_).begin("stage " + order.name + ": `bulkhead logs " + order.run_id + "` has its output");
     const RunStatus stage = status_of(run);
     if (order.answer && waits_at_gate(stage) && stage.gate->gate == order.answer->gate)
       amend_halted_run(run, [&](Journal& journal) { journal.log(*order.answer); });
@@ -152,6 +153,24 @@ class StageRuns {
 HaltedStages run_stages_of(const EngineParts& parts, const std::vector<StageOrder>& orders,
                            const StageAllowance& allowance) {
   return StageRuns(parts, orders, allowance).run();
+}
+
+void add_refusals_of_stages(const RunState& run, records::Halted& halted) {
+  for (const records::Stage& stage : run.stages) {
+    const RunDir folder = run_dir_for(stage.run_id);
+    if (!folder.recorded()) continue;
+    auto& all = halted.refused ? *halted.refused : halted.refused.emplace();
+    for (const records::Refusal& refusal : status_of(folder).refused) {
+      const auto known = std::ranges::find_if(all, [&](const records::Refusal& other) {
+        return other.host == refusal.host && other.port == refusal.port;
+      });
+      if (known == all.end()) {
+        all.push_back(refusal);
+      } else {
+        known->count += refusal.count;
+      }
+    }
+  }
 }
 
 }  // namespace bulkhead::runner

@@ -9,4 +9,7 @@ namespace bulkhead::runner {
 HaltedStages run_stages_of(const EngineParts& parts, const std::vector<StageOrder>& orders,
                            const StageAllowance& allowance);
 
+// The operator reads the run's summary, not its stages', and must learn there of a host to allow.
+void add_refusals_of_stages(const RunState& run, records::Halted& halted);
+
 }  // namespace bulkhead::runner

@@ -47,8 +47,8 @@ TEST_F(PerUser, AttemptsAndTheirParallelStagesShareOneSlotWithoutDeadlock) {
   const std::string stage = ":\n      goal: g\n      each cycle: act, then observe\n      check: true\n";
   base::write_file(alice.home / "a.loop",
                    "pipeline p:\n  stages in parallel:\n    stage a" + stage + "    stage b" + stage, 0644);
-  const Outcome race = bulkhead_as(
-      alice, {"run", "--json", "--no-repo", "a.loop", "--exec", "true", "--attempts", "2", "--finish-attempts"});
+  const Outcome race = bulkhead_as(alice, {"run", "--json", "--no-repo", "a.loop", "--exec", "true",
+                                           "--attempts", "2", "--finish-attempts"});
   for (const base::Json summary = succeeded(race); const base::Json& attempt : summary["attempts"])
     EXPECT_EQ(attempt["halt_reason"], "success_condition_met");
   EXPECT_THAT(race.err, HasSubstr("queued"));

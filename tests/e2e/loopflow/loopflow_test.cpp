@@ -463,7 +463,8 @@ TEST_F(LoopFlow, TheWorkOfAParallelStageThatWasCutShortIsInTheResult) {
   const std::string agent =
       "if grep -q 'make a'; then touch a; else touch step$BULKHEAD_ITERATION; [ ! -e step4 ] || touch b; fi";
   halted(run_file(file, agent, {"--max-iterations", "4"}), 12, "max_iterations_reached");
-  EXPECT_THAT(bulkhead({"diff"}).out, testing::AllOf(HasSubstr("b/a"), HasSubstr("b/step3"), Not(HasSubstr("b/step4"))));
+  EXPECT_THAT(bulkhead({"diff"}).out,
+              testing::AllOf(HasSubstr("b/a"), HasSubstr("b/step3"), Not(HasSubstr("b/step4"))));
   EXPECT_EQ(succeeded(bulkhead({"resume", "--json", "--max-iterations", "5"}))["iteration"], 5);
 }
 
