@@ -71,6 +71,7 @@ int resume_command(Invocation& call) {
   policy::RunSettings asked;
   given.apply(asked);
 
+  if (id.empty()) id = latest_id();
   if (const auto race = choose_race(id)) return resume_attempts(call, *race, given, note, detach);
   const RunDir run = choose_run(id);
   const RunStatus status = status_of(run);

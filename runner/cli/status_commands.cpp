@@ -101,6 +101,7 @@ int status_command(Invocation& call) {
   add_run_argument(call, id);
   call.examples("  bulkhead status\n  bulkhead status fix-parser --json\n");
   call.parse();
+  if (id.empty()) id = latest_id();
   if (const auto race = choose_race(id)) {
     show_race(call, *race);
   } else {

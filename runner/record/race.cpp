@@ -66,9 +66,15 @@ std::optional<Race> race_of(const RunState& run) {
   return run.part && !run.is_stage() ? find_race(run.part->of) : std::nullopt;
 }
 
+std::string latest_id() {
+  const RunDir run = latest_run();
+  const auto race = race_of(status_of(run));
+  return race ? race->id() : run.id();
+}
+
 std::optional<Race> choose_race(const std::string& id) {
-  if (id.empty()) return race_of(status_of(latest_run()));
-  return run_dir_for(id).recorded() ? std::nullopt : find_race(id);
+  const std::string meant = id.empty() ? latest_id() : id;
+  return run_dir_for(meant).recorded() ? std::nullopt : find_race(meant);
 }
 
 base::Json summary_of(const Race& race, const std::vector<Contender>& ranked) {

@@ -28,6 +28,8 @@ RunDir race_folder(const std::string& id);
 std::optional<Race> find_race(const std::string& id);
 // Nothing for a run that is no attempt.
 std::optional<Race> race_of(const RunState& run);
+// The id of this repository's latest run or, if that is an attempt, of its race.
+std::string latest_id();
 // The race with that id or, for an empty one, that of this repository's latest run.
 std::optional<Race> choose_race(const std::string& id);
 

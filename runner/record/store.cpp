@@ -166,8 +166,9 @@ RunDir latest_run() {
 }
 
 RunDir choose_run(const std::string& id) {
-  if (const auto race = choose_race(id)) return race->ranked().front().status.run;
-  RunDir run = id.empty() ? latest_run() : run_dir_for(id);
+  const std::string meant = id.empty() ? latest_id() : id;
+  if (const auto race = choose_race(meant)) return race->ranked().front().status.run;
+  RunDir run = run_dir_for(meant);
   if (!run.recorded())
     throw policy::UsageError("there is no run " + id + "; `bulkhead list --all` shows them");
   return run;

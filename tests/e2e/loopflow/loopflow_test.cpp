@@ -274,7 +274,7 @@ TEST_F(LoopFlow, ParallelStagesAreApartUntilTheyAreMerged) {
   EXPECT_EQ(result_file(run, "a") + result_file(run, "b"), "1\n1\n");
 
   const Json conflict =
-      halted(run_file(parallel + maker_stage("one", "same") + maker_stage("two", "same"), "cat >same"), 17,
+      halted(run_file(parallel + maker_stage("one", "same") + maker_stage("two", "same"), "od -N16 /dev/urandom >same"), 17,
              "unsatisfiable_constraints");
   EXPECT_THAT(conflict["message"].get<std::string>(), HasSubstr("in: same"));
   halted(
