@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/support/end_to_end.h"
+#include "tests/support/servers/test_model.h"
 #include "tests/support/servers/web_origin.h"
 
 namespace bulkhead::test {
@@ -273,9 +274,9 @@ TEST_F(LoopFlow, ParallelStagesAreApartUntilTheyAreMerged) {
                          kMaker));
   EXPECT_EQ(result_file(run, "a") + result_file(run, "b"), "1\n1\n");
 
-  const Json conflict =
-      halted(run_file(parallel + maker_stage("one", "same") + maker_stage("two", "same"), "od -N16 /dev/urandom >same"), 17,
-             "unsatisfiable_constraints");
+  const Json conflict = halted(run_file(parallel + maker_stage("one", "same") + maker_stage("two", "same"),
+                                        "od -N16 /dev/urandom >same"),
+                               17, "unsatisfiable_constraints");
   EXPECT_THAT(conflict["message"].get<std::string>(), HasSubstr("in: same"));
   halted(
       run_file(parallel + maker_stage("one", "a") + maker_stage("two", "b", {"check: test ! -e a"}), kMaker),
@@ -308,6 +309,22 @@ TEST_F(LoopFlow, ParallelStagesRunAtOnceAndSurviveAKill) {
   const std::string stage = run["stages"].at(0)["run_id"];
   EXPECT_EQ(bulkhead({"verify", stage}).status, 0);
   EXPECT_THAT(bulkhead({"promote", stage}).err, HasSubstr("only the whole is judged"));
+}
+
+TEST_F(LoopFlow, ParallelStagesSpendWhatIsLeftOfTheRunsBudget) {
+  const TestModel model(env, {std::string(80, 'x')});
+  const std::string file = "pipeline p:\n" + maker_stage("first", "base").substr(2) +
+                           "  stages in parallel:\n" + maker_stage("one", "a") + maker_stage("two", "b");
+  const std::string call = kAskModel;
+  const std::string agent = "if [ -e base ]; then while " + call +
+                            " | grep -q 200; do :; done; exit 1; fi; " + call + "; touch base";
+  const Json run = halted(
+      run_file(file, agent, joined(model.flags(), {"--price", "test-model=0,10000", "--budget-usd", "1"})),
+      18, "budget_exceeded");
+  EXPECT_LE(run["cost"]["usd"], 1.000001);
+  EXPECT_GT(run["cost"]["usd"], 0.8);
+  EXPECT_LT(run["stages"][0]["cost"]["usd"].get<double>() + run["stages"][1]["cost"]["usd"].get<double>(),
+            run["cost"]["usd"].get<double>());
 }
 
 TEST_F(LoopFlow, AFlowIsFrozenAndGoesOverAListThatItWrote) {
