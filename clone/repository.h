@@ -61,6 +61,8 @@ class Repository {
   static std::unique_ptr<Repository> create(const base::Path& dir, const std::optional<Source>& source,
                                             const base::Path& cache);
   static std::unique_ptr<Repository> open(const base::Path& dir);
+  // Fills the new folder `dir` with a repository that has all of this one's commits, and outlasts it.
+  std::unique_ptr<Repository> duplicate(const base::Path& dir);
   explicit Repository(std::unique_ptr<Store> store);
   ~Repository();
 

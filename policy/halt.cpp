@@ -50,6 +50,7 @@ constexpr auto kHaltClasses = std::to_array<HaltClass>({
     {execution_failure, "execution_failure", 40, true},
     {provider_unavailable, "provider_unavailable", 40, true},
     {internal_error, "internal_error", 50, true},
+    {ended_unchecked, "ended_unchecked", 0, false},
     {interrupted, "interrupted", 130, true},
 });
 static_assert(kHaltClasses.size() == static_cast<std::size_t>(interrupted) + 1);

@@ -44,6 +44,7 @@ enum class HaltReason {
   execution_failure,
   provider_unavailable,
   internal_error,
+  ended_unchecked,
   interrupted,
 };
 

@@ -27,6 +27,7 @@ struct LoopSettings {
   std::string exec;
   std::string agent;
   std::string prompt;
+  bool interactive = false;  // a person drives the agent, in its own interface
   std::string agent_config;  // a folder with the operator's own instructions and skills
   bool agent_hooks = false;  // the repository's hooks and MCP servers
   bool commands_beside_agent = false;

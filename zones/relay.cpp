@@ -56,6 +56,8 @@ std::vector<pollfd> Relay::watched() const {
 
 void Relay::service(const std::vector<pollfd>& polled) {
   if (polled[kOut].revents != 0) pass_output(out_, Stream::out);
+  if (polled[kOut].revents != 0 && step_.terminal && step_.terminal->answer)
+    pending_ += step_.terminal->answer();
   if (polled[kErr].revents != 0) pass_output(err_, Stream::err);
   if (polled[kSource].revents != 0) take_input();
   if (polled[kSource].revents != 0 || polled[kIn].revents != 0) feed_input();
@@ -84,8 +86,10 @@ bool Relay::pass_output(base::Fd& from, Stream stream) const {
 void Relay::take_input() {
   Chunk chunk;
   const ssize_t size = ::read(source_, chunk.data(), chunk.size());
-  if (size > 0) pending_.assign(chunk.data(), size);
-  if (size <= 0 && !try_again(size)) source_ = -1;
+  if (try_again(size)) return;
+  const std::string_view piece(chunk.data(), size > 0 ? size : 0);
+  pending_ += step_.terminal && step_.terminal->typed ? step_.terminal->typed(piece) : std::string(piece);
+  if (piece.empty()) source_ = -1;
 }
 
 void Relay::feed_input() {

@@ -57,6 +57,10 @@ enum class Stream { out, err };
 struct Terminal {
   int size_fd = -1;     // the operator's terminal, which is only asked for its size
   int resized_fd = -1;  // a signalfd that is readable when that size has changed
+  // Gives what the zone gets of each piece of Step::input_fd. It is called with nothing when that ends.
+  std::function<std::string(std::string_view)> typed;
+  // Asked after each piece of output for keys to add to the operator's.
+  std::function<std::string()> answer;
 };
 
 // A second zone, for the shells, git and interpreters that a step's program starts. The two share /work and

@@ -53,6 +53,8 @@ constexpr Setting kSettings[] = {
     {AT(loop.agent), kOpen, "The agent program, such as claude-code, codex or opencode",
      Flag{loop, "--agent", "AGENT"}},
     {AT(loop.prompt), kOpen, "The agent's goal", Flag{loop, "--prompt", "TEXT"}, FileKey{"agent.prompt"}},
+    {AT(loop.interactive), kPublished, "Work in the agent's own terminal interface; the check is optional",
+     Flag{loop, "--interactive"}},
     {AT(loop.agent_config), kPublished, "Add your own instructions and skills from there, as in ~/.claude",
      Flag{loop, "--agent-config", "DIR", Form::path}},
     {AT(loop.agent_hooks), kOpen, "Give Claude Code the repository's hooks and MCP servers, as commands",

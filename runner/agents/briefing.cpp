@@ -3,6 +3,7 @@
 #include "policy/halt.h"
 #include "runner/agents/harness_table.h"
 #include "runner/agents/instructions/obeyed_files.h"
+#include "runner/agents/interfaces.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -34,8 +35,10 @@ Briefing brief(const AgentCall& call, const TurnPlace& place, const std::string&
   }
   const auto operators =
       operators_folder.empty() ? nullptr : instructions::operators_source(operators_folder);
-  briefing.bundle = gather(*harness.layout, *instructions::commit_source(place.repository, place.commit),
-                           operators.get(), occasion);
+  const instructions::Layout* layout = call.interactive ? find_interface(harness.name).layout : nullptr;
+  briefing.bundle =
+      gather(layout != nullptr ? *layout : *harness.layout,
+             *instructions::commit_source(place.repository, place.commit), operators.get(), occasion);
   if (!objection.empty()) {
     base::Strings& left_out = briefing.bundle.left_out;
     left_out.insert(

@@ -13,6 +13,7 @@
 #include "runner/agents/briefing.h"
 #include "runner/agents/harness_table.h"
 #include "runner/agents/instructions/hooks.h"
+#include "runner/agents/interfaces.h"
 #include "zones/runtime.h"
 
 namespace bulkhead::runner {
@@ -94,22 +95,6 @@ void fill_in(Launch& launch, const Harness& harness, const Provider* provider, c
   for (auto& [name, value] : launch.env) fill_in(value, values);
 }
 
-void add_prompt(Launch& launch, const Harness& harness, const std::string& prompt) {
-  if (harness.prompt == Harness::Prompt::standard_input) {
-    launch.input = prompt;
-    return;
-  }
-  if (prompt.size() > kLongestArgument || prompt.find('\0') != std::string::npos) {
-    throw UsageError(
-        fmt::format("{} takes its prompt as one argument, which must be text of under 128 KiB: "
-                    "shorten it, or use --exec, which gets it on standard input",
-                    harness.name));
-  }
-  if (!harness.prompt_flag.empty()) launch.argv.emplace_back(harness.prompt_flag);
-  // A leading dash would make it an option.
-  launch.argv.push_back(prompt.starts_with('-') ? " " + prompt : prompt);
-}
-
 // Commands get a copy of the agent's folder at the same path, since they run the scripts of its skills. Only
 // what its shells write there is shared.
 void furnish_own_folder(const Harness& harness, bool apart, Launch& launch) {
@@ -145,6 +130,19 @@ Launch plan_completion(const Provider& provider, const std::string& model, const
 
 }  // namespace
 
+void add_prompt_argument(std::string_view harness, std::string_view flag, const std::string& prompt,
+                         Launch& launch) {
+  if (prompt.size() > kLongestArgument || prompt.find('\0') != std::string::npos) {
+    throw UsageError(
+        fmt::format("{} takes its prompt as one argument, which must be text of under 128 KiB: "
+                    "shorten it, or use --exec, which gets it on standard input",
+                    harness));
+  }
+  if (!flag.empty()) launch.argv.emplace_back(flag);
+  // A leading dash would make it an option.
+  launch.argv.push_back(prompt.starts_with('-') ? " " + prompt : prompt);
+}
+
 std::string default_provider(std::string_view harness) {
   return std::string(find_harness(harness).default_provider);
 }
@@ -172,6 +170,7 @@ Launch plan_launch(const AgentCall& call, const policy::ModelSettings& model) {
   if (harness.name == "llm") return plan_completion(*provider, model_id, call.prompt);
 
   Launch launch{.argv = command_of(harness), .env = harness.env};
+  if (call.interactive) open_interface(find_interface(harness.name), launch);
   const auto add = [&](const base::Strings& words) {
     launch.argv.insert(launch.argv.end(), words.begin(), words.end());
   };
@@ -193,7 +192,13 @@ Launch plan_launch(const AgentCall& call, const policy::ModelSettings& model) {
   } else {
     add(harness.all_tools_flags);
   }
-  add_prompt(launch, harness, call.prompt);
+  if (call.interactive) {
+    add_first_message(find_interface(harness.name), call.prompt, launch);
+  } else if (harness.prompt == Harness::Prompt::standard_input) {
+    launch.input = call.prompt;
+  } else {
+    add_prompt_argument(harness.name, harness.prompt_flag, call.prompt, launch);
+  }
   return launch;
 }
 

@@ -15,12 +15,13 @@ struct AgentCall {
   std::string prompt;
   std::string model_id;                        // empty: the harness's own choice
   std::optional<base::Strings> allowed_tools;  // nothing: all of them
-  std::string mcp_config;  // JSON text that defines MCP servers, which are started in the zone
-  bool apart = false;      // whether its commands get a zone of their own
-  bool hooks = false;      // whether it is given the repository's hooks and MCP servers
+  std::string mcp_config;    // JSON text that defines MCP servers, which are started in the zone
+  bool apart = false;        // whether its commands get a zone of their own
+  bool hooks = false;        // whether it is given the repository's hooks and MCP servers
+  bool interactive = false;  // a person drives it in its own interface, and the prompt may be empty
 };
 
-// How to start an agent program, unattended, in the agent zone.
+// How to start an agent program in the agent zone.
 struct Launch {
   // A host folder that the zone must show, read-only.
   struct Mount {

@@ -72,8 +72,10 @@ void adapt_claude(std::string_view provider, Launch& launch) {
 }
 
 void choose_claude_hooks(bool given, Launch& launch) {
-  base::Json settings{
-      {"sandbox", {{"enabled", false}}}, {"disableAllHooks", !given}, {"skipWebFetchPreflight", true}};
+  base::Json settings{{"sandbox", {{"enabled", false}}},
+                      {"disableAllHooks", !given},
+                      {"skipWebFetchPreflight", true},
+                      {"skipDangerousModePermissionPrompt", true}};
   // It reloads its settings during a turn, and would start a hook that it wrote there in its own zone.
   if (given) settings["permissions"]["deny"] = {fmt::format("Edit(/{}/**)", zones::kAgentHome)};
   launch.argv.push_back("--settings=" + base::to_text(settings));

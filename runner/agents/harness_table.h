@@ -55,6 +55,11 @@ struct Harness {
 // last runs first.
 void run_first(const std::string& script, Launch& launch);
 
+// Adds the prompt as the last argument, after `flag` if there is one. Throws policy::UsageError if it can't
+// be.
+void add_prompt_argument(std::string_view harness, std::string_view flag, const std::string& prompt,
+                         Launch& launch);
+
 base::Strings harness_names(bool (*such_that)(const Harness&) = nullptr);
 // Throws policy::UsageError, naming the known ones.
 const Harness& find_harness(std::string_view name);

@@ -36,6 +36,7 @@ const std::vector<CommandGroup>& command_groups() {
            {"logs", logs_command, "Show what a run's steps printed"},
            {"explain-halt", explain_halt_command, "Say whether a run that stopped is worth going on with"},
            {"diff", diff_command, "Show a run's result as a patch"},
+           {"shell", shell_command, "Open a shell, or run a command, on a copy of a run's work"},
            {"inspect-cost", inspect_cost_command, "Show what each iteration cost"},
            {"promote", promote_command, "Fetch a run's result as a new branch"},
            {"gc", gc_command, "Free the space of old runs"},

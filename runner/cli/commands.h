@@ -13,6 +13,7 @@ int list_command(Invocation& call);
 int status_command(Invocation& call);
 int logs_command(Invocation& call);
 int diff_command(Invocation& call);
+int shell_command(Invocation& call);
 int promote_command(Invocation& call);
 int gc_command(Invocation& call);
 int approve_command(Invocation& call);

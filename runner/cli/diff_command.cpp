@@ -27,13 +27,6 @@ clone::DiffForm form_of_diff(bool stat, bool for_reading) {
   return for_reading ? clone::DiffForm::readable : clone::DiffForm::patch;
 }
 
-void tell_of_live_turn(const clone::LiveTree& tree) {
-  tell("A turn is under way: this includes its edits so far, which are not recorded yet.");
-  if (!tree.left_out().empty())
-    tell(base::printable("Left out, as too large or unreadable just now: " +
-                         base::join(first_paths(tree.left_out()), ", ")));
-}
-
 }  // namespace
 
 int diff_command(Invocation& call) {
@@ -53,7 +46,7 @@ int diff_command(Invocation& call) {
   const std::string commit = iteration.empty() ? status.commit : commit_of_iteration(run, iteration);
   const auto live = iteration.empty() && status.phase == Phase::running ? look_at_open_turn(run) : nullptr;
   const auto stored = open_repository(run);
-  if (live && !call.json()) tell_of_live_turn(*live);
+  if (live && !call.json()) tell_of_open_turn(*live);
   // Piped, a patch must stay byte for byte applicable.
   const bool for_reading = stat || ::isatty(STDOUT_FILENO) == 1;
   std::string unprinted;

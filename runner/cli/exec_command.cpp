@@ -1,16 +1,12 @@
-#include <algorithm>
-#include <csignal>
-
 #include <fmt/format.h>
 
 #include "base/interrupts.h"
 #include "base/json.h"
 #include "policy/halt.h"
+#include "runner/cli/attached.h"
 #include "runner/cli/commands.h"
 #include "runner/cli/exec_work.h"
-#include "runner/cli/raw_terminal.h"
 #include "runner/cli/run_flags.h"
-#include "runner/cli/terminal.h"
 #include "runner/egress/gateway.h"
 #include "runner/engine/uplink.h"
 #include "runner/host/admission.h"
@@ -20,9 +16,6 @@
 
 namespace bulkhead::runner {
 namespace {
-
-constexpr int kExecTimedOut = 124;
-constexpr int kExecFailed = 125;
 
 struct ExecRequest {
   policy::Zone zone = policy::Zone::exec;
@@ -80,30 +73,6 @@ ExecRequest parse_exec(Invocation& call) {
   return request;
 }
 
-zones::Step exec_step(const ExecRequest& request, bool json) {
-  zones::Step step{.zone = request.zone, .argv = request.argv, .cancel_fd = base::interrupt_fd()};
-  if (::isatty(STDIN_FILENO) == 0 || RawTerminal::in_foreground()) step.input_fd = STDIN_FILENO;
-  // Under --json, standard output belongs to the result.
-  step.output = [json](zones::Stream stream, std::string_view bytes) {
-    const int fd = stream == zones::Stream::out && !json ? STDOUT_FILENO : STDERR_FILENO;
-    if (!write_to_caller(fd, bytes)) throw base::Interrupted(SIGPIPE);
-  };
-  return step;
-}
-
-zones::StepResult run_attached(zones::Runtime& runtime, zones::Step step, const base::Strings& given,
-                               bool json) {
-  // A pty merges the two output streams, so it is used only when both lead to the terminal anyway.
-  std::optional<RawTerminal> terminal;
-  if (!json && RawTerminal::in_foreground() && ::isatty(STDOUT_FILENO) != 0 && ::isatty(STDERR_FILENO) != 0) {
-    step.terminal = terminal.emplace().for_step();
-    const auto sets_term = [](const std::string& setting) { return setting.starts_with("TERM="); };
-    const auto type = base::env("TERM");
-    if (type && std::ranges::none_of(given, sets_term)) step.env.emplace("TERM", *type);
-  }
-  return runtime.run(step);
-}
-
 void report_traffic(Invocation& call, const Traffic& traffic) {
   call.result()["refused"] = base::Json::array();
   for (const auto& refused : traffic.refused) {
@@ -126,7 +95,7 @@ zones::StepResult run_behind_proxy(Invocation& call, zones::Runtime& runtime, zo
   cancel.add(gateway.stopped_fd());
   step.cancel_fd = cancel.get();
   gateway.connect(step, Grant::agent, 1);
-  zones::StepResult result = run_attached(runtime, std::move(step), request.zones.env, call.json());
+  zones::StepResult result = run_attached(runtime, std::move(step), {call.json(), request.zones.env});
   gateway.disconnect();
   const base::Json closing = gateway.close();
   report_traffic(call, gateway.traffic());
@@ -137,8 +106,8 @@ zones::StepResult run_behind_proxy(Invocation& call, zones::Runtime& runtime, zo
   return result;
 }
 
-int exec_in_zone(Invocation& call, const ExecRequest& request) {
-  zones::Step step = exec_step(request, call.json());
+zones::StepResult exec_in_zone(Invocation& call, const ExecRequest& request) {
+  zones::Step step{.zone = request.zone, .argv = request.argv, .cancel_fd = base::interrupt_fd()};
   zones::RuntimeOptions options{
       .policy = request.zones,
       .programs = {request.argv[0]},
@@ -152,35 +121,16 @@ int exec_in_zone(Invocation& call, const ExecRequest& request) {
   const auto [slot, runtime] = host::admit_command(options, request.gateway, work ? work->path() : "");
   if (work && request.copy) work->lend_copy(step);
   if (work && !request.copy) work->lend(step);
-  const zones::StepResult result =
-      request.zone == policy::Zone::agent
-          ? run_behind_proxy(call, *runtime, std::move(step), request)
-          : run_attached(*runtime, std::move(step), request.zones.env, call.json());
-
-  base::throw_if_interrupted();
-  call.result()["exit_status"] = result.status;
-  call.result()["network_attempts"] = result.network_attempts;
-  if (result.ending != zones::Ending::exited) call.error("the command " + result.explanation);
-  if (result.ending == zones::Ending::timed_out) return kExecTimedOut;
-  return result.ending == zones::Ending::service_failed ? kExecFailed : result.status;
+  return request.zone == policy::Zone::agent
+             ? run_behind_proxy(call, *runtime, std::move(step), request)
+             : run_attached(*runtime, std::move(step), {call.json(), request.zones.env});
 }
 
 }  // namespace
 
 int exec_command(Invocation& call) {
   const ExecRequest request = parse_exec(call);
-  base::catch_interrupts();
-  try {
-    return exec_in_zone(call, request);
-  } catch (const base::Interrupted& signal) {
-    return signal.exit_status();
-  } catch (const policy::Halt& halt) {
-    call.result()["halt_reason"] = policy::name(halt.reason());
-    call.error(fmt::format("{}: {}", policy::name(halt.reason()), halt.what()));
-  } catch (const std::exception& error) {
-    call.error(error.what());
-  }
-  return kExecFailed;
+  return exit_status_of_attached(call, [&] { return exec_in_zone(call, request); });
 }
 
 }  // namespace bulkhead::runner

@@ -42,6 +42,12 @@ class OutputQueue {
     note_dropped_lines();
   }
 
+  void set_held(bool held) {
+    const std::lock_guard lock(mutex_);
+    held_ = held;
+    changed_.notify_all();
+  }
+
   // Whether all was written within the time.
   bool written_within(int milliseconds) {
     std::unique_lock lock(mutex_);
@@ -68,7 +74,7 @@ class OutputQueue {
     std::unique_lock lock(mutex_);
     writing_ = false;
     changed_.notify_all();
-    changed_.wait(lock, [this] { return !backlog_.empty(); });
+    changed_.wait(lock, [this] { return !backlog_.empty() && !held_; });
     writing_ = true;
     note_dropped_lines();
     return std::exchange(backlog_, {});
@@ -87,6 +93,7 @@ class OutputQueue {
   std::string backlog_;
   std::ptrdiff_t dropped_lines_ = 0;
   bool lossy_ = false;
+  bool held_ = false;
   bool writing_ = false;
 };
 
@@ -127,6 +134,15 @@ LossyOutput::LossyOutput() {
 
 LossyOutput::~LossyOutput() {
   queue->set_lossy(false);
+}
+
+HeldOutput::HeldOutput() {
+  flush_queued_output();
+  queue->set_held(true);
+}
+
+HeldOutput::~HeldOutput() {
+  queue->set_held(false);
 }
 
 bool output_is_behind() {

@@ -16,6 +16,16 @@ class LossyOutput {
   ~LossyOutput();
 };
 
+// While one exists, nothing that is printed on `stderr` is written, since another has the terminal. It needs
+// a LossyOutput.
+class HeldOutput {
+ public:
+  HeldOutput();
+  HeldOutput(const HeldOutput&) = delete;
+  HeldOutput& operator=(const HeldOutput&) = delete;
+  ~HeldOutput();
+};
+
 // Whether some of what was printed has yet to be written.
 bool output_is_behind();
 

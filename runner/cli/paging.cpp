@@ -18,7 +18,8 @@ void page_someone(Invocation& call, const RunDir& run, const policy::EscalationS
 void escalate_failure(Invocation& call, const RunDir& run, const policy::EscalationSettings& settings) {
   if (settings.channel.empty()) return;
   const RunStatus status = status_of(run);
-  if (status.succeeded() || status.halt_reason == policy::HaltReason::interrupted || status.is_paged())
+  if (status.succeeded() || status.halt_reason == policy::HaltReason::interrupted ||
+      status.halt_reason == policy::HaltReason::ended_unchecked || status.is_paged())
     return;
   try {
     page_someone(call, run, settings);

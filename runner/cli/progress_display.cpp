@@ -8,6 +8,7 @@
 #include "runner/cli/output_queue.h"
 #include "runner/cli/run_text.h"
 #include "runner/cli/terminal.h"
+#include "runner/record/actions.h"
 
 namespace bulkhead::runner {
 
@@ -48,6 +49,9 @@ void ProgressDisplay::take(const Event& event) {
     phase_ = step->role;
     phase_started_ = std::chrono::steady_clock::now();
   }
+  // The agent shows its own actions, on a screen that is its alone.
+  if (agent_has_terminal()) clear_live_line();
+  if (agent_has_terminal() && action_in(event)) return;
   if (const std::string line = describe_event(event, Palette(STDERR_FILENO)); !line.empty()) {
     clear_live_line();
     std::fputs((line + "\n").c_str(), stderr);
@@ -63,7 +67,7 @@ void ProgressDisplay::animate() {
     const std::string traffic = traffic_text();
     lock.lock();
     // Live lines that piled up behind a stopped terminal would crowd out the others.
-    if (!closed_ && !output_is_behind()) draw_live_line(traffic);
+    if (!closed_ && !agent_has_terminal() && !output_is_behind()) draw_live_line(traffic);
   }
 }
 

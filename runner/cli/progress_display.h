@@ -22,6 +22,7 @@ class ProgressDisplay {
 
  private:
   void take(const Event& event);
+  bool agent_has_terminal() const { return settings_.loop.interactive && phase_ == "agent"; }
   void animate();
   std::string traffic_text();
   void draw_live_line(const std::string& traffic);

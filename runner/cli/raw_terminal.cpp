@@ -5,6 +5,16 @@
 #include <csignal>
 
 namespace bulkhead::runner {
+namespace {
+
+sigset_t resize_signal() {
+  sigset_t signals;
+  ::sigemptyset(&signals);
+  ::sigaddset(&signals, SIGWINCH);
+  return signals;
+}
+
+}  // namespace
 
 bool RawTerminal::in_foreground() {
   if (::isatty(STDIN_FILENO) == 0) return false;
@@ -13,11 +23,14 @@ bool RawTerminal::in_foreground() {
   return foreground == -1 || foreground == ::getpgrp();
 }
 
-RawTerminal::RawTerminal() {
-  sigset_t signals;
-  ::sigemptyset(&signals);
-  ::sigaddset(&signals, SIGWINCH);
+void RawTerminal::catch_resizes() {
+  const sigset_t signals = resize_signal();
   ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+}
+
+RawTerminal::RawTerminal() {
+  catch_resizes();
+  const sigset_t signals = resize_signal();
   resized_.reset(
       base::checked("signalfd", [&] { return ::signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK); }));
 

@@ -13,6 +13,8 @@ class RawTerminal {
  public:
   // Whether standard input is a terminal that this process may read without being stopped.
   static bool in_foreground();
+  // A thread that was started before this call would swallow the news of a new size.
+  static void catch_resizes();
 
   RawTerminal();
   RawTerminal(const RawTerminal&) = delete;

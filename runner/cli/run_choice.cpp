@@ -53,6 +53,12 @@ RunStatus show_status(Invocation& call, const RunDir& run) {
   return status;
 }
 
+void tell_of_open_turn(const clone::LiveTree& tree) {
+  tell("A turn is under way: this includes its edits so far, which are not recorded yet.");
+  if (!tree.left_out().empty())
+    tell("Left out, as too large or unreadable just now: " + base::join(first_paths(tree.left_out()), ", "));
+}
+
 std::unique_ptr<clone::Repository> open_repository(const RunDir& run) {
   if (!exists(run.repository())) {
     throw policy::Halt(

@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "clone/live_tree.h"
 #include "clone/repository.h"
 #include "runner/cli/invocation.h"
 #include "runner/record/status.h"
@@ -19,6 +20,9 @@ void add_run_argument(Invocation& call, std::string& id);
 
 // Prints where the run stands, and makes that the command's result.
 RunStatus show_status(Invocation& call, const RunDir& run);
+
+// Says that what follows has edits which are not recorded yet, and which of them it lacks.
+void tell_of_open_turn(const clone::LiveTree& tree);
 
 // Throws policy::Halt if `gc` has removed it.
 std::unique_ptr<clone::Repository> open_repository(const RunDir& run);

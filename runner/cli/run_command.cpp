@@ -4,6 +4,7 @@
 
 #include "base/interrupts.h"
 #include "base/subprocess.h"
+#include "runner/cli/agent_terminal.h"
 #include "runner/cli/commands.h"
 #include "runner/cli/detach.h"
 #include "runner/cli/flag_values.h"
@@ -41,11 +42,14 @@ int follow_session(Invocation& call, const policy::RunSettings& settings, bool d
                    const Session& session) {
   std::optional<Detachment> detachment;
   if (detach) detachment.emplace();
+  const bool attended = settings.loop.interactive && !detach && has_terminal_for_agent();
+  const Attendant attendant = attended ? lend_terminal_to_agent(settings) : nullptr;
   base::catch_interrupts();
   const RunDir run = [&] {
     const LossyOutput lossy;
     ProgressDisplay display(settings);
     SessionHooks hooks = display.hooks();
+    hooks.attendant = attendant;
     Beacon beacon(settings.oversight.beacon);
     hooks.event = [&beacon, show = hooks.event](const Event& event) {
       beacon.take(event);
@@ -120,6 +124,7 @@ RunRequest parse_run_request(Invocation& call) {
 }
 
 int follow_new_run(Invocation& call, const RunRequest& request) {
+  if (request.plan.settings.loop.interactive) require_terminal_for_agent(request.detach);
   if (request.file && !request.trusted) require_consent(*request.file, request.requests);
   return follow_session(call, request.plan.settings, request.detach, [&](const SessionHooks& hooks) {
     return start_run(request.plan, loop_kind(request.plan.settings.file.format).drive, hooks);

@@ -178,8 +178,13 @@ std::string next_commands(const RunStatus& run) {
     if (changed) next.emplace_back("diff " + id, "read the change");
     if (changed && !run.source.empty()) next.emplace_back("promote " + id, "fetch it as a branch");
     next.emplace_back("verify " + id, "check the receipt");
+  } else if (run.halt_reason == policy::HaltReason::ended_unchecked) {
+    if (changed) next.emplace_back("diff " + id, "read the change");
+    next.emplace_back("shell " + id, "try it on a copy");
+    if (changed && !run.source.empty()) next.emplace_back("promote " + id + " --force", "fetch it unchecked");
   } else {
     next.emplace_back("logs " + id, "read what the steps printed");
+    next.emplace_back("shell " + id, "look inside a copy of the work");
     if (changed) next.emplace_back("diff " + id, "read the work so far");
     const bool at_gate = run.gate && run.halt_reason == policy::HaltReason::human_required;
     if (at_gate) next.emplace_back("approve " + id, "say yes; `reject` says no");
@@ -211,7 +216,9 @@ std::string describe_event(const Event& event, const Palette& palette) {
 
 std::string describe_run(const RunStatus& run, const Palette& palette, const base::Strings& editing) {
   const bool well = run.succeeded() || run.live();
-  std::string text = (well ? palette.good(run.word()) : palette.bad(run.word())) + " after " +
+  const bool unchecked = run.halt_reason == policy::HaltReason::ended_unchecked;
+  const std::string ill = unchecked ? palette.notable(run.word()) : palette.bad(run.word());
+  std::string text = (well ? palette.good(run.word()) : ill) + " after " +
                      counted(run.iteration, "iteration") + " and " + shown_duration(run.duration_ms);
   if (!run.message.empty()) text += ": " + palette.plain(run.message);
   text += "\n\n";

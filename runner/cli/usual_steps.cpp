@@ -13,7 +13,8 @@ namespace bulkhead::runner {
 void offer_usual_steps(policy::RunSettings& settings, const base::Path& folder) {
   policy::LoopSettings& loop = settings.loop;
   const bool has_agent = !loop.exec.empty() || !loop.agent.empty();
-  if (!has_agent || !settings.check.command.empty() || !loop.plan.empty() || !is_directory(folder)) return;
+  const bool lacks_check = settings.check.command.empty() && loop.plan.empty() && !loop.interactive;
+  if (!has_agent || !lacks_check || !is_directory(folder)) return;
   const auto project = detect_ecosystem(folder);
   if (!project) return;
 

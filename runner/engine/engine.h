@@ -86,8 +86,10 @@ struct EngineParts {
   std::string subdir;  // where steps start, relative to /work
   std::string note;    // from the operator, for the next prompt
   Asker ask;
+  Attendant attendant;  // for the turns of an interactive run
   TrialMaker trial;
   bool caches_setup = false;
+  std::string setups_of;  // the setup_owner of another run, whose own products of set-up serve this one too
   std::function<std::unique_ptr<zones::Runtime>()> another_runtime;  // for a step that runs beside another
 };
 
@@ -134,6 +136,8 @@ class Engine {
 
   // A failed command is a result, for the driver to judge.
   Outcome command(Workspace& where, const StepRequest& request);
+  // Sets `where` up, or warns that it can't, and runs an attended command there. Nothing of it is recorded.
+  zones::StepResult visit(Workspace& where, const StepRequest& request);
   // Within an aside: sets `where` up now, and not at its first step.
   void prepare(Workspace& where) { run_setup_if_needed(where); }
   // Whether there is room for a second step, and a second checkout is cheap to set up.
@@ -234,6 +238,8 @@ class Engine {
   // `request` is asked for each attempt.
   Outcome agent_step(Workspace& where, const std::function<StepRequest()>& request, const AgentTurn& turn);
   std::optional<policy::Halt> judge_agent(FinishedStep& step, const AgentTurn& turn);
+  std::optional<policy::Halt> judge_sitting(const FinishedStep& step, const AgentTurn& turn,
+                                            std::optional<policy::Halt> trouble);
   bool ran_out_of_time(const records::Step& step) const;
   static bool broke_a_rule(const records::Step& step);
   static void halt_if_it_broke_a_rule(const records::Step& step);

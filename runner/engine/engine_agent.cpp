@@ -5,6 +5,7 @@
 #include "runner/engine/engine.h"
 #include "runner/engine/turn_folder.h"
 #include "runner/host/accounts.h"
+#include "runner/host/admission.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -68,12 +69,23 @@ Outcome Engine::agent(Workspace& where, AgentTurn turn) {
   if (call.model_id.empty()) call.model_id = settings().model.model_id;
   call.apart = !call.harness.empty() && can_run_apart(call.harness) && !settings().loop.commands_beside_agent;
   call.hooks = call.apart && settings().loop.agent_hooks && takes_hooks(call.harness);
+  call.interactive = settings().loop.interactive;
   if (pending_halt_) enforce_caps();
+  if (call.interactive && !parts_.attendant && !effects_.replaying()) {
+    throw policy::Halt(
+        policy::HaltReason::workspace_invalid,
+        "the run is interactive, and there is no terminal to open the agent in; `resume` it at one");
+  }
 
   const auto request = [&] {
     AgentCall told = call;
-    told.prompt += prompt_addendum();
+    // With no goal, an agent that was told anything would set to work before the person had spoken.
+    told.prompt += call.interactive && call.prompt.empty() ? parts_.note : prompt_addendum();
     StepRequest made = agent_request(told, settings().model, settings().loop.exec);
+    if (call.interactive) {
+      made.attendant = parts_.attendant;
+      made.timeout = host::longest_step();
+    }
     made.edits = turn.edits;
     made.cwd = turn.cwd;
     made.env.insert(turn.env.begin(), turn.env.end());
@@ -138,6 +150,7 @@ std::optional<policy::Halt> Engine::judge_agent(FinishedStep& step, const AgentT
   step.record.provider_answered = calls.provider_answered;
 
   auto trouble = provider_trouble(calls);
+  if (turn.call.interactive) return judge_sitting(step, turn, std::move(trouble));
   const bool finished_cleanly = outcome.succeeded() && reported.empty();
   const bool did_some_work = step.changed_work || calls.calls_served > 0;
   const bool outage = trouble && trouble->reason() == policy::HaltReason::provider_unavailable;

@@ -69,7 +69,7 @@ const SetupCache* Engine::setup_cache() {
     try {
       const std::string registries = parts_.uplink == nullptr ? "" : parts_.uplink->gateway().registries();
       setup_cache_.emplace(describe_surroundings(settings(), subdir(), parts_.runtime, registries),
-                           run().path.string() + " " + parts_.journal.state().started);
+                           setup_owner(run(), parts_.journal.state().started), parts_.setups_of);
     } catch (const policy::Halt&) {
       throw;
     } catch (const std::runtime_error& error) {

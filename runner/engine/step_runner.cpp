@@ -75,7 +75,9 @@ FinishedStep StepRunner::run(const StepRequest& request, zones::Step place, int 
   const auto started = std::chrono::steady_clock::now();
   if (gateway != nullptr) gateway->connect(step, *request.network, iteration);
   const auto early = ahead ? ahead->finish(step) : std::nullopt;
-  const zones::StepResult result = early ? *early : runtime_.run(step);
+  const zones::StepResult result = early               ? *early
+                                   : request.attendant ? request.attendant(runtime_, step)
+                                                       : runtime_.run(step);
   const StepTraffic traffic = gateway == nullptr ? StepTraffic() : gateway->disconnect();
   const auto took = std::chrono::round<policy::Duration>(std::chrono::steady_clock::now() - started);
   recorder.finish();

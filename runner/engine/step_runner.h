@@ -12,6 +12,9 @@
 
 namespace bulkhead::runner {
 
+// Runs a step with a person at its streams, in place of the run's record of them.
+using Attendant = std::function<zones::StepResult(zones::Runtime&, zones::Step)>;
+
 // One command for one zone.
 struct StepRequest {
   std::string role;  // what the step is for: "agent", "check", ...
@@ -32,6 +35,7 @@ struct StepRequest {
   std::vector<zones::Mount> mounts;
   std::optional<policy::Duration> timeout;
   std::size_t output_limit = 4 << 20;  // of each stream
+  Attendant attendant;
 };
 
 StepRequest shell_step(std::string role, const std::string& command);

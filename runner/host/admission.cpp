@@ -120,6 +120,18 @@ void lower_caps(policy::RunSettings& settings) {
   if (const HostPolicy* host = policy_if_sound()) policy::lower_caps(*host, this_machine(), settings);
 }
 
+policy::Duration longest_step() {
+  policy::RunSettings settings;
+  settings.zones.limits.step_timeout = std::chrono::days(365);
+  lower_caps(settings);
+  return settings.zones.limits.step_timeout;
+}
+
+void require_unrecorded_commands(const std::string& command) {
+  const HostPolicy* host = current_policy();
+  if (host != nullptr && !host->allow_exec) policy::refuse_beyond("allow_exec", command, "false");
+}
+
 void check_settings(const policy::RunSettings& settings) {
   const HostPolicy* host = current_policy();
   if (host == nullptr) return;
@@ -176,7 +188,7 @@ AdmittedCommand admit_command(const zones::RuntimeOptions& options, const Gatewa
                               const base::Path& work) {
   const HostPolicy* host = current_policy();
   if (host == nullptr) return {.runtime = zones::make_runtime(options)};
-  if (!host->allow_exec) policy::refuse_beyond("allow_exec", "`bulkhead exec`", "false");
+  require_unrecorded_commands("`bulkhead exec`");
   if (!work.empty()) check_borrowed_folder(*host, work);
   auto runtime = admit({.loop = {.max_duration = options.policy.limits.step_timeout},
                         .zones = options.policy,

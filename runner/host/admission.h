@@ -18,6 +18,11 @@ void lower_defaults(policy::RunSettings& settings);
 // The same for a run that may be older than the policy. It keeps its runtime.
 void lower_caps(policy::RunSettings& settings);
 
+// The time limit of a step that a person attends: the host's ceiling, or else none to speak of.
+policy::Duration longest_step();
+// For a command that runs what the user likes and leaves no receipt.
+void require_unrecorded_commands(const std::string& command);
+
 // Every ceiling that the settings can break. Starts and writes nothing.
 void check_settings(const policy::RunSettings& settings);
 // The options, checked, and with the toolchains and folders that the policy keeps from zones left out.

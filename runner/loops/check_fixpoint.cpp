@@ -2,12 +2,14 @@
 
 #include "runner/checks/feasibility.h"
 #include "runner/loops/iterations.h"
+#include "runner/loops/sittings.h"
 #include "runner/loops/task_list.h"
 
 namespace bulkhead::runner {
 
 Conclusion drive_check_fixpoint(Engine& engine) {
   if (!engine.settings().loop.plan.empty()) return drive_task_list(engine);
+  if (engine.settings().check.command.empty()) return drive_unchecked(engine);
   Oracle oracle(engine, engine.settings().check, engine.work());
   const bool feasible = establish_feasibility(engine, oracle.baseline());
   Iterations iterations(engine);

@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "runner/loops/sittings.h"
+
 namespace bulkhead::runner {
 
 using policy::HaltReason;
@@ -49,6 +51,7 @@ std::optional<Conclusion> Iterations::pursue(const Goal& goal) {
     publish(pursuit);
     if (status == AgentStatus::blocked) engine_.pause(agent_blocked(turn_.out));
     engine_.enforce_caps();
+    if (settings.loop.interactive && !engine_.iteration_cap("")) engine_.pause(left_red());
   }
   engine_.extras().erase("progress");
   return std::nullopt;
@@ -87,8 +90,9 @@ bool Iterations::settle_turn(Pursuit& pursuit, const std::string& before) {
 Conclusion Iterations::finish(const std::vector<Oracle*>& oracles, bool known_feasible) {
   for (;;) {
     const auto assessment = assessor_.assess(oracles, engine_.work().commit());
-    const auto objection =
-        assessor_.objection(assessment, [&] { return engine_.iteration_cap("").has_value(); });
+    const auto objection = assessor_.objection(assessment, [&] {
+      return engine_.iteration_cap("") || (engine_.settings().loop.interactive && engine_.pauses());
+    });
     if (!objection) return assessor_.conclude(assessment, "the check is green, and so is a clean checkout");
 
     Oracle& oracle = assessment.oracle != nullptr ? *assessment.oracle : *oracles.back();
@@ -110,6 +114,13 @@ void Iterations::take_turn(Pursuit& pursuit) {
   std::string prompt;
   engine_.revalidate([&] { pursuit.goal.oracle.revalidate(before); });
   engine_.aside([&] {
+    if (settings.loop.interactive) {
+      const Goal& goal = pursuit.goal;
+      prompt = pursuit.first_turn
+                   ? opening_message(engine_, goal.objection, goal.printed)
+                   : opening_message(engine_, pursuit.setback, pursuit.last.outcome.transcript());
+      return;
+    }
     const int widenings = pursuit.progress.idle_iterations() / std::max(settings.context.widen_after, 1);
     const Goal& goal = pursuit.goal;
     const bool objected = pursuit.first_turn && !goal.objection.empty();

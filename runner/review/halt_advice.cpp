@@ -57,6 +57,7 @@ std::string_view flag_to_raise(policy::Limit limit) {
 HaltAdvice advise_on_halt(const RunStatus& run) {
   if (run.phase == Phase::queued) return {"wait", "The run waits for another of yours to end."};
   if (run.phase == Phase::running) return {"wait", "The run is still going."};
+  if (run.halt_reason == ended_unchecked) return {"review", "Nothing has checked the work. Read its diff."};
   if (run.exit_status == 0 || run.succeeded()) return {"none", "The run has finished as it should."};
   switch (run.halt_reason.value_or(interrupted)) {
     case max_iterations_reached:

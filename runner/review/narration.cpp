@@ -47,6 +47,7 @@ struct Narrator {
         std::string(policy::name(halted.halt_reason)) + (halted.message.empty() ? "" : ": " + halted.message);
     if (halted.halt_reason == policy::HaltReason::success_condition_met)
       return Note{"ended", text, Tone::good};
+    if (halted.halt_reason == policy::HaltReason::ended_unchecked) return turn("ended", text);
     if (halted.halt_reason == policy::HaltReason::interrupted) return turn("interrupted", halted.message);
     return turn("stopped", text, policy::resumable(halted.halt_reason) ? Tone::neutral : Tone::bad);
   }

@@ -108,6 +108,8 @@ Headline headline(const Record& record) {
   }
   const auto reason = policy::parse_halt_reason(facts["halt_reason"].text());
   if (awaits_review(facts)) return {Tone::neutral, "Green, but a person must review it", signature};
+  if (reason == policy::HaltReason::ended_unchecked)
+    return {Tone::neutral, "Not checked: the run had no check", signature};
   std::string words(reason ? policy::name(*reason) : "for an unknown reason");
   std::ranges::replace(words, '_', ' ');
   return {reason && policy::resumable(*reason) ? Tone::neutral : Tone::bad, "Stopped: " + words, signature};

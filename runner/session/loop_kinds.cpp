@@ -24,14 +24,14 @@ const LoopKind& loop_kind(std::string_view format) {
        .drive = drive_loopspec,
        .complete = complete_loopspec_settings,
        .refused_flags = {"--prompt", "--check", "--no-progress-k", "--expect-red", "--failures-cmd",
-                         "--integrity-cmd", "--holdout", "Check loops", "Publishing"},
+                         "--integrity-cmd", "--holdout", "--interactive", "Check loops", "Publishing"},
        .follow_up = notify_of_halt,
        .reviews = false},
       {.format = policy::loopflow::kFormat,
        .drive = loopflow::drive,
        .complete = loopflow::complete,
        .refused_flags = {"--input", "--step-network", "--check", "--prompt", "--no-progress-k",
-                         "--expect-red", "--failures-cmd", "Check loops"}},
+                         "--expect-red", "--failures-cmd", "--interactive", "Check loops"}},
   };
   const auto found =
       std::ranges::find(kinds, format.empty() ? policy::kLoopYmlFormat : format, &LoopKind::format);

@@ -53,6 +53,9 @@ records::SessionStarted session_started(const EngineParts& parts) {
     session.layers.push_back({layer.name, layer.enforced, layer.detail});
   if (const auto layer = separation_layer(parts.settings.loop))
     session.layers.push_back({layer->name, layer->enforced, layer->detail});
+  if (parts.settings.loop.interactive)
+    session.layers.push_back(
+        {"private terminal", true, "a person's turns have a pty, and no --step-timeout"});
   return session;
 }
 
@@ -107,6 +110,7 @@ void drive(EngineParts parts, const base::Path& source, const Driver& driver, co
   Uplink uplink(parts.settings, run, hooks.gateway);
   parts.uplink = &uplink;
   parts.ask = hooks.ask;
+  parts.attendant = hooks.attendant;
   parts.trial = [&settings = parts.settings](const clone::Source& source, const auto& work) {
     run_trial({.settings = settings, .source = source}, work);
   };

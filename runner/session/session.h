@@ -15,6 +15,7 @@ struct SessionHooks {
   EventVisitor event;
   Uplink::Watcher gateway;
   Asker ask;
+  Attendant attendant;
 };
 
 struct NewRun {

@@ -9,6 +9,7 @@
 #include "runner/agents/instructions/source.h"
 #include "runner/engine/hermetic.h"
 #include "runner/host/admission.h"
+#include "runner/session/interactive.h"
 #include "runner/session/loop_kinds.h"
 #include "runner/session/operator_defaults.h"
 #include "zones/container/names.h"
@@ -116,6 +117,7 @@ void SettingLayers::complete() {
     if (kind == Request::Kind::host) settings_.egress.allow.push_back(value);
     if (kind == Request::Kind::setup_host) settings_.egress.setup_allow.push_back(value);
   }
+  settle_interactive(settings_, flags_);
   loop_kind(settings_.file.format).complete(settings_);
   settle_agent_config(settings_.loop, flags_.has("--agent-config"));
 
@@ -195,7 +197,7 @@ bool SettingLayers::settled(const Request& request) const {
 
 void complete_settings(policy::RunSettings& settings) {
   const policy::LoopSettings& loop = settings.loop;
-  if (settings.check.command.empty() && loop.plan.empty()) {
+  if (settings.check.command.empty() && loop.plan.empty() && !loop.interactive) {
     throw policy::UsageError(
         "a loop needs a check to tell it when to stop: add --check, as in --check \"npm test\", or "
         "`check.command` in a loop.yml, which `bulkhead init` writes");

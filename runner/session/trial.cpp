@@ -30,7 +30,9 @@ void run_trial(Trial trial, const std::function<void(Engine&)>& work) {
   const base::Path source = trial.source ? trial.source->top : base::Path();
   const auto runtime = prepare_host(settings, run, source);
   const host::Slot slot = host::take_slot();
-  const auto repository = clone::Repository::create(run.repository(), trial.source, cache_dir());
+  const auto repository = trial.copy_of != nullptr
+                              ? trial.copy_of->duplicate(run.repository())
+                              : clone::Repository::create(run.repository(), trial.source, cache_dir());
   if (trial.prepare) trial.prepare(*repository);
   Journal journal(run, trial.event);
   mask_secrets(journal, settings);
@@ -43,7 +45,8 @@ void run_trial(Trial trial, const std::function<void(Engine&)>& work) {
                  .runtime = *runtime,
                  .uplink = &uplink,
                  .subdir = trial.source ? trial.source->subdir : "",
-                 .caches_setup = true});
+                 .caches_setup = true,
+                 .setups_of = trial.setups_of});
   work(engine);
 }
 

@@ -15,6 +15,8 @@ struct Trial {
   // May import a bundle into the new clone. The engine's work starts at its base commit.
   std::function<void(clone::Repository&)> prepare;
   EventVisitor event;
+  clone::Repository* copy_of = nullptr;  // in place of a clone of the source
+  std::string setups_of;                 // see EngineParts
 };
 
 // Lends `work` an engine with a run's zones and set-up, on a folder that is gone afterwards. Nothing is

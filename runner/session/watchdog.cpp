@@ -25,7 +25,10 @@ FileTime last_sign_of_life(const RunDir& run) {
 }  // namespace
 
 bool goes_stale(const RunDir& run, policy::Duration timeout, bool once) {
-  const auto waits = [](const RunStatus& now) { return now.gate || now.phase == Phase::queued; };
+  const auto waits = [&](const RunStatus& now) {
+    return now.gate || now.phase == Phase::queued ||
+           (now.step == "agent" && stored_settings(run).loop.interactive);
+  };
   const base::Fd controller = open_controller(run);
   if (!controller) return false;
   const auto tick =

@@ -9,7 +9,6 @@
 #include "base/held_folder.h"
 #include "base/json.h"
 #include "base/system.h"
-#include "runner/record/store.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -111,8 +110,12 @@ void backdate(const base::Strings& sources, const base::Path& tree, Clock::time_
 
 }  // namespace
 
-SetupCache::SetupCache(const std::string& surroundings, std::string run)
-    : shelf_(setups_dir() / surroundings), run_(std::move(run)) {}
+std::string setup_owner(const RunDir& run, const std::string& started) {
+  return run.path.string() + " " + started;
+}
+
+SetupCache::SetupCache(const std::string& surroundings, std::string run, std::string lender)
+    : shelf_(setups_dir() / surroundings), run_(std::move(run)), lender_(std::move(lender)) {}
 
 base::Fd SetupCache::try_lock(const std::string& tree) const {
   base::make_private_dirs(setups_dir());
@@ -132,7 +135,8 @@ std::optional<SetupCache::Reused> SetupCache::restore(const Checkout& checkout, 
   std::ranges::sort(entries, std::greater(), &Shelved::made);
   for (const Shelved& entry : entries) {
     const auto label = entry.expired() ? std::nullopt : read_label(entry.path);
-    if (!label || (!label->only_for.empty() && label->only_for != run_)) continue;
+    if (!label || (!label->only_for.empty() && label->only_for != run_ && label->only_for != lender_))
+      continue;
     const Inputs::Found found = label->inputs.in(checkout);
     if (found.digest != label->digest) continue;
     const base::Fd pack(::open((entry.path / kPack).c_str(), O_RDONLY | O_CLOEXEC));

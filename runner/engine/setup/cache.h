@@ -7,11 +7,15 @@
 #include "runner/engine/setup/inputs.h"
 #include "runner/engine/setup/product.h"
 #include "runner/record/records.h"
+#include "runner/record/store.h"
 
 namespace bulkhead::runner {
 
 // The name of the work tree within a workspace's folder.
 inline const std::string kWorkFolder = "work";
+
+// Tells a run from every other.
+std::string setup_owner(const RunDir& run, const std::string& started);
 
 // The products of one set-up command in one set of surroundings, each under a digest of what it read. They
 // are in the user's state folder, which no zone is shown.
@@ -21,8 +25,8 @@ class SetupCache {
   static constexpr std::chrono::days kLifetime{7};
   static constexpr std::uint64_t kMostBytes = 20ULL << 30;
 
-  // `run` tells this run from every other.
-  SetupCache(const std::string& surroundings, std::string run);
+  // `run` and `lender` are each a setup_owner. What is kept for the lender alone is restored too.
+  SetupCache(const std::string& surroundings, std::string run, std::string lender = "");
 
   // Held by the run that is making this tree's product, so that others wait for it and don't all make one.
   // Nothing if another has it now.
@@ -52,6 +56,7 @@ class SetupCache {
  private:
   base::Path shelf_;
   std::string run_;
+  std::string lender_;
 };
 
 // Removes the entries that are past their lifetime or were not used for that long, and then the least

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -84,6 +85,9 @@ std::optional<std::vector<base::Fd>> hand_over(const base::Channel& controller, 
   owned.reserve(step.ports.size() + shared.size() + 2);
   for (const Port port : step.ports) owned.push_back(bind_port(port));
   if (step.terminal) owned.push_back(open_terminal(streams));
+  // Its commands see the same ptys, and must not open this one to read what a person types to the agent.
+  if (step.terminal && step.role == StepPlan::Role::agent)
+    base::checked("reserve a pty", [&] { return ::ioctl(streams.front().get(), TIOCEXCL); });
   if (step.role == StepPlan::Role::agent) owned.push_back(listen_for_stubs());
   std::ranges::move(shared, std::back_inserter(owned));
   Report report{Report::Kind::confined};
