@@ -45,8 +45,7 @@ void run_trial(Trial trial, const std::function<void(Engine&)>& work) {
                  .runtime = *runtime,
                  .uplink = &uplink,
                  .subdir = trial.source ? trial.source->subdir : "",
-                 .caches_setup = true,
-                 .setups_of = trial.setups_of});
+                 .caches_setup = true});
   work(engine);
 }
 

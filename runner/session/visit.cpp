@@ -16,7 +16,6 @@ zones::StepResult visit_run(const Visit& visit) {
   settings.paths = {};
   if (!run.source.empty()) trial.source = clone::Source{.top = run.source, .subdir = run.subdir};
   trial.copy_of = &visit.repository;
-  trial.setups_of = setup_owner(run.run, run.started);
 
   zones::StepResult result;
   run_trial(std::move(trial),

@@ -4,18 +4,15 @@
 #include <optional>
 #include <string>
 
+#include "clone/work_tree.h"
 #include "runner/engine/setup/inputs.h"
 #include "runner/engine/setup/product.h"
 #include "runner/record/records.h"
-#include "runner/record/store.h"
 
 namespace bulkhead::runner {
 
 // The name of the work tree within a workspace's folder.
 inline const std::string kWorkFolder = "work";
-
-// Tells a run from every other.
-std::string setup_owner(const RunDir& run, const std::string& started);
 
 // The products of one set-up command in one set of surroundings, each under a digest of what it read. They
 // are in the user's state folder, which no zone is shown.
@@ -25,8 +22,8 @@ class SetupCache {
   static constexpr std::chrono::days kLifetime{7};
   static constexpr std::uint64_t kMostBytes = 20ULL << 30;
 
-  // `run` and `lender` are each a setup_owner. What is kept for the lender alone is restored too.
-  SetupCache(const std::string& surroundings, std::string run, std::string lender = "");
+  // `own` is a folder of this run's, for the one product that no other run may have.
+  SetupCache(const std::string& surroundings, base::Path own);
 
   // Held by the run that is making this tree's product, so that others wait for it and don't all make one.
   // Nothing if another has it now.
@@ -36,8 +33,8 @@ class SetupCache {
     records::Step::Reuse entry;
     Reads reads;
   };
-  // Puts a product into the workspace `folder`, if one was made from what `checkout` has too.
-  std::optional<Reused> restore(const Checkout& checkout, const base::Path& folder,
+  // Puts a product into the tree and the home beside it, if one was made from what `checkout` has too.
+  std::optional<Reused> restore(const Checkout& checkout, clone::WorkTree& tree,
                                 std::optional<base::Owner> owner) const;
 
   struct Making {
@@ -49,14 +46,14 @@ class SetupCache {
     // Set-up at an agent's commit may run the agent's code, so no other run ever gets its product.
     bool for_other_runs = false;
     base::Strings secrets;
+    std::uint64_t most_bytes = 0;
   };
   // Throws std::runtime_error, saying why, if it can't be kept.
   void store(Making making) const;
 
  private:
   base::Path shelf_;
-  std::string run_;
-  std::string lender_;
+  base::Path own_;
 };
 
 // Removes the entries that are past their lifetime or were not used for that long, and then the least
