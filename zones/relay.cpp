@@ -56,8 +56,7 @@ std::vector<pollfd> Relay::watched() const {
 
 void Relay::service(const std::vector<pollfd>& polled) {
   if (polled[kOut].revents != 0) pass_output(out_, Stream::out);
-  if (polled[kOut].revents != 0 && step_.terminal && step_.terminal->answer)
-    pending_ += step_.terminal->answer();
+  if (step_.terminal && step_.terminal->answer) pending_ += step_.terminal->answer();
   if (polled[kErr].revents != 0) pass_output(err_, Stream::err);
   if (polled[kSource].revents != 0) take_input();
   if (polled[kSource].revents != 0 || polled[kIn].revents != 0) feed_input();

@@ -59,7 +59,7 @@ struct Terminal {
   int resized_fd = -1;  // a signalfd that is readable when that size has changed
   // Gives what the zone gets of each piece of Step::input_fd. It is called with nothing when that ends.
   std::function<std::string(std::string_view)> typed;
-  // Asked after each piece of output for keys to add to the operator's.
+  // Asked after each piece of output, and several times a second, for keys to add to the operator's.
   std::function<std::string()> answer;
 };
 

@@ -13,6 +13,7 @@ namespace {
 
 // It knows a key by its last 20 characters. Trust in the folder loads nothing, given --setting-sources.
 constexpr std::string_view kClaudeGreeting =
+    "export CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL=1 && "
     R"(k=$ANTHROPIC_API_KEY && printf '{"hasCompletedOnboarding":true,"projects":{"/work":)"
     R"({"hasTrustDialogAccepted":true}},"customApiKeyResponses":{"approved":["%s"]}}' )"
     R"sh("${k#"${k%????????????????????}"}" >"$CLAUDE_CONFIG_DIR/.claude.json")sh";

@@ -22,25 +22,37 @@ std::string without_suspend_key(std::string keys) {
   return keys;
 }
 
-// Presses Enter, once, at a question that an agent has no setting for.
+// Presses Enter at a question that an agent has no setting for. An agent may throw away the keys that come
+// just after it has asked, so this tries again until the screen is drawn anew.
 class Doorman {
  public:
   explicit Doorman(std::string_view choice) : choice_(choice) {}
 
   void see(std::string_view piece) {
-    if (choice_.empty()) return;
+    if (presses_ > 0) drawn_since_ += piece.size();
+    if (choice_.empty() || due_) return;
     seen_ += piece;
-    due_ = seen_.find(choice_) != std::string::npos;
+    if (seen_.find(choice_) != std::string::npos) due_ = Clock::now() + kPause;
     seen_.erase(0, seen_.size() - std::min(seen_.size(), choice_.size()));
-    if (due_) choice_ = {};
   }
 
-  std::string answer() { return std::exchange(due_, false) ? "\r" : ""; }
+  std::string answer() {
+    if (!due_ || Clock::now() < *due_ || presses_ == kMostPresses || drawn_since_ > kRedrawnBytes) return "";
+    due_ = Clock::now() + (kPause * ++presses_);
+    return "\r";
+  }
 
  private:
+  using Clock = std::chrono::steady_clock;
+  static constexpr std::chrono::milliseconds kPause{50};
+  static constexpr int kMostPresses = 12;
+  static constexpr std::size_t kRedrawnBytes = 500;
+
   std::string_view choice_;
   std::string seen_;
-  bool due_ = false;
+  std::optional<Clock::time_point> due_;
+  int presses_ = 0;
+  std::size_t drawn_since_ = 0;
 };
 
 zones::StepResult attend_agent(const policy::RunSettings& settings, zones::Runtime& runtime,

@@ -31,7 +31,7 @@ class Checks:
                               capture_output=True, timeout=20).stdout
 
     def await_screen(self, text):
-        for _ in range(600):
+        for _ in range(250):
             screen = self.tmux("capture-pane", "-pJ")
             if text in screen:
                 return screen
@@ -48,6 +48,7 @@ class Checks:
         self.tmux("new-session", "-d", "-x", "120", "-y", "40", "-c", self.repo, "sh", "-c",
                   f'before=$(stty -g); {command}; s=$?; [ "$(stty -g)" = "$before" ] && echo "exit $s."; sleep 600')
         self.addCleanup(self.tmux, "kill-server")
+        self.addCleanup(self.bulkhead, "stop")
         self.tmux("set", "-s", "set-clipboard", "on")
 
     def open(self, *flags):

@@ -18,6 +18,7 @@ using Clock = Watchdog::Clock;
 
 // Init ends a step itself, so that it can still report. This is how long it has before it is killed.
 constexpr std::chrono::seconds kInitGrace(2);
+constexpr std::chrono::milliseconds kAnswerInterval(100);
 
 int milliseconds_until(Clock::time_point time) {
   const auto left = std::chrono::ceil<std::chrono::milliseconds>(time - Clock::now());
@@ -137,8 +138,9 @@ std::optional<Report> NativeZone::supervise(const Step& step, Clock::time_point 
                            {stopped_for_ ? -1 : step.cancel_fd, POLLIN}});
     const pollfd& init = all[all.size() - 2];
     const pollfd& cancel = all.back();
-    const int wait_ms =
-        milliseconds_until(stopped_for_ ? deadline : std::min(deadline, watchdog.next_check()));
+    auto wake = stopped_for_ ? deadline : std::min(deadline, watchdog.next_check());
+    if (step.terminal && step.terminal->answer) wake = std::min(wake, Clock::now() + kAnswerInterval);
+    const int wait_ms = milliseconds_until(wake);
     base::checked("poll", [&] { return ::poll(all.data(), all.size(), wait_ms); });
 
     if (all[all.size() - 3].revents != 0) hear_commands();

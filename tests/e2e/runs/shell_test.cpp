@@ -11,10 +11,11 @@ using testing::Not;
 using Shell = EndToEnd;
 
 TEST_F(Shell, RunsOnASetUpCopyAndChangesNothing) {
-  const base::Json run = loop("echo tried >notes", "false", {"--once", "--setup", "echo made | tee dep"}).json();
+  const base::Json run =
+      loop("echo tried >notes", "false", {"--once", "--setup", "echo made | tee dep"}).json();
   const Files before = files_beneath(run["run_dir"].get<std::string>());
-  const Outcome inside =
-      bulkhead({"shell", "--", "sh", "-c", "cat notes dep; git diff --name-only HEAD~ HEAD; rm notes; exit 7"});
+  const Outcome inside = bulkhead(
+      {"shell", "--", "sh", "-c", "cat notes dep; git diff --name-only HEAD~ HEAD; rm notes; exit 7"});
   EXPECT_EQ(inside.status, 7) << inside;
   EXPECT_EQ(inside.out, "tried\nmade\nnotes\n");
   EXPECT_THAT(inside.err, Not(HasSubstr("Running set-up")));
