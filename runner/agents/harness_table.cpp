@@ -97,6 +97,7 @@ void adapt_opencode(std::string_view provider, Launch& launch) {
                                                {"formatter", false},
                                                {"lsp", false},
                                                {"snapshot", false},
+                                               {"small_model", "{provider}/{model}"},
                                                {"provider", {{"{provider}", entry}}}});
 }
 

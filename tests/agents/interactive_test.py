@@ -75,11 +75,14 @@ class Checks:
     def test_a_prompt_is_worked_on_and_checked(self):
         self.commit({"AGENTS.md": "Mind top-text.\n", "GEMINI.md": "Mind top-text.\n",
                      ".codex/config.toml": 'developer_instructions = "settings-text"\n'})
-        self.open("--prompt", GOAL, "--check", "grep -q fixed state")
+        # One that has a successor, which must be neither offered nor used for a side task.
+        self.open("--prompt", GOAL, "--check", "grep -q fixed state", *([] if self.agent.model else ["--model-id", "gpt-5.4"]))
         self.await_screen("done-marker")
         self.leave(0)
         run = self.status()
-        self.assertEqual((run["halt_reason"], run["refused"]), ("success_condition_met", []))
+        self.assertEqual(run["halt_reason"], "success_condition_met")
+        # Codex has no switch for its announcements.
+        self.assertLessEqual({refusal["host"] for refusal in run["refused"]}, {"raw.githubusercontent.com"})
         self.assertAlmostEqual(run["cost"]["usd"], self.provider.tally(), delta=self.provider.tally() * 0.05)
         self.assertEqual(self.bulkhead("shell", "--", "sh", "-c", "cat keys; ls listened").stdout, "0\n")
         self.assertIn(FIX, self.bulkhead("logs").stdout)
