@@ -70,7 +70,7 @@ class Interactive : public EndToEnd {
 TEST_F(Interactive, WithNoCheckTheWorkIsSignedButNoSuccess) {
   open(joined(run, {"--step-timeout", "100ms"}));
   type(R"(sleep 0.3; printf '\033]52;c;aGk=\a\033[?1049h%s\n' on-screen-only; )" + kFix, "ready");
-  type("sh -c ': </dev/pts/0 && touch listened'; exit", "Next:");
+  type("sh -c ': </dev/pts/0 && touch listened'; exit 0", "Next:");
   EXPECT_EQ(ending()["halt_reason"], "ended_unchecked");
   EXPECT_THAT(screen, testing::AllOf(Not(HasSubstr("\033]52")), HasSubstr("\033[?1049l")));
   termios modes{};
