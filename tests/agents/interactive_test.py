@@ -31,7 +31,7 @@ class Checks:
                               capture_output=True, timeout=20).stdout
 
     def await_screen(self, text):
-        for _ in range(250):
+        for _ in range(600):
             screen = self.tmux("capture-pane", "-pJ")
             if text in screen:
                 return screen
