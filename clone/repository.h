@@ -61,6 +61,8 @@ class Repository {
   static std::unique_ptr<Repository> create(const base::Path& dir, const std::optional<Source>& source,
                                             const base::Path& cache);
   static std::unique_ptr<Repository> open(const base::Path& dir);
+  // Fills the new folder `dir` with all that another run's repository has. The two are independent afterwards.
+  static std::unique_ptr<Repository> copy(const base::Path& other, const base::Path& dir);
   explicit Repository(std::unique_ptr<Store> store);
   ~Repository();
 
@@ -114,6 +116,8 @@ class Repository {
   std::string promote(const std::string& commit, const base::Path& source_top, const std::string& branch);
   // Writes all that `commit` adds to the source's, LFS content included, as a git bundle.
   void export_bundle(const std::string& commit, const base::Path& file);
+  // For a run that goes on from another's result: the commit that the source has, and the baseline.
+  void set_origin(const std::string& source_commit, const std::string& base_commit);
   // Takes an untrusted bundle into a repository created from its source commit. Its base becomes this one's.
   Bundle import_bundle(const base::Path& file);
 

@@ -55,6 +55,12 @@ std::string Cap::shortfall(const Spend& needed) const {
   return flag == nullptr ? text : text + fmt::format("; `resume` with a higher {} goes on", flag);
 }
 
+bool raises_a_cap(const policy::BudgetPolicy& before, const policy::BudgetPolicy& after) {
+  const auto raised = [](const auto& was, const auto& is) { return was && (!is || *is > *was); };
+  return after.usd > before.usd || raised(before.tokens, after.tokens) ||
+         raised(before.turn_usd, after.turn_usd) || raised(before.turn_tokens, after.turn_tokens);
+}
+
 std::vector<Cap> caps_of(const policy::BudgetPolicy& budget, const Spend& run_spent,
                          const Spend& run_set_aside, const Spend& turn_spent, const Spend& turn_set_aside) {
   using enum Cap::Unit;

@@ -41,6 +41,8 @@ struct Cap {
   std::string shortfall(const Spend& needed) const;
 };
 
+bool raises_a_cap(const policy::BudgetPolicy& before, const policy::BudgetPolicy& after);
+
 // Those that the budget has: for the run, then for the turn.
 std::vector<Cap> caps_of(const policy::BudgetPolicy& budget, const Spend& run_spent,
                          const Spend& run_set_aside, const Spend& turn_spent, const Spend& turn_set_aside);

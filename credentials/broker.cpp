@@ -356,6 +356,16 @@ void Broker::pass_tool_calls_to(ToolCallTaker take) {
   state_->take_tool_call = std::move(take);
 }
 
+void Broker::set_budget(const policy::BudgetPolicy& budget) {
+  TurnReport& turn = state_->turn;
+  // If there is still too little, the next call says so again.
+  if (raises_a_cap(state_->config.budget, budget) && !turn.day_spent) {
+    turn.budget_exceeded = false;
+    turn.shortfall.clear();
+  }
+  state_->config.budget = budget;
+}
+
 Spend Broker::spent() const {
   return state_->ledger.balance().settled;
 }

@@ -100,6 +100,9 @@ class Broker {
   // `take` gets each tool call of a reply as soon as it is whole. If it throws, so does the meter.
   void pass_tool_calls_to(ToolCallTaker take);
 
+  // For the calls that are admitted from now on.
+  void set_budget(const policy::BudgetPolicy& budget);
+
   Spend spent() const;
   // Once the turn's meters are gone. The next request starts a new turn.
   TurnReport end_turn();

@@ -31,11 +31,16 @@ std::string code_cell(std::string_view text) {
   return "`" + base::join({parts.begin(), parts.end()}, "\\|") + "`";
 }
 
+const char* changed_by(const Setting& setting) {
+  if (setting.is(kLive)) return "`resume`, `steer`";
+  return setting.is(kResumable) ? "`resume`" : "";
+}
+
 std::string reference_row(const Setting& setting) {
   const auto code_if_any = [](const char* text) { return code_cell(text == nullptr ? "" : text); };
   return fmt::format("| {} | {} | {} | {} | {} |\n",
                      code_cell(fmt::format("{} {}", setting.flag.name, setting.flag.value)),
-                     setting.describe(), code_if_any(setting.key.path), setting.is(kResumable) ? "yes" : "",
+                     setting.describe(), code_if_any(setting.key.path), changed_by(setting),
                      code_if_any(setting.ceiling.key));
 }
 
@@ -87,7 +92,7 @@ std::string settings_reference() {
   }
   std::string text;
   for (const auto& [topic, table] : rows) {
-    text += fmt::format("\n## {}\n\n| Flag | Means | In loop.yml | `resume` | Host's ceiling |\n",
+    text += fmt::format("\n## {}\n\n| Flag | Means | In loop.yml | Changed by | Host's ceiling |\n",
                         heading(topic));
     text += "|---|---|---|---|---|\n" + table;
   }

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "runner/checks/inherited.h"
 #include "runner/scan/source_text.h"
 #include "runner/scan/suspicion/suspicion.h"
 
@@ -105,6 +106,8 @@ Assessor::Assessment Assessor::assess(const std::vector<Oracle*>& oracles, const
           oracles.size() == 1 ? fact : fmt::format("`{}`: {}", oracle->check().command(), fact));
   }
   std::ranges::move(files_for_review(engine_, commit), std::back_inserter(assessment.review));
+  std::ranges::move(inherited_review(engine_, commit, assessment.review),
+                    std::back_inserter(assessment.review));
 
   clone::Repository& repository = engine_.repository();
   const bool was_green =

@@ -14,6 +14,7 @@ const std::vector<CommandGroup>& command_groups() {
            {"run", run_command, "Drive an agent until a check passes"},
            {"isolate", isolate_command, "Show how a run would be isolated, and start it on request"},
            {"resume", resume_command, "Go on with a run that stopped"},
+           {"steer", steer_command, "Change a live run's hosts, budget or limits, or send a note"},
            {"stop", stop_command, "Interrupt a run"},
            {"approve", approve_command, "Say yes at the gate where a run waits"},
            {"reject", reject_command, "Say no there"},

@@ -8,6 +8,7 @@ namespace bulkhead::runner {
 int run_command(Invocation& call);
 int isolate_command(Invocation& call);
 int resume_command(Invocation& call);
+int steer_command(Invocation& call);
 int stop_command(Invocation& call);
 int list_command(Invocation& call);
 int status_command(Invocation& call);

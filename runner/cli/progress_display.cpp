@@ -8,10 +8,11 @@
 #include "runner/cli/output_queue.h"
 #include "runner/cli/run_text.h"
 #include "runner/cli/terminal.h"
+#include "runner/session/steering_socket.h"
 
 namespace bulkhead::runner {
 
-ProgressDisplay::ProgressDisplay(const policy::RunSettings& settings) : settings_(settings) {
+ProgressDisplay::ProgressDisplay(policy::RunSettings settings) : settings_(std::move(settings)) {
   if (is_terminal(STDERR_FILENO)) animation_ = std::thread([this] { animate(); });
 }
 
@@ -32,13 +33,25 @@ SessionHooks ProgressDisplay::hooks() {
                 const std::lock_guard lock(gateway_mutex_);
                 gateway_ = gateway;
               },
-          .ask =
-              [this](const std::string& question) {
-                // Held throughout, so that the live line is not drawn over the question.
-                const std::lock_guard lock(mutex_);
-                clear_live_line();
-                return ask_at_terminal(question);
-              }};
+          .ask = [this](const std::string& question) { return ask(question); }};
+}
+
+void ProgressDisplay::follow(const RunDir& run) {
+  const std::lock_guard lock(mutex_);
+  run_ = run;
+}
+
+std::optional<GateAnswer> ProgressDisplay::ask(const std::string& question) {
+  std::unique_lock lock(mutex_);
+  clear_live_line();
+  offers_.withdraw();
+  at_gate_ = true;
+  // Let go, since `steer` may add to the journal meanwhile.
+  lock.unlock();
+  auto answer = ask_at_terminal(question);
+  lock.lock();
+  at_gate_ = false;
+  return answer;
 }
 
 void ProgressDisplay::take(const Event& event) {
@@ -48,10 +61,15 @@ void ProgressDisplay::take(const Event& event) {
     phase_ = step->role;
     phase_started_ = std::chrono::steady_clock::now();
   }
-  if (const std::string line = describe_event(event, Palette(STDERR_FILENO)); !line.empty()) {
-    clear_live_line();
-    std::fputs((line + "\n").c_str(), stderr);
-  }
+  // What `resume` changes comes before `follow`, and is in the settings that this began with.
+  if (const auto* amended = event.as<records::PolicyAmended>(); amended != nullptr && run_)
+    settings_ = policy::settings_from_json(policy::public_settings(settings_).patch(amended->patch));
+  if (const std::string line = describe_event(event, Palette(STDERR_FILENO)); !line.empty()) say(line);
+}
+
+void ProgressDisplay::say(const std::string& line) {
+  clear_live_line();
+  std::fputs((line + "\n").c_str(), stderr);
 }
 
 void ProgressDisplay::animate() {
@@ -60,17 +78,63 @@ void ProgressDisplay::animate() {
     // A detached run has let go of its terminal.
     if (!is_terminal(STDERR_FILENO)) return;
     lock.unlock();
-    const std::string traffic = traffic_text();
+    const std::optional<Traffic> now = traffic();
     lock.lock();
-    // Live lines that piled up behind a stopped terminal would crowd out the others.
-    if (!closed_ && !output_is_behind()) draw_live_line(traffic);
+    // Live lines that piled up behind a stopped terminal would crowd out the others, and a question that has
+    // not been shown can't be answered.
+    if (closed_ || at_gate_ || output_is_behind()) continue;
+    if (const auto offer = now ? offer_hosts(*now) : std::nullopt) {
+      lock.unlock();
+      grant(*offer);
+      lock.lock();
+    } else if (offers_.question().empty()) {
+      draw_live_line(now ? traffic_text(*now) : "");
+    }
   }
 }
 
-std::string ProgressDisplay::traffic_text() {
+std::optional<Traffic> ProgressDisplay::traffic() {
   const std::lock_guard lock(gateway_mutex_);
-  if (gateway_ == nullptr) return "";
-  const Traffic traffic = gateway_->traffic();
+  return gateway_ == nullptr ? std::nullopt : std::optional(gateway_->traffic());
+}
+
+// An open question takes the live line's place, and is drawn again only after another line, so that what is
+// being typed stays in sight.
+std::optional<HostOffers::Offer> ProgressDisplay::offer_hosts(const Traffic& traffic) {
+  if (!run_ || !terminal_gives_lines()) {
+    offers_.withdraw();
+    return std::nullopt;
+  }
+  const auto now = HostOffers::Clock::now();
+  const Palette palette(STDERR_FILENO);
+  if (offers_.question().empty()) {
+    for (const std::string& hint : offers_.consider(traffic.refused, settings_.egress, run_->id(), now))
+      say(palette.notable(hint));
+    if (offers_.question().empty()) return std::nullopt;
+    clear_live_line();
+    discard_typed_input();
+  } else if (const auto line = typed_line()) {
+    // The terminal has moved on to the next line.
+    drawn_ = false;
+    return offers_.answer(*line, now);
+  }
+  if (!std::exchange(drawn_, true)) std::fputs(palette.notable(offers_.question()).c_str(), stderr);
+  return std::nullopt;
+}
+
+void ProgressDisplay::grant(const HostOffers::Offer& offer) {
+  base::Strings remarks;
+  try {
+    const auto flags = base::Json::array({base::Json::array({offer.flag, offer.endpoint})});
+    remarks = send_steering(*run_, {.flags = GivenSettings::from_json(flags)}).remarks;
+  } catch (const std::exception& error) {
+    remarks = {std::string("not allowed: ") + error.what()};
+  }
+  const std::lock_guard lock(mutex_);
+  for (const std::string& remark : remarks) say(Palette(STDERR_FILENO).notable(remark));
+}
+
+std::string ProgressDisplay::traffic_text(const Traffic& traffic) const {
   std::string text;
   if (!settings_.model.provider.empty())
     text += fmt::format(" | {} of {}", policy::format_usd(traffic.spend.usd),

@@ -6,28 +6,38 @@
 #include <string>
 #include <thread>
 
+#include "runner/cli/host_offers.h"
 #include "runner/session/session.h"
 
 namespace bulkhead::runner {
 
 // Follows a session on standard error: a line for each step and action and, at a terminal, a live one beneath
-// them.
+// them. There it also asks whether to allow a host that was refused.
 class ProgressDisplay {
  public:
-  // `settings` must outlast the display.
-  explicit ProgressDisplay(const policy::RunSettings& settings);
+  explicit ProgressDisplay(policy::RunSettings settings);
   ~ProgressDisplay();
 
   SessionHooks hooks();
+  // Once the run is on record, and so can be steered.
+  void follow(const RunDir& run);
 
  private:
   void take(const Event& event);
   void animate();
-  std::string traffic_text();
+  std::optional<GateAnswer> ask(const std::string& question);
+  std::optional<Traffic> traffic();
+  std::optional<HostOffers::Offer> offer_hosts(const Traffic& traffic);
+  void grant(const HostOffers::Offer& offer);
+  void say(const std::string& line);
+  std::string traffic_text(const Traffic& traffic) const;
   void draw_live_line(const std::string& traffic);
   void clear_live_line();
 
-  const policy::RunSettings& settings_;
+  policy::RunSettings settings_;  // follows the journal's amendments
+  std::optional<RunDir> run_;
+  HostOffers offers_;
+  bool at_gate_ = false;
   std::mutex mutex_;
   std::condition_variable closing_;
   bool closed_ = false;

@@ -32,6 +32,18 @@ struct EventLine {
     return palette.bold("Run " + run.run_id) + ", from commit " + short_commit(run.base_commit);
   }
 
+  std::string operator()(const records::FollowUp& earlier) const {
+    const bool accepted = earlier.commit == earlier.baseline;
+    return line(0, "follows",
+                palette.plain("run " + earlier.run_id + ", from its result " + short_commit(earlier.commit)) +
+                    (accepted ? "" : palette.notable(", which did not succeed and is judged again")));
+  }
+
+  std::string operator()(const records::PolicyAmended& amended) const {
+    const base::Json members = members_of(amended);
+    return line(0, "amended", palette.notable(review::one_line(review::describe_amendment(Field(members)), 600)));
+  }
+
   std::string operator()(const records::Step& step) const {
     const std::string& role = step.role;
     const bool exited = step.ending == zones::Ending::exited;

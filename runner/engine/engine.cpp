@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "base/interrupts.h"
+#include "credentials/allowance.h"
 #include "runner/engine/hermetic.h"
 
 namespace bulkhead::runner {
@@ -25,6 +26,8 @@ Engine::Engine(const EngineParts& parts)
       instructor_(parts.repository, parts.journal, parts.settings.loop.agent_config),
       work_(fork(parts.repository.base_commit())) {
   work_->watch_products();
+  // The result is then one commit for the whole line of runs, with nothing in its history that `diff` hides.
+  if (follows()) work_->record_on(parts.journal.state().base_commit);
   verify_hermetic(settings().hermetic, parts.runtime, parts.journal);
 }
 
@@ -33,6 +36,7 @@ std::unique_ptr<Workspace> Engine::fork(const std::string& commit) const {
 }
 
 std::optional<policy::Halt> Engine::iteration_cap(std::string_view unmet, int granted) const {
+  parts_.heed();
   const int most = std::max(settings().loop.max_iterations, granted);
   if (effects_.replaying() || iteration_ < most) return std::nullopt;
   return policy::Halt(policy::HaltReason::max_iterations_reached,
@@ -123,14 +127,22 @@ void Engine::revalidate(const std::function<void()>& work) {
   });
 }
 
+bool Engine::halt_is_pending() const {
+  parts_.heed();
+  if (!pending_halt_) return false;
+  return pending_halt_->limit() != policy::Limit::spend ||
+         !credentials::raises_a_cap(budget_at_halt_, settings().budget);
+}
+
 void Engine::enforce_caps() const {
-  if (pending_halt_) throw policy::Halt(*pending_halt_);
+  if (halt_is_pending()) throw policy::Halt(*pending_halt_);
   enforce_time();
 }
 
 void Engine::enforce_time() const {
   if (effects_.replaying()) return;
   base::throw_if_interrupted();
+  parts_.heed();
   if (const auto left = time_left(); left && left->count() <= 0) {
     throw policy::Halt(policy::HaltReason::budget_exceeded,
                        fmt::format("the run has used its {}; `resume` with a higher --max-duration goes on",

@@ -89,6 +89,8 @@ struct EngineParts {
   TrialMaker trial;
   bool caches_setup = false;
   std::function<std::unique_ptr<zones::Runtime>()> another_runtime;  // for a step that runs beside another
+  // Brings `settings` and `runtime` up to date with `steer`. It is called only while neither is in use.
+  std::function<void()> heed = [] {};
 };
 
 // Offers drivers their effects, and owns what every loop format shares: the journal, set-up, snapshots,
@@ -115,6 +117,8 @@ class Engine {
   const policy::RunSettings& settings() const { return parts_.settings; }
   clone::Repository& repository() const { return parts_.repository; }
   const std::string& subdir() const { return parts_.subdir; }
+  // The run whose result this one starts from, if any.
+  const std::optional<records::FollowUp>& follows() const { return parts_.journal.state().follows; }
   Outputs& outputs() { return outputs_; }
 
   // Its commit is the run's result.
@@ -234,6 +238,7 @@ class Engine {
   // `request` is asked for each attempt.
   Outcome agent_step(Workspace& where, const std::function<StepRequest()>& request, const AgentTurn& turn);
   std::optional<policy::Halt> judge_agent(FinishedStep& step, const AgentTurn& turn);
+  bool halt_is_pending() const;
   bool ran_out_of_time(const records::Step& step) const;
   static bool broke_a_rule(const records::Step& step);
   static void halt_if_it_broke_a_rule(const records::Step& step);
@@ -264,7 +269,7 @@ class Engine {
   std::unique_ptr<Workspace> work_;
   std::optional<base::Strings> sealed_folders_;
   std::optional<SetupCache> setup_cache_;
-  bool setup_cache_sought_ = false;
+  std::optional<base::Strings> setup_cache_grants_;  // for which it was sought
   bool setup_is_cached_ = false;  // that of the latest clean checkout
   Watcher* watcher_ = nullptr;
   int iteration_ = 0;
@@ -272,6 +277,7 @@ class Engine {
   bool revalidated_ = false;
   bool advanced_ = false;  // this session has moved the result, or passed a gate
   std::optional<policy::Halt> pending_halt_;
+  policy::BudgetPolicy budget_at_halt_;
   EffectLog::Memory memory_ = effects_.memory();
   // Set by a turn that met an outage or a rate limit: when the provider said to come back, or 0.
   std::optional<std::int64_t> come_back_ms_;

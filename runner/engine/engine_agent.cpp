@@ -51,13 +51,31 @@ std::optional<policy::Halt> provider_trouble(const credentials::TurnReport& turn
   return std::nullopt;
 }
 
+// Quoted, so that an agent's words can't pass for the operator's.
+std::string account_of(const records::FollowUp& earlier, const policy::ContextSettings& context) {
+  const auto quoted = [&](const char* lead, const std::string& words) {
+    if (words.empty()) return std::string();
+    // A token is a few bytes, so this leaves most of even a small prompt for the rest.
+    const std::string shown = base::printable(ends_of(words, context.max_tokens / 2));
+    std::string text = fmt::format("\n{}\n\n", lead);
+    for (const std::string_view line : base::lines(shown)) text += fmt::format("> {}\n", line);
+    return text;
+  };
+  return fmt::format("\n## The earlier run\n\nThe files hold the work of run {}, which ended with {}.\n",
+                     earlier.run_id, policy::name(earlier.halt_reason)) +
+         quoted("Its goal was:", earlier.goal) + quoted("Its last reply was:", earlier.reply);
+}
+
 }  // namespace
 
 std::string Engine::prompt_addendum() const {
   std::string text;
+  if (follows() && iteration_ <= 1) text += account_of(*follows(), settings().context);
   if (!memory_.unfinished.empty())
     text += "\nYour last turn was cut short. Its edits are in place: go on from them.\n";
-  if (!parts_.note.empty()) text += "\n## Note from the operator\n\n" + parts_.note + "\n";
+  base::Strings notes = parts_.journal.unread_notes();
+  if (!parts_.note.empty()) notes.push_back(parts_.note);
+  for (const std::string& note : notes) text += "\n## Note from the operator\n\n" + note + "\n";
   return text;
 }
 
@@ -68,9 +86,11 @@ Outcome Engine::agent(Workspace& where, AgentTurn turn) {
   if (call.model_id.empty()) call.model_id = settings().model.model_id;
   call.apart = !call.harness.empty() && can_run_apart(call.harness) && !settings().loop.commands_beside_agent;
   call.hooks = call.apart && settings().loop.agent_hooks && takes_hooks(call.harness);
-  if (pending_halt_) enforce_caps();
+  if (halt_is_pending()) enforce_caps();
 
+  std::size_t notes_told = 0;
   const auto request = [&] {
+    notes_told = parts_.journal.unread_notes().size();
     AgentCall told = call;
     told.prompt += prompt_addendum();
     StepRequest made = agent_request(told, settings().model, settings().loop.exec);
@@ -83,7 +103,10 @@ Outcome Engine::agent(Workspace& where, AgentTurn turn) {
   };
   const std::string before = where.commit();
   Outcome outcome = agent_step(where, request, turn);
-  if (!effects_.replayed()) parts_.note.clear();
+  if (!effects_.replayed()) {
+    parts_.note.clear();
+    if (notes_told > 0) log(records::NotesRead{notes_told});
+  }
   follow_manifests(where, before);
   return outcome;
 }
@@ -149,6 +172,7 @@ std::optional<policy::Halt> Engine::judge_agent(FinishedStep& step, const AgentT
   const bool turn_counts = calls.budget_exceeded ? turn.checked : finished_cleanly;
   if (turn_counts) {
     pending_halt_ = std::move(trouble);
+    budget_at_halt_ = settings().budget;
     return std::nullopt;
   }
   if (trouble) return trouble;

@@ -31,6 +31,13 @@ base::Strings secrets_among(const base::Strings& env_settings) {
   return secrets;
 }
 
+// The part of the cache's key that `steer` can change.
+base::Strings grants_of_setup(const policy::RunSettings& settings) {
+  base::Strings grants = settings.egress.setup_allow;
+  grants.insert(grants.end(), settings.egress.resolve.begin(), settings.egress.resolve.end());
+  return grants;
+}
+
 // Empty if the other run takes longer than a step may.
 base::Fd wait_for_lock(const SetupCache& cache, const std::string& tree, policy::Duration patience) {
   for (const auto end = std::chrono::steady_clock::now() + patience;
@@ -65,7 +72,9 @@ FinishedStep Engine::run_setup(Workspace& where, const base::Strings& folders) {
 }
 
 const SetupCache* Engine::setup_cache() {
-  if (parts_.caches_setup && !std::exchange(setup_cache_sought_, true)) {
+  if (parts_.caches_setup && setup_cache_grants_ != grants_of_setup(settings())) {
+    setup_cache_grants_ = grants_of_setup(settings());
+    setup_cache_.reset();
     try {
       const std::string registries = parts_.uplink == nullptr ? "" : parts_.uplink->gateway().registries();
       setup_cache_.emplace(describe_surroundings(settings(), subdir(), parts_.runtime, registries),
@@ -118,7 +127,8 @@ FinishedStep Engine::provide_setup(Workspace& where) {
   FinishedStep setup = run_setup(where, before.folders_in(kWorkFolder));
   // An installer passes over an optional package that it could not get, and still succeeds.
   const bool whole = setup.record.succeeded() && !setup.met_network_fault && !setup.record.strayed;
-  if (!whole || (settings().loop.fresh_setup && !at_baseline)) return setup;
+  const bool steered = setup_cache_grants_ != grants_of_setup(settings());
+  if (!whole || steered || (settings().loop.fresh_setup && !at_baseline)) return setup;
   try {
     cache->store({checkout,
                   before,

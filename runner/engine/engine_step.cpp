@@ -151,7 +151,9 @@ zones::Step Engine::place_for(Workspace& where, const StepRequest& request) {
 }
 
 FinishedStep Engine::launch(Workspace& where, const StepRequest& request) {
+  parts_.heed();
   FinishedStep finished = steps_.run(request, place_for(where, request), iteration_, where.take_step_ahead());
+  parts_.heed();
   where.mark_run(request.role);
   records::Step& record = finished.record;
   record.strayed = settings().hermetic.halt_on_egress && record.refusals + record.network_attempts > 0;

@@ -11,7 +11,7 @@ StepRecorder::StepRecorder(Journal& journal, Console& console, Gateway* gateway,
       actions_(journal, [&console](const std::string& line) { console.show_action(line); }) {
   actions_.begin_step(iteration);
   if (gateway == nullptr) return;
-  for (const Mask::Value& value : gateway->values_to_mask()) journal.mask().add(value);
+  for (const Mask::Value& value : gateway->values_to_mask()) journal.hide(value);
   gateway->pass_tool_calls_to([this](const credentials::ToolCall& call) {
     actions_.tool_called(call.name, call.id, call.model, call.arguments);
   });

@@ -35,26 +35,47 @@ records::Cost cost_of(const credentials::Spend& spend) {
   return {spend.usd, spend.input_tokens, spend.output_tokens};
 }
 
-Uplink::Uplink(const policy::RunSettings& settings, RunDir run, Watcher watcher)
-    : settings_(settings), run_(std::move(run)), watcher_(std::move(watcher)) {}
+Uplink::Uplink(policy::RunSettings settings, RunDir run, Watcher watcher, bool amendable)
+    : settings_(std::move(settings)), run_(std::move(run)), watcher_(std::move(watcher)), amendable_(amendable) {}
 
 Uplink::~Uplink() {
   if (watcher_) watcher_(nullptr);
 }
 
 Gateway& Uplink::gateway(const policy::ModelSettings* model) {
+  const std::scoped_lock lock(mutex_);
   if (gateway_ && model == model_) return *gateway_;
-  close();
+  close_gateway();
   const policy::ModelSettings& chosen = model == nullptr ? settings_.model : *model;
-  gateway_.emplace(gateway_options(settings_, chosen, run_), host::gateway_terms(chosen));
+  GatewayOptions options = gateway_options(settings_, chosen, run_);
+  options.amendable = amendable_;
+  gateway_.emplace(options, host::gateway_terms(chosen));
   model_ = model;
   stopped_.add(gateway_->stopped_fd());
   if (watcher_) watcher_(&*gateway_);
   return *gateway_;
 }
 
+base::Strings Uplink::amend(const policy::RunSettings& settings, const std::function<void()>& record) {
+  const std::scoped_lock lock(mutex_);
+  const auto commit = [&] {
+    record();
+    settings_.egress = settings.egress;
+    settings_.budget = settings.budget;
+  };
+  if (gateway_) return gateway_->amend(settings.egress, settings.budget, commit);
+  commit();
+  return {};
+}
+
 records::Halted Uplink::close() {
-  if (!gateway_) return closed_;
+  const std::scoped_lock lock(mutex_);
+  close_gateway();
+  return closed_;
+}
+
+void Uplink::close_gateway() {
+  if (!gateway_) return;
   if (watcher_) watcher_(nullptr);
   base::Json proxy = gateway_->close();
   const Traffic traffic = gateway_->traffic();
@@ -68,7 +89,6 @@ records::Halted Uplink::close() {
     closed_.warnings.push_back(warning);
   if (proxy.contains("error")) closed_.warnings.push_back(proxy["error"]);
   closed_.proxies.push_back(std::move(proxy));
-  return closed_;
 }
 
 }  // namespace bulkhead::runner

@@ -42,6 +42,8 @@ class Workspace {
   std::optional<clone::Snapshot> record_lockfiles(const std::string& message);
   // Keeps the present commit in the history: later work builds on it.
   void keep_commit() { kept_ = commit_; }
+  // Later work is recorded as one commit on top of that one.
+  void record_on(std::string parent) { kept_ = std::move(parent); }
 
   // An agent is about to edit the tree. Until `end_turn`, the tree outlasts this object and this
   // process: see turn_folder.h.

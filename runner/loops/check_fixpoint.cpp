@@ -10,9 +10,14 @@ Conclusion drive_check_fixpoint(Engine& engine) {
   if (!engine.settings().loop.plan.empty()) return drive_task_list(engine);
   Oracle oracle(engine, engine.settings().check, engine.work());
   const bool feasible = establish_feasibility(engine, oracle.baseline());
+  Verdict start = oracle.baseline();
+  // Work that no verdict has accepted is no baseline: it is judged along with what this run adds.
+  if (const auto& earlier = engine.follows(); earlier && earlier->commit != earlier->baseline) {
+    engine.work().move_to(earlier->commit);
+    start = oracle.judge(engine.work());
+  }
   Iterations iterations(engine);
-  const auto end =
-      iterations.pursue({.oracle = oracle, .start = oracle.baseline(), .known_feasible = feasible});
+  const auto end = iterations.pursue({.oracle = oracle, .start = std::move(start), .known_feasible = feasible});
   return end ? *end : iterations.finish({&oracle}, feasible);
 }
 

@@ -28,6 +28,7 @@ std::optional<Conclusion> Iterations::pursue(const Goal& goal) {
   require_named_failures(goal.start);
 
   for (;; pursuit.first_turn = false) {
+    pursuit.progress.set_patience(settings.loop.no_progress_k);
     if (const auto end = reason_to_stop(pursuit)) {
       // A failure that may be chance must not be what ends the run.
       const bool doubtful =

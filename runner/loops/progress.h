@@ -23,6 +23,7 @@ class Progress {
   // says.
   void announce(bool changed_files, bool green);
 
+  void set_patience(int patience) { patience_ = patience; }
   std::optional<Conclusion> stuck() const;
   // How many of the latest iterations have brought nothing.
   int idle_iterations() const { return std::max(since_better_, repeats_); }

@@ -37,6 +37,7 @@ class JournalAccount {
       facts_["source"] = members_of(*run)["source"];
       facts_["policy"] = run->policy;
     }
+    if (is_one_of<FollowUp>(event)) facts_["follows"] = entry_for(event);
     if (const auto* session = event.as<SessionStarted>()) begin_session(*session, entry_for(event));
     if (const auto* step = event.as<Step>()) {
       if (step->role == "setup") add_setup(*step);

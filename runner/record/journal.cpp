@@ -51,7 +51,28 @@ Journal::Journal(RunDir run, EventVisitor observer)
   remove(run_.bookmark());
 }
 
+base::Strings Journal::unread_notes() const {
+  const std::scoped_lock lock(mutex_);
+  return state_.unread_notes;
+}
+
+std::uint64_t Journal::bytes() const {
+  const std::scoped_lock lock(mutex_);
+  return log_.bytes();
+}
+
+void Journal::hide(const Mask::Value& value) {
+  const std::scoped_lock lock(mutex_);
+  mask_.add(value);
+}
+
+void Journal::sync() {
+  const std::scoped_lock lock(mutex_);
+  log_.sync();
+}
+
 void Journal::append(Event& event) {
+  const std::scoped_lock lock(mutex_);
   event.time = base::timestamp();
   base::Json line = encode(event);
   mask_.apply_to_record(line);

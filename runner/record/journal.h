@@ -1,5 +1,7 @@
 #pragma once
 
+#include <mutex>
+
 #include "base/chained_log.h"
 #include "runner/record/mask.h"
 #include "runner/record/run_state.h"
@@ -15,7 +17,8 @@ void read_journal(const base::Path& path, const EventVisitor& visit, const base:
 void read_foreign_log(const base::Path& path, const base::LineVisitor& visit);
 void read_foreign_journal(const base::Path& path, const EventVisitor& visit);
 
-// Appends to a run's record, and keeps its state up to date. The caller holds the run's lock.
+// Appends to a run's record, and keeps its state up to date. The caller holds the run's lock. Any thread may
+// append; `state` and `mask` are for the one that drives the run.
 class Journal {
  public:
   // `observer` sees each new record.
@@ -27,12 +30,16 @@ class Journal {
 
   const RunDir& run() const { return run_; }
   const RunState& state() const { return state_; }
-  std::uint64_t bytes() const { return log_.bytes(); }
+  base::Strings unread_notes() const;
+  std::uint64_t bytes() const;
   // For all that the run stores.
   Mask& mask() { return mask_; }
-  void sync() { log_.sync(); }
+  // Adds to the mask while other threads may be appending.
+  void hide(const Mask::Value& value);
+  void sync();
 
  private:
+  mutable std::mutex mutex_;
   RunDir run_;
   Mask mask_;
   RunState state_;

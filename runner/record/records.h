@@ -119,7 +119,18 @@ struct Dequeued {
 
 struct PolicyAmended {
   Json patch;
-  RECORD("policy_amended", patch)
+  string user;
+  optional<std::uint64_t> uid;
+  string through;  // "resume", "steer" or "terminal"
+  string note;     // for the agent's next turn
+  static constexpr std::string_view kSparseFrom = "user";
+  RECORD("policy_amended", patch, user, uid, through, note)
+};
+
+// A turn has had the oldest `count` of the notes that were waiting.
+struct NotesRead {
+  std::uint64_t count = 0;
+  RECORD("notes_read", count)
 };
 
 // Withdraws all effects but the first `kept`, whose numbers are then used again.
@@ -450,6 +461,23 @@ struct ReviewItem {
   STORED_MEMBERS(id, message, path, test, first_line, last_line)
 };
 
+// The run whose result this one starts from. It comes straight after RunStarted, whose `base_commit` is that
+// of the first run of the line.
+struct FollowUp {
+  string run_id;
+  string receipt_sha256;
+  policy::HaltReason halt_reason = policy::HaltReason::internal_error;
+  string commit;    // its result
+  string baseline;  // of the verdict: the latest result of the line that succeeded, or else where it began
+  // What the work between those two still has to answer for.
+  Strings unmet_checks;
+  std::vector<ReviewItem> review;
+  string goal;
+  string reply;
+  static constexpr std::string_view kSparseFrom = "unmet_checks";
+  RECORD("follow_up", run_id, receipt_sha256, halt_reason, commit, baseline, unmet_checks, review, goal, reply)
+};
+
 // All that was learnt of a result that one check finds green.
 struct Examination {
   enum class Finding { confirmed, unconfirmed, held_out };
@@ -629,7 +657,7 @@ struct Unknown {
 };
 
 using Record =
-    std::variant<Unknown, RunStarted, SessionStarted, Queued, Dequeued, PolicyAmended, EffectsLost, Halted,
+    std::variant<Unknown, RunStarted, FollowUp, NotesRead, SessionStarted, Queued, Dequeued, PolicyAmended, EffectsLost, Halted,
                  ToolsPinned, AgentProgram, Instructions, Warning, Iteration, StepStarted, Step,
                  ManifestChanged, Reverted, Outward, Sleep, Slept, Waiting, Waited, Retry, GateOpened,
                  GateAnswered, GatePassed, Acknowledged, Escalated, Notified, Verdict, Recheck, CleanFirst,

@@ -60,6 +60,13 @@ void set_review(RunState& state, const records::Review& review) {
   state.approved_by = review.approved_by;
 }
 
+void follow_notes(base::Strings& unread, const Event& event) {
+  if (const auto* amended = event.as<records::PolicyAmended>(); amended != nullptr && !amended->note.empty())
+    unread.push_back(amended->note);
+  if (const auto* read = event.as<records::NotesRead>())
+    unread.erase(unread.begin(), unread.begin() + std::min<std::size_t>(read->count, unread.size()));
+}
+
 void halt(RunState& state, const records::Halted& halted) {
   go_on(state);
   state.halt_reason = halted.halt_reason;
@@ -81,6 +88,7 @@ void halt(RunState& state, const records::Halted& halted) {
 std::string result_after(const Event& event) {
   using namespace records;
   if (const auto* run = event.as<RunStarted>()) return run->base_commit;
+  if (const auto* earlier = event.as<FollowUp>()) return earlier->commit;
   if (const auto* step = event.as<Step>()) return step->commit;
   if (const auto* reverted = event.as<Reverted>()) return reverted->commit;
   if (const auto* merged = event.as<Merged>()) return merged->commit;
@@ -97,7 +105,9 @@ void RunState::take(const Event& event) {
   if (std::string moved = result_after(event); !moved.empty()) commit = std::move(moved);
 
   if (const auto* run = event.as<RunStarted>()) start(*this, *run);
+  if (const auto* earlier = event.as<FollowUp>()) follows = *earlier;
   if (event.as<SessionStarted>() != nullptr) go_on(*this);
+  follow_notes(unread_notes, event);
   if (const auto* waiting = event.as<Queued>()) queued = waiting->why;
   if (event.as<Dequeued>() != nullptr) queued.clear();
   if (const auto* begun = event.as<Iteration>()) {

@@ -45,6 +45,8 @@ struct RunState {
   std::string queued;  // why it waits for its turn
   std::optional<records::GateOpened> gate;
   std::optional<Escalation> escalation;
+  std::optional<records::FollowUp> follows;
+  base::Strings unread_notes;  // from `steer`
   // Both are of the step under way.
   std::string step_started;
   std::string last_action;
@@ -54,7 +56,7 @@ struct RunState {
   STORED_MEMBERS(run_id, halt_reason, exit_status, message, iteration, step, cost, duration_ms, refused,
                  warnings, updated, started, source, subdir, base_commit, commit, agent_message, review,
                  evidence, url, approved_by, flaky, left_out, waiting, baseline_green, queued, gate,
-                 escalation, step_started, last_action, limit, result)
+                 escalation, follows, unread_notes, step_started, last_action, limit, result)
 
   void take(const Event& event);
 

@@ -51,10 +51,8 @@ struct Narrator {
     return turn("stopped", text, policy::resumable(halted.halt_reason) ? Tone::neutral : Tone::bad);
   }
   MaybeNote operator()(const records::PolicyAmended& amended) const {
-    base::Strings edits;
-    for (const Field edit : Field(amended.patch).items())
-      edits.push_back(edit["path"].text() + " = " + base::to_text(edit["value"].json()));
-    return Note{"amended", first_few(edits)};
+    const base::Json members = members_of(amended);
+    return Note{"amended", describe_amendment(Field(members))};
   }
   MaybeNote operator()(const records::Warning& warning) const { return Note{"warning", warning.message}; }
   MaybeNote operator()(const records::Flaky& flaky) const { return turn("flaky", first_few(flaky.tests)); }

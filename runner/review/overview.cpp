@@ -31,6 +31,13 @@ std::string describe_commits(Field facts) {
   return facts["commit"].text().empty() ? "" : text;
 }
 
+std::string describe_earlier(Field earlier) {
+  if (!earlier.present()) return "";
+  return fmt::format("run {} ({}), whose receipt has the SHA-256 {}; the verdict's baseline is {}",
+                     earlier["run_id"].text(), earlier["halt_reason"].text(), earlier["receipt_sha256"].text(),
+                     short_commit(earlier["baseline"].text()));
+}
+
 std::string describe_model(Field use) {
   const std::string asked = use["asked"].text();
   const std::string answered = use["answered"].text();
@@ -129,6 +136,7 @@ std::vector<Fact> overview(const Record& record) {
                         {"Took", counted(facts["iteration"].count(), "iteration") + ", " +
                                      shown_duration(facts["duration_ms"].count())},
                         {"Commits", describe_commits(facts)},
+                        {"Follows", describe_earlier(facts["follows"])},
                         {"Loop file", facts["policy"]["file"]["name"].text()},
                         {"Agent", loop["exec"].text().empty() ? loop["agent"].text() : loop["exec"].text()},
                         {"Set-up", loop["setup"].text()}};
@@ -193,6 +201,16 @@ std::string one_line(std::string_view text, std::size_t limit) {
   std::string line = base::visible(base::whole_characters(text, limit));
   std::ranges::replace_if(line, [](char c) { return c == '\n' || c == '\t'; }, ' ');
   return text.size() > limit ? line + "…" : line;
+}
+
+std::string describe_amendment(Field amendment) {
+  base::Strings edits;
+  for (const Field edit : amendment["patch"].items())
+    edits.push_back(edit["path"].text() + " = " + base::to_text(edit["value"].json()));
+  if (amendment["note"].present()) edits.push_back("the note " + base::to_text(amendment["note"].json()));
+  if (!amendment["user"].present()) return first_few(edits);
+  return fmt::format("{} (by {}, through {})", first_few(edits), amendment["user"].text(),
+                     amendment["through"].text());
 }
 
 std::string short_commit(const std::string& commit) {

@@ -40,6 +40,8 @@ std::string counted(std::uint64_t count, std::string_view noun);
 std::string first_few(const base::Strings& items);
 // Safe for a terminal, on one line, and no longer than `limit` bytes and a mark of the cut.
 std::string one_line(std::string_view text, std::size_t limit = 2000);
+// What a policy_amended record changed, and who did it.
+std::string describe_amendment(Field amendment);
 std::string short_commit(const std::string& commit);
 std::string shown_duration(std::uint64_t milliseconds);
 

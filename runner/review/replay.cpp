@@ -199,7 +199,8 @@ std::vector<ReplayedCheck> replay(const Record& record, const policy::RunSetting
 
   const auto take_result = [&](clone::Repository& fresh) {
     const clone::Bundle imported = fresh.import_bundle(bundle);
-    if (imported.commit != commit || imported.base_commit != facts["base_commit"].text())
+    const Field baseline = facts["follows"].present() ? facts["follows"]["baseline"] : facts["base_commit"];
+    if (imported.commit != commit || imported.base_commit != baseline.text())
       throw Halt(HaltReason::objective_unverified,
                  kBundleFile + " holds other commits than the receipt names");
   };

@@ -133,6 +133,26 @@ bool GivenSettings::has(std::string_view flag) const {
   return std::ranges::any_of(given_, [&](const auto& entry) { return entry.first->flag.name == flag; });
 }
 
+Json GivenSettings::to_json() const {
+  Json list = Json::array();
+  for (const auto& [setting, text] : given_)
+    list.push_back(Json::array({setting->flag.name, setting->flag.form == Form::path ? path_value(text) : text}));
+  return list;
+}
+
+GivenSettings GivenSettings::from_json(const Json& list) {
+  GivenSettings given;
+  const auto settings = policy::all_settings();
+  for (const Json& entry : list) {
+    const std::string flag = entry.at(0);
+    const auto found = std::ranges::find_if(
+        settings, [&](const Setting& setting) { return setting.is_flag_of_run() && setting.flag.name == flag; });
+    if (found == settings.end()) throw UsageError("the bulkhead that drives the run has no flag " + flag);
+    given.add(*found, entry.at(1));
+  }
+  return given;
+}
+
 void GivenSettings::apply(policy::RunSettings& settings) const {
   for (const auto& [setting, text] : given_) {
     try {

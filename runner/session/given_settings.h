@@ -22,6 +22,10 @@ class GivenSettings {
   bool has(std::string_view flag) const;
   bool empty() const { return given_.empty(); }
 
+  // For another process, which may have another working folder. Reading throws policy::UsageError.
+  base::Json to_json() const;
+  static GivenSettings from_json(const base::Json& list);
+
   // Throws policy::UsageError, naming the flag.
   void apply(policy::RunSettings& settings) const;
   // Takes out of the lists what apply() would add, so that a command can be given twice.

@@ -6,6 +6,7 @@
 
 #include "clone/source.h"
 #include "runner/engine/engine.h"
+#include "runner/session/follow_up.h"
 
 namespace bulkhead::runner {
 
@@ -23,6 +24,7 @@ struct NewRun {
   std::optional<clone::Source> source;              // nothing: an empty tree
   std::function<void(clone::Repository&)> prepare;  // may import a bundle, whose base becomes the baseline
   std::string origin;  // the URL that the source was cloned from, for a fleet's run
+  std::optional<EarlierRun> earlier;  // whose result it starts from; `source` is then that run's
 };
 
 struct Resumption {

@@ -20,16 +20,6 @@ using policy::Halt;
 using policy::HaltReason;
 using policy::Request;
 
-void refuse_unhonoured_flags(const GivenSettings& flags, const LoopKind& kind, const LoopFile* file) {
-  for (const policy::Setting& setting : policy::all_settings()) {
-    if (!setting.among(kind.refused_flags) || !flags.has(setting.flag.name)) continue;
-    throw policy::UsageError(
-        setting.spelling() + " means nothing to " +
-        (file == nullptr ? "a loop made of flags" : "a " + file->reading.format + " file") +
-        "; leave it out");
-  }
-}
-
 bool self_hosted(const std::string& provider) {
   return !provider.empty() && credentials::find_provider(provider).self_hosted;
 }
@@ -67,40 +57,69 @@ void settle_agent_config(policy::LoopSettings& loop, bool by_flag) {
 
 }  // namespace
 
+void refuse_unhonoured_flags(const GivenSettings& flags, const std::string& format) {
+  for (const policy::Setting& setting : policy::all_settings()) {
+    if (!setting.among(loop_kind(format).refused_flags) || !flags.has(setting.flag.name)) continue;
+    throw policy::UsageError(setting.spelling() + " means nothing to " +
+                             (format.empty() ? "a loop made of flags" : "a " + format + " file") +
+                             "; leave it out");
+  }
+}
+
 SettingLayers::SettingLayers(policy::RunSettings& settings, const LoopFile* file, GivenSettings flags)
     : settings_(settings), file_(file), flags_(std::move(flags)) {
-  const LoopKind& kind = loop_kind(file == nullptr ? "" : file->reading.format);
-  refuse_unhonoured_flags(flags_, kind, file);
+  const std::string format = file == nullptr ? "" : file->reading.format;
+  refuse_unhonoured_flags(flags_, format);
 
-  usual_dirty_ = apply_operator_defaults(settings_, kind.refused_flags);
+  usual_dirty_ = apply_operator_defaults(settings_, loop_kind(format).refused_flags);
   configured_ = settings_;
   host::lower_defaults(settings_);
   if (file != nullptr) file->lower(settings_);
   if (file != nullptr && file->reading.default_budget) host::lower_caps(settings_);
   keep_within(settings_.budget, configured_.budget);
+  lay_flags();
+  settle_guards(file != nullptr && file->reading.normalized.contains("acceptance"));
+}
+
+SettingLayers::SettingLayers(policy::RunSettings& settings, GivenSettings flags)
+    : settings_(settings), file_(nullptr), flags_(std::move(flags)), configured_(settings) {
+  refuse_unhonoured_flags(flags_, settings_.file.format);
+  configured_.paths.blocked = settings_.paths.operators;
+  // A provider that came with the earlier agent goes with it.
+  const std::string agent = settings_.loop.agent;
+  if (flags_.has("--agent") && !agent.empty() && settings_.model.provider == default_provider(agent))
+    settings_.model.provider.clear();
+  host::lower_caps(settings_);
+  flags_.withdraw_repeats(settings_);
+  lay_flags();
+  settle_guards(!flags_.has("--failures-cmd"));
+}
+
+void SettingLayers::lay_flags() {
   // Either flag replaces the agent, however the lower layers named it.
   if (flags_.has("--exec")) settings_.loop.agent.clear();
   if (flags_.has("--agent")) settings_.loop.exec.clear();
   if (flags_.has("--check")) settings_.check.targeted_command.clear();
   flags_.apply(settings_);
-  settle_guards();
 }
 
-void SettingLayers::settle_guards() {
+void SettingLayers::settle_guards(bool acceptance_is_settled) {
   policy::BlockedPaths& paths = settings_.paths;
   policy::RunSettings operators = configured_;
   flags_.apply(operators);
   if (paths.block_tests) {
     settings_.check.integrity.tests_from_baseline = true;
     for (const auto& pattern : policy::BlockedPaths::guarded_by_request()) {
-      paths.blocked.push_back(pattern);
-      operators.paths.blocked.push_back(pattern);
+      for (base::Strings* list : {&paths.blocked, &operators.paths.blocked}) {
+        // A follow-up has them already.
+        std::erase(*list, pattern);
+        list->push_back(pattern);
+      }
     }
   }
   if (!paths.file_unblocked.empty() || !paths.file_allow_new.empty())
     paths.operators = operators.paths.blocked;
-  const bool file_decides = file_ != nullptr && file_->reading.normalized.contains("acceptance");
-  if (!settings_.check.failures_command.empty() && !file_decides) settings_.acceptance.superset = true;
+  if (!settings_.check.failures_command.empty() && !acceptance_is_settled) settings_.acceptance.superset = true;
 }
 
 void SettingLayers::complete() {

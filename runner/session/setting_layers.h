@@ -11,6 +11,9 @@ class SettingLayers {
   // Lays all three over `settings`. `file` may be null; otherwise it must have no error, and outlive this.
   SettingLayers(policy::RunSettings& settings, const LoopFile* file, GivenSettings flags = {});
 
+  // For a follow-up: `settings` are the earlier run's, which take the place of the config and the file.
+  SettingLayers(policy::RunSettings& settings, GivenSettings flags);
+
   // Adds the file's hosts and completes the settings; throws if they make no run.
   void complete();
   // What the file requests that neither a flag nor the config has settled.
@@ -19,7 +22,8 @@ class SettingLayers {
   const std::string& usual_dirty() const { return usual_dirty_; }
 
  private:
-  void settle_guards();
+  void lay_flags();
+  void settle_guards(bool acceptance_is_settled);
   void settle_model();
   bool file_chose_provider() const;
   bool settled(const policy::Request& request) const;
@@ -34,7 +38,9 @@ class SettingLayers {
 
 // For a check loop: fills in what follows from the rest, and throws policy::UsageError if that makes no run.
 void complete_settings(policy::RunSettings& settings);
-// For `resume`: lays the flags over a run's stored settings. The host's ceilings are checked on admission.
+// Throws policy::UsageError for a flag that means nothing to a loop of that format, which may be empty.
+void refuse_unhonoured_flags(const GivenSettings& flags, const std::string& format);
+// For `resume` and `steer`: lays the flags over a run's stored settings. The host's ceilings are checked on admission.
 void amend_settings(policy::RunSettings& settings, const GivenSettings& flags);
 
 }  // namespace bulkhead::runner

@@ -78,7 +78,10 @@ bool hand_over(const base::Channel& controller, const StepPlan& step, std::vecto
   if (step.egress) leave_the_network();
   std::vector<base::Fd> owned;
   owned.reserve(step.ports.size() + 1);
-  for (const Port port : step.ports) owned.push_back(bind_port(port));
+  for (const Port port : step.ports) {
+    // A port that was opened here later would have no counterpart inside the other kernel.
+    if (!port.is_spare()) owned.push_back(bind_port(port));
+  }
   if (step.terminal) {
     const auto [master, ours] = base::Channel::pair();
     owned.emplace_back(::dup(master.fd()));

@@ -143,7 +143,7 @@ class InnerEnd {
   }
 
   void take_over(std::vector<base::Fd> fds) {
-    for (std::size_t index = 0; index < step_.ports.size(); ++index)
+    for (std::size_t index = 0; index < step_.ports.size() && !step_.ports[index].is_spare(); ++index)
       std::thread(carry_port, std::move(fds.at(index)), step_.ports[index], call_).detach();
     if (!step_.terminal) return;
     carry_stream(0, base::Fd(::fcntl(fds.back().get(), F_DUPFD_CLOEXEC, 0)));

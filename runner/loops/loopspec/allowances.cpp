@@ -13,16 +13,23 @@ std::chrono::system_clock::time_point time_of(const std::string& timestamp) {
   return base::parse_timestamp(timestamp).value_or(std::chrono::system_clock::now());
 }
 
+std::optional<std::int64_t> max_duration_ms(const Engine& engine) {
+  const auto& max_duration = engine.settings().loop.max_duration;
+  return max_duration ? std::optional(max_duration->count()) : std::nullopt;
+}
+
 }  // namespace
 
 Allowances::Allowances(Engine& engine, const policy::loopspec::Caps& caps) : engine_(engine), caps_(caps) {
-  const auto& max_duration = engine.settings().loop.max_duration;
-  const auto limit = max_duration ? std::optional(max_duration->count()) : std::nullopt;
   const records::LoopStarted started =
-      engine.effect([&] { return records::LoopStarted{base::timestamp(), limit}; });
+      engine.effect([&] { return records::LoopStarted{base::timestamp(), max_duration_ms(engine)}; });
   since_ = time_of(started.time);
-  // `resume --max-duration` is how an operator gives a run more time.
-  if (started.max_duration_ms == limit) wallclock_ = caps.wallclock;
+  first_max_duration_ms_ = started.max_duration_ms;
+}
+
+// Another --max-duration, by `resume` or `steer`, is how an operator gives a run more time.
+std::optional<policy::Duration> Allowances::wallclock() const {
+  return first_max_duration_ms_ == max_duration_ms(engine_) ? caps_.wallclock : std::nullopt;
 }
 
 std::optional<Conclusion> Allowances::check(int completed) {
@@ -46,9 +53,9 @@ std::optional<Conclusion> Allowances::reached() const {
   using enum policy::HaltReason;
   if (const auto cap = engine_.iteration_cap("`until` is still false", approved_iterations_))
     return Conclusion::of(*cap);
-  if (wallclock_ && std::chrono::system_clock::now() - since_ >= *wallclock_)
+  if (wallclock() && std::chrono::system_clock::now() - since_ >= *wallclock())
     return Conclusion{budget_exceeded,
-                      "the loop has used its wallclock of " + policy::format_duration(*wallclock_),
+                      "the loop has used its wallclock of " + policy::format_duration(*wallclock()),
                       {},
                       policy::Limit::duration};
   if (caps_.fingerprint && repeats_ >= caps_.max_repeats && engine_.pauses())
@@ -64,7 +71,7 @@ void Allowances::wait_for_approval(const records::CapReached& cap, int completed
   const auto raised = engine_.choose<records::CapRaised>([&] {
     const bool higher =
         (cap.cap == max_iterations_reached && engine_.settings().loop.max_iterations > completed) ||
-        (cap.cap == budget_exceeded && !wallclock_);
+        (cap.cap == budget_exceeded && !wallclock());
     return higher ? std::optional(records::CapRaised()) : std::nullopt;
   });
   if (raised) return;

@@ -22,12 +22,13 @@ class Allowances {
   Conclusion conclude(const policy::Halt& halt) const;
 
  private:
+  std::optional<policy::Duration> wallclock() const;
   std::optional<Conclusion> reached() const;
   void wait_for_approval(const records::CapReached& cap, int completed);
 
   Engine& engine_;
   const policy::loopspec::Caps& caps_;
-  std::optional<policy::Duration> wallclock_;
+  std::optional<std::int64_t> first_max_duration_ms_;
   std::chrono::system_clock::time_point since_;
   int approved_iterations_ = 0;
   std::optional<std::string> fingerprint_;

@@ -70,6 +70,7 @@ void bring_up_loopback() {
 
 base::Fd bind_port(Port port) {
   base::Fd socket = ipv4_socket(port.udp ? SOCK_DGRAM : SOCK_STREAM);
+  if (port.is_spare()) return socket;
   const std::string what = "listen on port " + std::to_string(port.number);
   const sockaddr_in address{.sin_family = AF_INET, .sin_port = htons(port.number)};
   base::checked(what, [&] {

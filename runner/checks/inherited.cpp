@@ -1,0 +1,40 @@
+#include "runner/checks/inherited.h"
+
+#include <algorithm>
+#include <set>
+
+namespace bulkhead::runner {
+
+std::vector<records::ReviewItem> inherited_review(Engine& engine, const std::string& commit,
+                                                  const std::vector<records::ReviewItem>& found) {
+  const auto& earlier = engine.follows();
+  if (!earlier || earlier->commit == earlier->baseline) return {};
+  clone::Repository& repository = engine.repository();
+  const auto paths_changed = [&](const std::string& since) {
+    std::set<std::string> paths;
+    for (clone::Change& change : repository.changes(since, commit)) paths.insert(std::move(change.path));
+    return paths;
+  };
+  const std::set<std::string> in_result = paths_changed(earlier->baseline);
+  const std::set<std::string> reworked = paths_changed(earlier->commit);
+  if (in_result.empty()) return {};
+
+  std::vector<records::ReviewItem> items;
+  for (const records::ReviewItem& item : earlier->review) {
+    const bool known = std::ranges::any_of(
+        found, [&](const records::ReviewItem& other) { return other.id == item.id && other.path == item.path; });
+    // A file that was worked on again has been judged again, or else its check is among the unmet ones.
+    const bool stands = item.path.empty() ? item.id == kRejectedEarlier
+                                          : in_result.contains(item.path) && !reworked.contains(item.path) &&
+                                                !engine.settings().paths.accepts(item.path);
+    if (stands && !known) items.push_back(item);
+  }
+  for (const std::string& check : earlier->unmet_checks) {
+    if (engine.settings().check.command.find(check) != std::string::npos) continue;
+    items.push_back({"check_replaced", "the result has work that `" + check +
+                                           "` never accepted, and this run's check does not include that one"});
+  }
+  return items;
+}
+
+}  // namespace bulkhead::runner
