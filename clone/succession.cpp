@@ -1,7 +1,6 @@
 // How one run's repository becomes the start of another's.
 
-#include <fcntl.h>
-
+#include "clone/durability.h"
 #include "clone/repository.h"
 #include "clone/store.h"
 
@@ -15,6 +14,7 @@ std::unique_ptr<Repository> Repository::copy(const base::Path& other, const base
     fs::permissions(folder, fs::status(model).permissions());
   };
   make_like(other, dir);
+  std::vector<base::Path> made;
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(other)) {
     const base::Path name = entry.path().lexically_relative(other);
     if (entry.is_directory()) {
@@ -26,9 +26,9 @@ std::unique_ptr<Repository> Repository::copy(const base::Path& other, const base
     std::error_code unlinkable;
     if (shared) fs::create_hard_link(entry.path(), dir / name, unlinkable);
     if (!shared || unlinkable) fs::copy_file(entry.path(), dir / name);
+    made.push_back(dir / name);
   }
-  const base::Fd folder = base::open_file(dir, O_RDONLY | O_DIRECTORY);
-  base::checked("sync the run's repository", [&] { return ::syncfs(folder.get()); });
+  sync_files(std::move(made));
   return open(dir);
 }
 

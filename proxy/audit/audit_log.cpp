@@ -77,7 +77,8 @@ void AuditLog::count_refusal(const std::string& host, std::uint16_t port, const 
       refused_, [&](const RefusedHost& refused) { return refused.host == host && refused.port == port; });
   if (known != refused_.end()) {
     ++known->count;
-    if (known->remedy.empty()) known->remedy = remedy;
+    // The latest, since a host that has been allowed meanwhile may lack something else.
+    if (!remedy.empty()) known->remedy = remedy;
   } else if (refused_.size() < kMaxRefusedHosts) {
     refused_.push_back({host, port, 1, remedy});
   }
@@ -132,7 +133,8 @@ AuditLog::Ticket AuditLog::announce(const Record& record) {
 void AuditLog::write(const Record& record, std::optional<Ticket> ticket) {
   if (record.allowed && record.passing_fault) ++step_counts_.upstream_failures;
   if (record.remedy) {
-    ++step_counts_.refusals;
+    // A client that inspection can't serve was on its way to a granted host, and has not strayed.
+    if (!record.remedy->starts_with("--egress-tunnel")) ++step_counts_.refusals;
     count_refusal(as_logged(record.host), record.port, *record.remedy);
   }
   // Refusals cost a zone nothing, so it could otherwise fill the log with them.

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include <openssl/types.h>
 
@@ -41,10 +42,12 @@ class Verifier {
 
   // The client's side of a connection, which fails unless the server proves to be `host`.
   Owned<SSL> expect(const policy::Host& host);
+  // For the connections that are made from now on.
+  void replace_roots(base::Fd roots);
 
  private:
   base::Fd roots_;
-  std::shared_ptr<TrustedRoots> trusted_;
+  std::vector<std::shared_ptr<TrustedRoots>> trusted_;  // earlier ones too, for handshakes under way
   Owned<SSL_CTX> context_;
 };
 

@@ -26,6 +26,7 @@ std::string rule_text(const policy::Rule& rule) {
 }
 
 std::string clone_text(const NewRun& run) {
+  if (run.earlier) return "the result of run " + run.earlier->record.run_id + ", " + run.earlier->record.commit;
   if (!run.source) return "an empty tree";
   const clone::Source& source = *run.source;
   return fmt::format("{} at {}{}{}; detached, with no remote, and the source is never mounted",
@@ -128,7 +129,8 @@ void plan_egress(const policy::RunSettings& settings, IsolationPlan& plan) {
   for (const auto& secret : egress.secrets)
     notes.push_back("secret, of which zones get a stand-in: " + secret);
   if (!egress.setup_allow.empty())
-    notes.push_back("set-up alone may reach " + base::join(egress.setup_allow, ", "));
+    notes.push_back("set-up may reach " + base::join(egress.setup_allow, ", ") +
+                    "; the agent only the presets among them");
   if (!egress.upstream_proxy.empty()) notes.push_back("all of it goes through " + egress.upstream_proxy);
 }
 

@@ -7,12 +7,14 @@
 #include "runner/cli/commands.h"
 #include "runner/cli/detach.h"
 #include "runner/cli/flag_values.h"
+#include "runner/cli/follow_up_flags.h"
 #include "runner/cli/loop_file_choice.h"
 #include "runner/cli/output_queue.h"
 #include "runner/cli/paging.h"
 #include "runner/cli/progress_display.h"
 #include "runner/cli/run_flags.h"
 #include "runner/cli/run_text.h"
+#include "runner/cli/usual_steps.h"
 #include "runner/outlets/beacon.h"
 #include "runner/record/status.h"
 #include "runner/session/loop_kinds.h"
@@ -52,6 +54,7 @@ int follow_session(Invocation& call, const policy::RunSettings& settings, bool d
     };
     base::Child watchdog;
     hooks.recorded = [&](const RunDir& recorded) {
+      display.follow(recorded);
       for (const auto& line : beacon.start(recorded)) tell(line);
       if (detachment) detachment->release(call, recorded);
       if (settings.oversight.stall_timeout) watchdog = start_watchdog(recorded);
@@ -89,6 +92,8 @@ RunRequest parse_run_request(Invocation& call) {
   SourceFlags source;
   bool once = false;
   add_source_flags(call, source);
+  std::string from;
+  call.option("--from", "RUN", set_text(from), "Start from that run's result, with its settings");
   call.option("--run-id", "ID", set_text(plan.id), "Name the run");
   call.flag("--once", once, "One iteration only");
   call.flag("--detach", request.detach, kDetachHelp);
@@ -97,12 +102,21 @@ RunRequest parse_run_request(Invocation& call) {
   call.option("FILE", "", set_text(named), "A loop file (loop.yml)");
   GivenSettings given;
   add_setting_flags(call, given);
+  call.usual_flags({"--agent", "--prompt", "--check", "--setup", "--setup-allow", "--egress-allow",
+                    "--budget-usd", "--max-iterations", "--model-id", "--dirty", "--detach"});
   call.parse();
 
+  if (!from.empty()) {
+    if (!named.empty()) throw policy::UsageError("--from keeps that run's loop; leave out " + named);
+    plan_follow_up(call, from, given, plan);
+    if (once) settings.loop.max_iterations = 1;
+    return request;
+  }
   request.file = choose_loop_file(call, named);
   SettingLayers layers(settings, request.file ? &*request.file : nullptr, given);
   if (source.dirty.empty() && !source.no_repo) source.dirty = layers.usual_dirty();
   if (once) settings.loop.max_iterations = 1;
+  if (!request.file && !source.no_repo) offer_usual_steps(settings, source.repo.empty() ? "." : source.repo);
   layers.complete();
   plan.source = find_source(source, request.file ? request.file->path : kDefaultLoopFile);
   if (plan.source && request.file) {

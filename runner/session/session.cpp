@@ -19,9 +19,11 @@
 #include "runner/record/controller.h"
 #include "runner/record/status.h"
 #include "runner/session/halting.h"
+#include "runner/session/lending.h"
 #include "runner/session/preflight.h"
 #include "runner/session/recovery.h"
 #include "runner/session/secrecy.h"
+#include "runner/session/steering.h"
 #include "runner/session/trial.h"
 
 namespace bulkhead::runner {
@@ -35,8 +37,6 @@ std::unique_ptr<zones::Runtime> prepare_host(const policy::RunSettings& settings
 }
 
 namespace {
-
-using base::Json;
 
 records::SessionStarted session_started(const EngineParts& parts) {
   utsname machine{};
@@ -98,12 +98,14 @@ host::Slot wait_for_turn(Journal& journal) {
   return slot;
 }
 
-void drive(EngineParts parts, const Driver& driver, const SessionHooks& hooks) {
+void drive(EngineParts parts, Steerable& steered, const base::Path& source, const Driver& driver, const SessionHooks& hooks) {
   const RunDir& run = parts.journal.run();
   parts.journal.log(session_started(parts));
   warn_of_missing_companions(parts.settings, parts.journal);
 
-  Uplink uplink(parts.settings, run, hooks.gateway);
+  Uplink uplink(parts.settings, run, hooks.gateway, /*amendable=*/true);
+  Steering steering(steered, parts.journal, uplink, source);
+  parts.heed = [&steering] { steering.heed(); };
   parts.uplink = &uplink;
   parts.ask = hooks.ask;
   parts.trial = [&settings = parts.settings](const clone::Source& source, const auto& work) {
@@ -126,7 +128,10 @@ void drive(EngineParts parts, const Driver& driver, const SessionHooks& hooks) {
     if (has_open_turn(run))
       throw policy::Halt(policy::HaltReason::workspace_invalid, "the last turn's edits are not recorded yet");
     for (const auto& warning : price_warnings(parts.settings)) parts.journal.log(records::Warning{warning});
+    for (const auto& notice : parts.repository.notices()) parts.journal.log(records::Warning{notice});
     slot = wait_for_turn(parts.journal);
+    // After any wait, so that the copies are of the files that set-up's cache is about to be keyed by.
+    lend_ignored_files(parts.settings, source, parts.repository, parts.journal);
     // Started now, so that a key which can't be minted is found before a long baseline.
     uplink.gateway();
     return oversee(engine.emplace(parts), driver);
@@ -135,7 +140,9 @@ void drive(EngineParts parts, const Driver& driver, const SessionHooks& hooks) {
     end.exit_status = parts.settings.success_exit_code;
   }
 
+  const base::Strings too_late = steering.close();
   records::Halted halted = with_conclusion(uplink.close(), end);
+  halted.warnings.insert(halted.warnings.end(), too_late.begin(), too_late.end());
   halted.commit = parts.journal.state().commit;
   halted.result = parts.journal.state().result;
   if (engine) engine->conclude(halted);
@@ -147,7 +154,7 @@ records::RunStarted run_started(const NewRun& plan, const RunDir& run, const clo
   records::RunStarted::Source source;
   if (plan.source) source = {plan.source->top.string(), plan.source->subdir, plan.source->commit};
   source.url = plan.origin;
-  return {run.id(), source, repository.base_commit(), policy::public_settings(plan.settings)};
+  return {run.id(), source, plan.earlier ? plan.earlier->base_commit : repository.base_commit(), policy::public_settings(plan.settings)};
 }
 
 void refuse_existing(const RunDir& run) {
@@ -169,6 +176,7 @@ zones::RuntimeOptions runtime_options(const policy::RunSettings& settings, const
   check_hooks(settings.loop);
   check_services(settings);
   zones::RuntimeOptions options{.policy = settings.zones, .hidden = {state_dir()}};
+  options.policy.mounts_ro = divide_mounts(settings, source).shown;
   options.secret_variables = secret_variables(settings.egress, settings.model);
   for (auto& name : secret_variables({}, settings.oversight.judge.model))
     options.secret_variables.push_back(std::move(name));
@@ -193,7 +201,8 @@ zones::RuntimeOptions runtime_options(const policy::RunSettings& settings, const
 RunDir start_run(const NewRun& plan, const Driver& driver, const SessionHooks& hooks) {
   RunDir run = run_dir_for(plan.id);
   refuse_existing(run);
-  const auto runtime = prepare_host(plan.settings, run, plan.source ? plan.source->top : base::Path());
+  const base::Path source = plan.source ? plan.source->top : base::Path();
+  Steerable steered(plan.settings, prepare_host(plan.settings, run, source));
 
   base::make_private_dirs(run.path);
   const RunLock lock(run);
@@ -204,15 +213,16 @@ RunDir start_run(const NewRun& plan, const Driver& driver, const SessionHooks& h
     clear_unrecorded(run);
     // A bad key file must be found now, not once there is a receipt to sign.
     SigningKey::load_or_create(state_dir());
-    repository = clone::Repository::create(run.repository(), plan.source, cache_dir());
+    repository = plan.earlier ? take_over_commits(*plan.earlier, plan.settings, run)
+                              : clone::Repository::create(run.repository(), plan.source, cache_dir());
     if (plan.prepare) plan.prepare(*repository);
-    freeze_holdout(plan.settings.check.holdout, run, *repository,
-                   plan.source ? plan.source->top : base::Path());
+    freeze_holdout(plan.settings.check.holdout, run, *repository, source);
     base::throw_if_interrupted();
     base::write_file(run.proxy_log(), "");
     store_json(run.settings(), policy::settings_to_json(plan.settings));
     mask_secrets(journal.emplace(run, hooks.event), plan.settings);
     journal->log(run_started(plan, run, *repository));
+    if (plan.earlier) journal->log(plan.earlier->record);
     journal->sync();
     store_summary(run, journal->state());
   } catch (...) {
@@ -220,12 +230,12 @@ RunDir start_run(const NewRun& plan, const Driver& driver, const SessionHooks& h
     throw;
   }
   if (hooks.recorded) hooks.recorded(run);
-  drive({.settings = plan.settings,
+  drive({.settings = steered.settings(),
          .repository = *repository,
          .journal = *journal,
-         .runtime = *runtime,
+         .runtime = steered,
          .subdir = plan.source ? plan.source->subdir : ""},
-        driver, hooks);
+        steered, source, driver, hooks);
   return run;
 }
 
@@ -236,9 +246,9 @@ void resume_run(const Resumption& plan, const Driver& driver, const SessionHooks
   if (!before_resuming.can_resume()) return;
   require_sealed_history(run.path, state_dir());
   policy::RunSettings settings = stored_settings(run);
-  const Json before = policy::public_settings(settings);
+  const policy::RunSettings before = settings;
   if (plan.amend) plan.amend(settings);
-  const auto runtime = prepare_host(settings, run, before_resuming.source);
+  Steerable steered(settings, prepare_host(settings, run, before_resuming.source));
   const auto repository = clone::Repository::open(run.repository());
 
   if (!before_resuming.halt_reason) withdraw_lost_effects(run, hooks.event);
@@ -251,20 +261,20 @@ void resume_run(const Resumption& plan, const Driver& driver, const SessionHooks
   store_summary(run, unhalted);
   // A tree that stays halts this session, which then names the cause.
   rescue_turns(journal);
-  if (const Json after = policy::public_settings(settings); after != before) {
-    journal.log(records::PolicyAmended{Json::diff(before, after)});
+  if (const auto amended = amendment(before, settings, "resume"); !amended.patch.empty()) {
+    journal.log(amended);
     journal.sync();
   }
   // Always, since a change to a variable's value or a password does not show in the public form.
   store_json(run.settings(), policy::settings_to_json(settings));
   if (hooks.recorded) hooks.recorded(run);
-  drive({.settings = settings,
+  drive({.settings = steered.settings(),
          .repository = *repository,
          .journal = journal,
-         .runtime = *runtime,
+         .runtime = steered,
          .subdir = before_resuming.subdir,
          .note = plan.note},
-        driver, hooks);
+        steered, before_resuming.source, driver, hooks);
 }
 
 }  // namespace bulkhead::runner

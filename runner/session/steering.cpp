@@ -46,15 +46,13 @@ void require_live_flags(const GivenSettings& flags) {
   }
 }
 
-Steering::Steering(const policy::RunSettings& settings, zones::Runtime& runtime, Journal& journal, Uplink& uplink,
-                   base::Path source)
-    : journal_(journal),
+Steering::Steering(Steerable& steered, Journal& journal, Uplink& uplink, base::Path source)
+    : steered_(steered),
+      journal_(journal),
       uplink_(uplink),
       source_(std::move(source)),
-      heeded_(settings),
-      runtime_(runtime),
-      layers_(runtime.layers()),
-      latest_(settings) {
+      layers_(steered.layers()),
+      latest_(steered.settings()) {
   try {
     socket_.emplace(journal.run(),
                     [this](const SteeringRequest& request, bool from_here) { return take(request, from_here); });
@@ -68,12 +66,10 @@ void Steering::heed() {
   if (!unheeded_) return;
   // Member by member, since drivers hold references to the others.
   for (const policy::Setting& setting : policy::all_settings()) {
-    if (setting.is(policy::kLive)) setting.set(heeded_, setting.get(*unheeded_));
+    if (setting.is(policy::kLive)) setting.set(steered_.settings_, setting.get(*unheeded_));
   }
   unheeded_.reset();
-  if (!next_runtime_) return;
-  runtime_.replacement = std::move(next_runtime_);
-  runtime_.current = runtime_.replacement.get();
+  if (next_runtime_) steered_.runtime_ = std::move(next_runtime_);
 }
 
 base::Strings Steering::close() {

@@ -18,41 +18,45 @@ records::PolicyAmended amendment(const policy::RunSettings& before, const policy
 // Throws policy::UsageError, naming the flag, for one that only `resume` can change.
 void require_live_flags(const GivenSettings& flags);
 
-// Takes changes while a session runs. The proxy has them at once. The engine keeps reading `settings()` and
-// running steps in `runtime()` with no lock, since those two change only when its own thread calls `heed`.
+// The settings and the runtime that a session's engine is given. A runtime has its limits from the start, so new
+// ones take another.
+class Steerable final : public zones::Runtime {
+ public:
+  Steerable(policy::RunSettings first, std::unique_ptr<zones::Runtime> runtime)
+      : settings_(std::move(first)), runtime_(std::move(runtime)) {}
+
+  const policy::RunSettings& settings() const { return settings_; }
+  zones::StepResult run(const zones::Step& step) override { return runtime_->run(step); }
+  std::vector<zones::Layer> layers() const override { return runtime_->layers(); }
+  std::optional<base::Owner> owner() const override { return runtime_->owner(); }
+
+ private:
+  friend class Steering;
+
+  policy::RunSettings settings_;
+  std::unique_ptr<zones::Runtime> runtime_;
+};
+
+// Takes changes while a session runs. The proxy has them at once. The engine needs no lock, since what it was
+// given changes only when it calls `heed` itself.
 class Steering {
  public:
-  // `source` is as for runtime_options. The other arguments but `settings` must outlast this.
-  Steering(const policy::RunSettings& settings, zones::Runtime& runtime, Journal& journal, Uplink& uplink,
-           base::Path source);
+  // `source` is as for runtime_options. The other arguments must outlast this.
+  Steering(Steerable& steered, Journal& journal, Uplink& uplink, base::Path source);
 
-  const policy::RunSettings& settings() const { return heeded_; }
-  zones::Runtime& runtime() { return runtime_; }
   void heed();
   // Takes no more changes. Returns warnings of what came too late.
   base::Strings close();
 
  private:
-  // A runtime has its limits from the start, so new ones take another.
-  struct ReplaceableRuntime final : zones::Runtime {
-    explicit ReplaceableRuntime(zones::Runtime& first) : current(&first) {}
-    zones::StepResult run(const zones::Step& step) override { return current->run(step); }
-    std::vector<zones::Layer> layers() const override { return current->layers(); }
-    std::optional<base::Owner> owner() const override { return current->owner(); }
-
-    zones::Runtime* current;
-    std::unique_ptr<zones::Runtime> replacement;
-  };
-
   SteeringResult take(const SteeringRequest& request, bool from_here);
   policy::RunSettings amended_by(const GivenSettings& flags) const;
   std::unique_ptr<zones::Runtime> runtime_for(const policy::RunSettings& settings) const;
 
+  Steerable& steered_;
   Journal& journal_;
   Uplink& uplink_;
   base::Path source_;
-  policy::RunSettings heeded_;
-  ReplaceableRuntime runtime_;
   const std::vector<zones::Layer> layers_;  // that the session's record names
   policy::RunSettings latest_;              // of the socket's thread
 

@@ -1,0 +1,17 @@
+#include "runner/cli/follow_up_flags.h"
+
+#include "runner/session/setting_layers.h"
+
+namespace bulkhead::runner {
+
+void plan_follow_up(const Invocation& call, const std::string& id, const GivenSettings& given, NewRun& plan) {
+  for (const std::string flag : {"--repo", "--branch", "--no-repo", "--dirty"}) {
+    if (call.given(flag)) throw policy::UsageError("--from starts from that run's files; leave out " + flag);
+  }
+  const EarlierRun& earlier = plan.earlier.emplace(find_earlier_run(choose_run(id)));
+  plan.source = earlier.source;
+  plan.settings = inherited_settings(earlier);
+  SettingLayers(plan.settings, given).complete();
+}
+
+}  // namespace bulkhead::runner
