@@ -43,8 +43,9 @@ struct Port {
   std::uint16_t number = 0;
   bool udp = false;
 
-  // With no number it is left unbound. A socket stays in the network where it was made, so whoever holds it can
-  // still open a port in the running zone. These come last, and a runtime that has no use for them gives none.
+  // With no number it is left unbound. A socket stays in the network where it was made, so whoever holds it
+  // can still open a port in the running zone. These come last, and a runtime that has no use for them gives
+  // none.
   bool is_spare() const { return number == 0; }
 };
 

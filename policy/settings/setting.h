@@ -34,9 +34,9 @@ enum Trait : std::uint8_t {
   kPublished = 1,  // others may read it, in the journal and the receipt
   kPortable = 2,   // a fleet's pods can honour it, and its manifests may show it
   kOpen = kPublished | kPortable,
-  kResumable = 4,         // `resume` may change it, so no step that has finished may depend on it for replay
+  kResumable = 4,  // `resume` may change it, so no step that has finished may depend on it for replay
   kLive = kResumable | 16,  // and so may `steer`, so whoever uses it must read it afresh for each step
-  kCap = kLive | 8,  // and so may `fleet --resume`
+  kCap = kLive | 8,         // and so may `fleet --resume`
 };
 
 // What is taken out of a published value.

@@ -59,7 +59,15 @@ struct Ready {
   std::string layers;     // JSON
 };
 
-enum class Order : char { begin = 'b', join = 'j', watch = 'w', amend = 'a', listen = 'l', report = 'r', end = 'e' };
+enum class Order : char {
+  begin = 'b',
+  join = 'j',
+  watch = 'w',
+  amend = 'a',
+  listen = 'l',
+  report = 'r',
+  end = 'e'
+};
 
 // Its sockets are the explicit proxy's, the DNS stub's, and then one for each granted port.
 struct StepStart {

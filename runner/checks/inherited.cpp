@@ -21,8 +21,9 @@ std::vector<records::ReviewItem> inherited_review(Engine& engine, const std::str
 
   std::vector<records::ReviewItem> items;
   for (const records::ReviewItem& item : earlier->review) {
-    const bool known = std::ranges::any_of(
-        found, [&](const records::ReviewItem& other) { return other.id == item.id && other.path == item.path; });
+    const bool known = std::ranges::any_of(found, [&](const records::ReviewItem& other) {
+      return other.id == item.id && other.path == item.path;
+    });
     // A file that was worked on again has been judged again, or else its check is among the unmet ones.
     const bool stands = item.path.empty() ? item.id == kRejectedEarlier
                                           : in_result.contains(item.path) && !reworked.contains(item.path) &&
@@ -31,8 +32,9 @@ std::vector<records::ReviewItem> inherited_review(Engine& engine, const std::str
   }
   for (const std::string& check : earlier->unmet_checks) {
     if (engine.settings().check.command.find(check) != std::string::npos) continue;
-    items.push_back({"check_replaced", "the result has work that `" + check +
-                                           "` never accepted, and this run's check does not include that one"});
+    items.push_back(
+        {"check_replaced", "the result has work that `" + check +
+                               "` never accepted, and this run's check does not include that one"});
   }
   return items;
 }

@@ -32,8 +32,9 @@ bool has_rule_for(const base::Strings& rules, const policy::Endpoint& endpoint) 
 
 }  // namespace
 
-base::Strings HostOffers::consider(const std::vector<RefusedHost>& refused, const policy::EgressSettings& granted,
-                                   const std::string& run_id, Clock::time_point now) {
+base::Strings HostOffers::consider(const std::vector<RefusedHost>& refused,
+                                   const policy::EgressSettings& granted, const std::string& run_id,
+                                   Clock::time_point now) {
   base::Strings hints;
   for (const RefusedHost& one : refused) {
     if (open_ || fruitless_ >= kMostFruitless) break;
@@ -46,8 +47,9 @@ base::Strings HostOffers::consider(const std::vector<RefusedHost>& refused, cons
 
     if (flag == "--egress-resolve" || is_local(*host)) {
       ++fruitless_;
-      hints.push_back(fmt::format("{} is at a private address. If it is meant to be reached: bulkhead steer {} {}",
-                                  endpoint.text(), run_id, one.remedy));
+      hints.push_back(
+          fmt::format("{} is at a private address. If it is meant to be reached: bulkhead steer {} {}",
+                      endpoint.text(), run_id, one.remedy));
       continue;
     }
     if (has_rule_for(flag == "--setup-allow" ? granted.setup_allow : granted.allow, endpoint)) continue;
@@ -59,8 +61,8 @@ base::Strings HostOffers::consider(const std::vector<RefusedHost>& refused, cons
 
 std::string HostOffers::question() const {
   if (!open_) return "";
-  return fmt::format("Refused: {}. Let {} send it anything, for the rest of this run? [y/N] ", open_->endpoint,
-                     open_->flag == "--setup-allow" ? "set-up" : "the agent");
+  return fmt::format("Refused: {}. Let {} send it anything, for the rest of this run? [y/N] ",
+                     open_->endpoint, open_->flag == "--setup-allow" ? "set-up" : "the agent");
 }
 
 std::optional<HostOffers::Offer> HostOffers::answer(std::string_view line, Clock::time_point now) {

@@ -26,7 +26,8 @@ std::string rule_text(const policy::Rule& rule) {
 }
 
 std::string clone_text(const NewRun& run) {
-  if (run.earlier) return "the result of run " + run.earlier->record.run_id + ", " + run.earlier->record.commit;
+  if (run.earlier)
+    return "the result of run " + run.earlier->record.run_id + ", " + run.earlier->record.commit;
   if (!run.source) return "an empty tree";
   const clone::Source& source = *run.source;
   return fmt::format("{} at {}{}{}; detached, with no remote, and the source is never mounted",

@@ -41,7 +41,8 @@ struct EventLine {
 
   std::string operator()(const records::PolicyAmended& amended) const {
     const base::Json members = members_of(amended);
-    return line(0, "amended", palette.notable(review::one_line(review::describe_amendment(Field(members)), 600)));
+    return line(0, "amended",
+                palette.notable(review::one_line(review::describe_amendment(Field(members)), 600)));
   }
 
   std::string operator()(const records::Step& step) const {

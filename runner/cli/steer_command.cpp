@@ -33,7 +33,8 @@ int steer_command(Invocation& call) {
 
   const SteeringResult result = send_steering(run, request);
   call.result() = {{"run_id", run.id()}, {"changed", result.changed}, {"remarks", result.remarks}};
-  call.print("Run " + run.id() + (result.changed ? " has taken the change.\n" : " had those settings already.\n"));
+  call.print("Run " + run.id() +
+             (result.changed ? " has taken the change.\n" : " had those settings already.\n"));
   for (const std::string& remark : result.remarks) tell("note: " + remark);
   return 0;
 }

@@ -82,7 +82,8 @@ Grants find_grants(const GatewayOptions& options, const HostTerms& terms) {
   Grants grants;
   grants.registries = find_registries(options.egress);
   grants.allowed_registries = find_allowed_registries(options.egress);
-  grants.plan = make_plan(options, plan_registries(grants.registries, grants.allowed_registries, terms.hosts));
+  grants.plan =
+      make_plan(options, plan_registries(grants.registries, grants.allowed_registries, terms.hosts));
   if (terms.hosts) {
     policy::EgressSettings expanded = options.egress;
     expanded.setup_allow = grants.registries.rules;
@@ -190,7 +191,8 @@ struct Gateway::State {
   zones::Egress way_out(proxy::Order order, const proxy::StepStart& start, std::uint16_t proxy_port);
   void require_key_covers(const policy::BudgetPolicy& budget) const;
 
-  std::mutex mutex;  // for what `amend` changes: `options`, `grants`, `config`, `trust_is_stale` and `open_zones`
+  std::mutex
+      mutex;  // for what `amend` changes: `options`, `grants`, `config`, `trust_is_stale` and `open_zones`
   GatewayOptions options;
   HostTerms terms;
   double first_budget_usd = options.budget.usd;
@@ -212,7 +214,8 @@ struct Gateway::State {
   std::atomic<bool> proxy_crashed = false;
 };
 
-Gateway::State::State(const GatewayOptions& given, HostTerms host_terms) : options(given), terms(std::move(host_terms)) {
+Gateway::State::State(const GatewayOptions& given, HostTerms host_terms)
+    : options(given), terms(std::move(host_terms)) {
   check_gateway_options(options);
   run_dir = options.run_dir.empty() ? scratch.emplace().path() : std::filesystem::absolute(options.run_dir);
   grants = find_grants(options, terms);
@@ -222,7 +225,8 @@ Gateway::State::State(const GatewayOptions& given, HostTerms host_terms) : optio
             .unlogged = options.unlogged,
             .registry_logins = grants.logins(),
             .amendable = options.amendable};
-  if (options.amendable || !grants.ports[{Grant::setup, false}].empty() || !grants.ports[{Grant::agent, false}].empty())
+  if (options.amendable || !grants.ports[{Grant::setup, false}].empty() ||
+      !grants.ports[{Grant::agent, false}].empty())
     system_roots = read_system_authorities();
   base::open_file(run_dir / proxy::kAuditLogName, O_WRONLY | O_CREAT);
 
@@ -330,8 +334,9 @@ base::Strings Gateway::amend(const policy::EgressSettings& egress, const policy:
   record();
 
   const bool new_roots = grants.extra_roots != state.grants.extra_roots;
-  const bool new_presets = grants.registries.registries.size() != state.grants.registries.registries.size() ||
-                           grants.allowed_registries.registries.size() != state.grants.allowed_registries.registries.size();
+  const bool new_presets =
+      grants.registries.registries.size() != state.grants.registries.registries.size() ||
+      grants.allowed_registries.registries.size() != state.grants.allowed_registries.registries.size();
   state.options = std::move(options);
   state.grants = std::move(grants);
   state.config.plan = state.grants.plan;

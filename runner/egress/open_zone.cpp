@@ -10,10 +10,12 @@ base::Strings OpenZone::open(const std::set<std::uint16_t>& granted, ProxyProces
   for (const std::uint16_t port : granted) {
     if (!ports.insert(port).second) continue;
     const sockaddr_in address{.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {}, .sin_zero = {}};
-    if (spares.empty() || ::bind(spares.back().get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
-      remarks.push_back("port " + std::to_string(port) +
-                        " could not be opened in the running zone, so until the next step only clients that use "
-                        "HTTP_PROXY and HTTPS_PROXY reach it");
+    if (spares.empty() ||
+        ::bind(spares.back().get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
+      remarks.push_back(
+          "port " + std::to_string(port) +
+          " could not be opened in the running zone, so until the next step only clients that use "
+          "HTTP_PROXY and HTTPS_PROXY reach it");
       continue;
     }
     const base::Fd socket = std::move(spares.back());

@@ -60,7 +60,8 @@ void ProxyProcess::amend(const proxy::Config& config, const std::string& roots) 
   const std::scoped_lock lock(mutex_);
   std::vector<base::Fd> files;
   if (!roots.empty()) files.push_back(file_in_memory(roots));
-  send(proxy::Order::amend, proxy::encode(config), files.empty() ? std::vector<int>() : std::vector{files[0].get()});
+  send(proxy::Order::amend, proxy::encode(config),
+       files.empty() ? std::vector<int>() : std::vector{files[0].get()});
   receive_reports();
 }
 
@@ -114,7 +115,8 @@ void ProxyProcess::await_ready() {
 }
 
 void ProxyProcess::send(proxy::Order order, const std::string& content, std::span<const int> fds) {
-  if (order == proxy::Order::report || order == proxy::Order::amend || order == proxy::Order::end) ++reports_due_;
+  if (order == proxy::Order::report || order == proxy::Order::amend || order == proxy::Order::end)
+    ++reports_due_;
   try {
     channel_.send(static_cast<char>(order) + content, fds);
   } catch (const std::system_error& error) {

@@ -271,7 +271,7 @@ class Engine {
   std::optional<base::Strings> sealed_folders_;
   std::optional<SetupCache> setup_cache_;
   std::optional<base::Strings> setup_cache_grants_;  // for which it was sought
-  std::string unfit_for_setup_;  // the latest commit at which it failed in a clean checkout
+  std::string unfit_for_setup_;   // the latest commit at which it failed in a clean checkout
   bool setup_is_cached_ = false;  // that of the latest clean checkout
   Watcher* watcher_ = nullptr;
   int iteration_ = 0;

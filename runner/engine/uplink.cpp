@@ -36,7 +36,10 @@ records::Cost cost_of(const credentials::Spend& spend) {
 }
 
 Uplink::Uplink(policy::RunSettings settings, RunDir run, Watcher watcher, bool amendable)
-    : settings_(std::move(settings)), run_(std::move(run)), watcher_(std::move(watcher)), amendable_(amendable) {}
+    : settings_(std::move(settings)),
+      run_(std::move(run)),
+      watcher_(std::move(watcher)),
+      amendable_(amendable) {}
 
 Uplink::~Uplink() {
   if (watcher_) watcher_(nullptr);

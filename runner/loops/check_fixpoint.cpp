@@ -17,7 +17,8 @@ Conclusion drive_check_fixpoint(Engine& engine) {
     start = oracle.judge(engine.work());
   }
   Iterations iterations(engine);
-  const auto end = iterations.pursue({.oracle = oracle, .start = std::move(start), .known_feasible = feasible});
+  const auto end =
+      iterations.pursue({.oracle = oracle, .start = std::move(start), .known_feasible = feasible});
   return end ? *end : iterations.finish({&oracle}, feasible);
 }
 

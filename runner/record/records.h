@@ -475,7 +475,8 @@ struct FollowUp {
   string goal;
   string reply;
   static constexpr std::string_view kSparseFrom = "unmet_checks";
-  RECORD("follow_up", run_id, receipt_sha256, halt_reason, commit, baseline, unmet_checks, review, goal, reply)
+  RECORD("follow_up", run_id, receipt_sha256, halt_reason, commit, baseline, unmet_checks, review, goal,
+         reply)
 };
 
 // All that was learnt of a result that one check finds green.
@@ -657,13 +658,14 @@ struct Unknown {
 };
 
 using Record =
-    std::variant<Unknown, RunStarted, FollowUp, NotesRead, SessionStarted, Queued, Dequeued, PolicyAmended, EffectsLost, Halted,
-                 ToolsPinned, AgentProgram, Instructions, Warning, Iteration, StepStarted, Step,
-                 ManifestChanged, Reverted, Outward, Sleep, Slept, Waiting, Waited, Retry, GateOpened,
-                 GateAnswered, GatePassed, Acknowledged, Escalated, Notified, Verdict, Recheck, CleanFirst,
-                 Flaky, Examination, Objection, Review, Probe, ProbeTime, Coverage, Mutation, Feasibility,
-                 Judgement, Context, Phase, Task, LoopStarted, CapReached, CapRaised, CapRestarted,
-                 ConditionMet, Milestone, AttemptLimit, Merged, Squashed, Pushed, PullRequestStarted,
-                 PullRequest, CommandStarted, CommandEnded, ToolCalled, ActionsOmitted, CredentialsFound>;
+    std::variant<Unknown, RunStarted, FollowUp, NotesRead, SessionStarted, Queued, Dequeued, PolicyAmended,
+                 EffectsLost, Halted, ToolsPinned, AgentProgram, Instructions, Warning, Iteration,
+                 StepStarted, Step, ManifestChanged, Reverted, Outward, Sleep, Slept, Waiting, Waited, Retry,
+                 GateOpened, GateAnswered, GatePassed, Acknowledged, Escalated, Notified, Verdict, Recheck,
+                 CleanFirst, Flaky, Examination, Objection, Review, Probe, ProbeTime, Coverage, Mutation,
+                 Feasibility, Judgement, Context, Phase, Task, LoopStarted, CapReached, CapRaised,
+                 CapRestarted, ConditionMet, Milestone, AttemptLimit, Merged, Squashed, Pushed,
+                 PullRequestStarted, PullRequest, CommandStarted, CommandEnded, ToolCalled, ActionsOmitted,
+                 CredentialsFound>;
 
 }  // namespace bulkhead::runner::records

@@ -54,7 +54,8 @@ constexpr Concern kPatchMissing{"patch_missing", note, "The change is not in thi
                                 "The receipt names its commit, but there is nothing here to read or replay."};
 constexpr Concern kCheckTriedNetwork{"check_tried_network", note, "A check tried to reach the network",
                                      "It had none, so it may behave differently elsewhere."};
-constexpr Concern kPolicyAmended{"policy_amended", note, "The run was steered, or resumed with other settings",
+constexpr Concern kPolicyAmended{"policy_amended", note,
+                                 "The run was steered, or resumed with other settings",
                                  "The receipt has the first policy and each amendment."};
 constexpr Concern kCostEstimated{"cost_estimated", note, "Part of the cost is an estimate",
                                  "Usage was missing or a price unknown, so the dearest case was charged."};
@@ -135,7 +136,8 @@ class Inspection {
     add(kCheckFilesChanged, facts_["changes"]["build_and_test_files"].texts());
 
     base::Strings changed;
-    for (const Field amendment : facts_["amendments"].items()) changed.push_back(describe_amendment(amendment));
+    for (const Field amendment : facts_["amendments"].items())
+      changed.push_back(describe_amendment(amendment));
     add(kPolicyAmended, changed);
     std::uint64_t estimated = 0;
     for (const Field use : facts_["models"].items()) estimated += use["estimated_calls"].count();

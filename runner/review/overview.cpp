@@ -34,8 +34,8 @@ std::string describe_commits(Field facts) {
 std::string describe_earlier(Field earlier) {
   if (!earlier.present()) return "";
   return fmt::format("run {} ({}), whose receipt has the SHA-256 {}; the verdict's baseline is {}",
-                     earlier["run_id"].text(), earlier["halt_reason"].text(), earlier["receipt_sha256"].text(),
-                     short_commit(earlier["baseline"].text()));
+                     earlier["run_id"].text(), earlier["halt_reason"].text(),
+                     earlier["receipt_sha256"].text(), short_commit(earlier["baseline"].text()));
 }
 
 std::string describe_model(Field use) {

@@ -28,21 +28,25 @@ struct SignedRun {
   void take(const Event& event) {
     state.take(event);
     if (const auto* started = event.as<records::RunStarted>(); started != nullptr && started->source.path)
-      source = clone::Source{.top = state.source, .subdir = state.subdir, .commit = started->source.commit.value_or("")};
+      source = clone::Source{
+          .top = state.source, .subdir = state.subdir, .commit = started->source.commit.value_or("")};
     const auto* verdict = event.as<records::Verdict>();
-    if (verdict != nullptr && verdict->kind == records::CheckKind::baseline) checks.push_back(verdict->oracle);
+    if (verdict != nullptr && verdict->kind == records::CheckKind::baseline)
+      checks.push_back(verdict->oracle);
   }
 };
 
 // From the journal that the receipt pins, and not from a cache.
 SignedRun read_signed_run(const RunDir& run) {
   if (const RunStatus status = status_of(run); !status.halt_reason)
-    refuse_follow_up(run.id(), status.live() ? "is still going; `steer` it, or `stop` it first" : "crashed; `resume` it first");
+    refuse_follow_up(run.id(), status.live() ? "is still going; `steer` it, or `stop` it first"
+                                             : "crashed; `resume` it first");
   const Verification verification = verify_receipt(run.path, trusted_keys({}, state_dir()));
   SignedRun read;
   if (verification.statement) read_journal(run.journal(), [&](const Event& event) { read.take(event); });
   if (!read.state.halt_reason || verification.statement->commit != read.state.commit) {
-    refuse_follow_up(run.id(), "has no receipt that vouches for its result; see `bulkhead verify " + run.id() + "`",
+    refuse_follow_up(run.id(),
+                     "has no receipt that vouches for its result; see `bulkhead verify " + run.id() + "`",
                      policy::HaltReason::objective_unverified);
   }
   return read;
@@ -60,7 +64,9 @@ void carry_over_doubts(const RunState& state, const base::Strings& checks, recor
     if (std::ranges::count(record.unmet_checks, check) == 0) record.unmet_checks.push_back(check);
   }
   for (const records::ReviewItem& item : state.review) {
-    const auto same = [&](const records::ReviewItem& known) { return known.id == item.id && known.path == item.path; };
+    const auto same = [&](const records::ReviewItem& known) {
+      return known.id == item.id && known.path == item.path;
+    };
     if (std::ranges::none_of(record.review, same)) record.review.push_back(item);
   }
   if (state.halt_reason == policy::HaltReason::reviewer_rejected)
@@ -110,18 +116,20 @@ policy::RunSettings inherited_settings(const EarlierRun& earlier) {
     if (setting.scope == policy::Scope::one_run) setting.set(settings, setting.get({}));
   }
   // It was the earlier run that had to start from red.
-  if (earlier.record.halt_reason == policy::HaltReason::success_condition_met) settings.check.expect_red = false;
+  if (earlier.record.halt_reason == policy::HaltReason::success_condition_met)
+    settings.check.expect_red = false;
   return settings;
 }
 
-std::unique_ptr<clone::Repository> take_over_commits(const EarlierRun& earlier, const policy::RunSettings& settings,
-                                                     const RunDir& run) {
+std::unique_ptr<clone::Repository> take_over_commits(const EarlierRun& earlier,
+                                                     const policy::RunSettings& settings, const RunDir& run) {
   const records::FollowUp& record = earlier.record;
-  const bool is_check_loop =
-      settings.loop.plan.empty() && (settings.file.format.empty() || settings.file.format == policy::kLoopYmlFormat);
+  const bool is_check_loop = settings.loop.plan.empty() &&
+                             (settings.file.format.empty() || settings.file.format == policy::kLoopYmlFormat);
   if (record.commit != record.baseline && !is_check_loop) {
-    refuse_follow_up(record.run_id,
-                     "did not succeed, and only a loop with one check can judge such work again; `resume` that run");
+    refuse_follow_up(
+        record.run_id,
+        "did not succeed, and only a loop with one check can judge such work again; `resume` that run");
   }
   std::unique_ptr<clone::Repository> repository;
   if (exists(earlier.holder.repository())) {

@@ -26,7 +26,7 @@ policy::RunSettings inherited_settings(const EarlierRun& earlier);
 
 // Makes the follow-up's repository, whose baseline is that of the verdict. Throws policy::Halt if the commits
 // are gone, or if a run with these settings could pass the earlier work on without judging it.
-std::unique_ptr<clone::Repository> take_over_commits(const EarlierRun& earlier, const policy::RunSettings& settings,
-                                                     const RunDir& run);
+std::unique_ptr<clone::Repository> take_over_commits(const EarlierRun& earlier,
+                                                     const policy::RunSettings& settings, const RunDir& run);
 
 }  // namespace bulkhead::runner

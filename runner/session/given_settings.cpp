@@ -136,7 +136,8 @@ bool GivenSettings::has(std::string_view flag) const {
 Json GivenSettings::to_json() const {
   Json list = Json::array();
   for (const auto& [setting, text] : given_)
-    list.push_back(Json::array({setting->flag.name, setting->flag.form == Form::path ? path_value(text) : text}));
+    list.push_back(
+        Json::array({setting->flag.name, setting->flag.form == Form::path ? path_value(text) : text}));
   return list;
 }
 
@@ -145,8 +146,9 @@ GivenSettings GivenSettings::from_json(const Json& list) {
   const auto settings = policy::all_settings();
   for (const Json& entry : list) {
     const std::string flag = entry.at(0);
-    const auto found = std::ranges::find_if(
-        settings, [&](const Setting& setting) { return setting.is_flag_of_run() && setting.flag.name == flag; });
+    const auto found = std::ranges::find_if(settings, [&](const Setting& setting) {
+      return setting.is_flag_of_run() && setting.flag.name == flag;
+    });
     if (found == settings.end()) throw UsageError("the bulkhead that drives the run has no flag " + flag);
     given.add(*found, entry.at(1));
   }

@@ -98,7 +98,8 @@ host::Slot wait_for_turn(Journal& journal) {
   return slot;
 }
 
-void drive(EngineParts parts, Steerable& steered, const base::Path& source, const Driver& driver, const SessionHooks& hooks) {
+void drive(EngineParts parts, Steerable& steered, const base::Path& source, const Driver& driver,
+           const SessionHooks& hooks) {
   const RunDir& run = parts.journal.run();
   parts.journal.log(session_started(parts));
   warn_of_missing_companions(parts.settings, parts.journal);
@@ -154,7 +155,8 @@ records::RunStarted run_started(const NewRun& plan, const RunDir& run, const clo
   records::RunStarted::Source source;
   if (plan.source) source = {plan.source->top.string(), plan.source->subdir, plan.source->commit};
   source.url = plan.origin;
-  return {run.id(), source, plan.earlier ? plan.earlier->base_commit : repository.base_commit(), policy::public_settings(plan.settings)};
+  return {run.id(), source, plan.earlier ? plan.earlier->base_commit : repository.base_commit(),
+          policy::public_settings(plan.settings)};
 }
 
 void refuse_existing(const RunDir& run) {

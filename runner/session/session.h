@@ -23,7 +23,7 @@ struct NewRun {
   policy::RunSettings settings;
   std::optional<clone::Source> source;              // nothing: an empty tree
   std::function<void(clone::Repository&)> prepare;  // may import a bundle, whose base becomes the baseline
-  std::string origin;  // the URL that the source was cloned from, for a fleet's run
+  std::string origin;                 // the URL that the source was cloned from, for a fleet's run
   std::optional<EarlierRun> earlier;  // whose result it starts from; `source` is then that run's
 };
 

@@ -119,7 +119,8 @@ void SettingLayers::settle_guards(bool acceptance_is_settled) {
   }
   if (!paths.file_unblocked.empty() || !paths.file_allow_new.empty())
     paths.operators = operators.paths.blocked;
-  if (!settings_.check.failures_command.empty() && !acceptance_is_settled) settings_.acceptance.superset = true;
+  if (!settings_.check.failures_command.empty() && !acceptance_is_settled)
+    settings_.acceptance.superset = true;
 }
 
 void SettingLayers::complete() {

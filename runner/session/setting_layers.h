@@ -40,7 +40,8 @@ class SettingLayers {
 void complete_settings(policy::RunSettings& settings);
 // Throws policy::UsageError for a flag that means nothing to a loop of that format, which may be empty.
 void refuse_unhonoured_flags(const GivenSettings& flags, const std::string& format);
-// For `resume` and `steer`: lays the flags over a run's stored settings. The host's ceilings are checked on admission.
+// For `resume` and `steer`: lays the flags over a run's stored settings. The host's ceilings are checked on
+// admission.
 void amend_settings(policy::RunSettings& settings, const GivenSettings& flags);
 
 }  // namespace bulkhead::runner

@@ -22,10 +22,12 @@ bool needs_another_runtime(const policy::Limits& was, const policy::Limits& is) 
 }
 
 // A note that no prompt has room for would end the run.
-void require_room_for(const std::string& note, const base::Strings& unread, const policy::RunSettings& settings) {
+void require_room_for(const std::string& note, const base::Strings& unread,
+                      const policy::RunSettings& settings) {
   const std::size_t room = std::min<std::size_t>(kMostNoteBytes, settings.context.max_tokens);
   if (note.empty() || note.size() + base::join(unread, "").size() <= room) return;
-  throw policy::UsageError(fmt::format("--note: the notes for one turn may have {} bytes in all; shorten it", room));
+  throw policy::UsageError(
+      fmt::format("--note: the notes for one turn may have {} bytes in all; shorten it", room));
 }
 
 }  // namespace
@@ -54,8 +56,9 @@ Steering::Steering(Steerable& steered, Journal& journal, Uplink& uplink, base::P
       layers_(steered.layers()),
       latest_(steered.settings()) {
   try {
-    socket_.emplace(journal.run(),
-                    [this](const SteeringRequest& request, bool from_here) { return take(request, from_here); });
+    socket_.emplace(journal.run(), [this](const SteeringRequest& request, bool from_here) {
+      return take(request, from_here);
+    });
   } catch (const std::system_error& error) {
     journal.log(records::Warning{std::string("this run can't be steered: ") + error.what()});
   }
@@ -75,7 +78,9 @@ void Steering::heed() {
 base::Strings Steering::close() {
   socket_.reset();
   if (journal_.unread_notes().empty()) return {};
-  return {"no turn has read the note from `steer`; it waits for `resume`, or give it to `run --from` as --prompt"};
+  return {
+      "no turn has read the note from `steer`; it waits for `resume`, or give it to `run --from` as "
+      "--prompt"};
 }
 
 policy::RunSettings Steering::amended_by(const GivenSettings& flags) const {
@@ -116,7 +121,8 @@ SteeringResult Steering::take(const SteeringRequest& request, bool from_here) {
   if (record.patch.empty() && record.note.empty()) return {};
 
   auto runtime = runtime_for(next);
-  const bool limits_changed = runtime || next.zones.limits.step_timeout != latest_.zones.limits.step_timeout ||
+  const bool limits_changed = runtime ||
+                              next.zones.limits.step_timeout != latest_.zones.limits.step_timeout ||
                               next.loop.max_duration != latest_.loop.max_duration;
   // On record before it is in force, so that no crash leaves traffic which the journal does not explain.
   base::Strings remarks = uplink_.amend(next, [&] {
@@ -128,7 +134,8 @@ SteeringResult Steering::take(const SteeringRequest& request, bool from_here) {
     unheeded_ = next;
     if (runtime) next_runtime_ = std::move(runtime);
   });
-  if (limits_changed) remarks.emplace_back("a step that is under way keeps the limits and the time that it began with");
+  if (limits_changed)
+    remarks.emplace_back("a step that is under way keeps the limits and the time that it began with");
   return {true, std::move(remarks)};
 }
 

@@ -18,8 +18,8 @@ records::PolicyAmended amendment(const policy::RunSettings& before, const policy
 // Throws policy::UsageError, naming the flag, for one that only `resume` can change.
 void require_live_flags(const GivenSettings& flags);
 
-// The settings and the runtime that a session's engine is given. A runtime has its limits from the start, so new
-// ones take another.
+// The settings and the runtime that a session's engine is given. A runtime has its limits from the start, so
+// new ones take another.
 class Steerable final : public zones::Runtime {
  public:
   Steerable(policy::RunSettings first, std::unique_ptr<zones::Runtime> runtime)

@@ -28,7 +28,8 @@ constexpr int kSteeringRetryMs = 20;
 constexpr int kSteeringTries = 250;
 
 base::Fd local_socket() {
-  return base::Fd(base::checked("create a socket", [] { return ::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0); }));
+  return base::Fd(
+      base::checked("create a socket", [] { return ::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0); }));
 }
 
 // By way of the descriptor, since the folder's own path may be too long for an address.
@@ -51,9 +52,10 @@ base::Channel call_driver_of(const RunDir& run) {
     if (::connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0)
       return base::Channel(std::move(socket));
     if (const RunStatus status = status_of(run); !status.live()) {
-      refuse_steering(run, "is not running (" + std::string(status.word()) + "); " +
-                               (status.can_resume() ? "`resume` takes the same flags"
-                                                    : "`run --from " + run.id() + "` starts from its result"));
+      refuse_steering(run,
+                      "is not running (" + std::string(status.word()) + "); " +
+                          (status.can_resume() ? "`resume` takes the same flags"
+                                               : "`run --from " + run.id() + "` starts from its result"));
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(kSteeringRetryMs));
   }
@@ -81,7 +83,8 @@ base::Json steering_reply(const std::function<SteeringResult()>& work) {
 
 SteeringResult send_steering(const RunDir& run, const SteeringRequest& request) {
   const base::Channel driver = call_driver_of(run);
-  driver.send(base::to_text({{"v", kSteeringVersion}, {"flags", request.flags.to_json()}, {"note", request.note}}));
+  driver.send(
+      base::to_text({{"v", kSteeringVersion}, {"flags", request.flags.to_json()}, {"note", request.note}}));
   if (!base::readable(driver.fd(), kSteeringAnswerMs))
     refuse_steering(run, "gives no answer, and may yet take the change; `report` shows whether it has");
   const auto message = driver.receive(kMostSteeringBytes);
@@ -96,7 +99,9 @@ SteeringResult send_steering(const RunDir& run, const SteeringRequest& request) 
 }
 
 SteeringSocket::SteeringSocket(const RunDir& run, Handler handle)
-    : folder_(base::open_file(run.path, O_PATH | O_DIRECTORY)), listener_(local_socket()), handle_(std::move(handle)) {
+    : folder_(base::open_file(run.path, O_PATH | O_DIRECTORY)),
+      listener_(local_socket()),
+      handle_(std::move(handle)) {
   // A crash leaves one behind.
   ::unlinkat(folder_.get(), kSteeringSocket, 0);
   const sockaddr_un address = socket_address_in(folder_);
@@ -122,8 +127,8 @@ void SteeringSocket::serve() const {
       either.add(closing_.read.get());
       base::readable(either.get(), -1);
       if (!base::readable(listener_.get())) continue;
-      answer(base::Fd(
-          base::checked("accept", [&] { return ::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC); })));
+      answer(base::Fd(base::checked(
+          "accept", [&] { return ::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC); })));
     } catch (const std::exception&) {
       // The caller has left, or descriptors have run out for now.
       std::this_thread::sleep_for(std::chrono::milliseconds(kSteeringRetryMs));
@@ -145,11 +150,13 @@ void SteeringSocket::answer(base::Fd connection) const {
   channel.send(base::to_text(steering_reply([&] {
     // The folder's mode does not hold root back, and its owner may have loosened it.
     if (caller.uid != ::geteuid())
-      throw policy::Halt(policy::HaltReason::workspace_invalid, "only the user who drives a run can steer it");
+      throw policy::Halt(policy::HaltReason::workspace_invalid,
+                         "only the user who drives a run can steer it");
     const base::Json request = base::parse_json(message->bytes).value_or(nullptr);
     if (Field(request)["v"].json() != kSteeringVersion)
       throw policy::UsageError("another release of bulkhead drives this run; steer it with that one");
-    return handle_({GivenSettings::from_json(request.at("flags")), request.at("note")}, caller.pid == ::getpid());
+    return handle_({GivenSettings::from_json(request.at("flags")), request.at("note")},
+                   caller.pid == ::getpid());
   })));
 }
 

@@ -15,7 +15,8 @@ class FollowUp : public EndToEnd {
   std::string promoted_paths(const Json& run) const {
     const Outcome promoted = bulkhead({"promote", run.at("run_id"), "--json"});
     EXPECT_EQ(promoted.json().at("commit"), run.at("commit")) << promoted;
-    return git({"log", "--format=", "--name-only", "main.." + promoted.json().at("branch").get<std::string>()});
+    return git(
+        {"log", "--format=", "--name-only", "main.." + promoted.json().at("branch").get<std::string>()});
   }
   static std::string review_of(const Outcome& outcome) {
     return halted(outcome, 11, "human_required").at("review").dump();
@@ -26,10 +27,13 @@ class FollowUp : public EndToEnd {
 };
 
 TEST_F(FollowUp, HasTheSettingsAndTheReplyAndHandsOverTheWholeLine) {
-  const Json first = succeeded(loop(kFix + "; touch stray; echo It was a sign", kCheck, {"--env", "KEPT=yes", "--expect-red"}));
+  const Json first = succeeded(
+      loop(kFix + "; touch stray; echo It was a sign", kCheck, {"--env", "KEPT=yes", "--expect-red"}));
   const Json second = succeeded(follow(first, {"--exec", "cat >prompt; echo $KEPT >>prompt"}));
-  EXPECT_THAT(result_file(second, "prompt"), testing::AllOf(HasSubstr("> It was a sign"), testing::EndsWith("yes\n")));
-  EXPECT_EQ(second.at("follows").at("receipt_sha256"), base::sha256_hex(base::read_file(first.at("receipt").get<std::string>())));
+  EXPECT_THAT(result_file(second, "prompt"),
+              testing::AllOf(HasSubstr("> It was a sign"), testing::EndsWith("yes\n")));
+  EXPECT_EQ(second.at("follows").at("receipt_sha256"),
+            base::sha256_hex(base::read_file(first.at("receipt").get<std::string>())));
 
   const Json third = succeeded(follow(second, {"--exec", "rm stray prompt; touch more"}));
   const std::string id = third.at("run_id");
@@ -51,11 +55,13 @@ TEST_F(FollowUp, DoesNotLaunderWorkThatWaitedForReview) {
   EXPECT_THAT(review_of(second), HasSubstr("tests_changed"));
   EXPECT_THAT(review_of(follow(second.json(), {"--exec", "touch other", "--check", "true"})),
               testing::AllOf(HasSubstr("tests_changed"), HasSubstr("check_replaced")));
-  succeeded(follow(second.json(), {"--exec", "git checkout main~ -- tests; " + kFix}));
+  succeeded(follow(second.json(), {"--exec", "git checkout " + first.at("base_commit").get<std::string>() +
+                                                 " -- tests; " + kFix}));
 }
 
 TEST_F(FollowUp, DoesNotAskAgainForWhatWasApprovedButGuardsWhatTheEarlierRunAdded) {
-  const Json first = halted(loop(kFix + "; echo A=1 >.env; echo x >added", kCheck, {"--once"}), 11, "human_required");
+  const Json first =
+      halted(loop(kFix + "; echo A=1 >.env; echo x >added", kCheck, {"--once"}), 11, "human_required");
   ASSERT_EQ(bulkhead({"approve"}).status, 0);
   succeeded(bulkhead({"resume", "--json"}));
   succeeded(follow(first, {"--exec", "touch more", "--blocked-path", "added"}));
@@ -63,7 +69,8 @@ TEST_F(FollowUp, DoesNotAskAgainForWhatWasApprovedButGuardsWhatTheEarlierRunAdde
 }
 
 TEST_F(FollowUp, DoesNotPassOnABlockedChange) {
-  const Json first = halted(loop(kFix + "; touch kept", kCheck, {"--blocked-path", "kept"}), 13, "blocked_path_modified");
+  const Json first =
+      halted(loop(kFix + "; touch kept", kCheck, {"--blocked-path", "kept"}), 13, "blocked_path_modified");
   EXPECT_EQ(follow(first, {"--exec", "true"}).status, 13);
   succeeded(follow(first, {"--exec", "true", "--unblock", "kept"}));
 }

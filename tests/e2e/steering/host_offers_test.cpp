@@ -38,12 +38,15 @@ TEST(HostOffers, AFloodGetsFewQuestionsAndOnlyAYesGrants) {
 
 TEST(HostOffers, AsksNothingOfPrivateAddressesPatternsOrNarrowedHosts) {
   HostOffers offers;
-  const base::Strings hints = offers.consider(
-      {unlisted("10.0.0.1"), {"db.test", 443, 1, "--egress-resolve db.test=10.0.0.2"}, unlisted("*.test"),
-       unlisted("a.test\x1b[2K"), unlisted("narrow.test")},
-      {.allow = {"GET narrow.test"}}, "r", kAsked);
+  const base::Strings hints = offers.consider({unlisted("10.0.0.1"),
+                                               {"db.test", 443, 1, "--egress-resolve db.test=10.0.0.2"},
+                                               unlisted("*.test"),
+                                               unlisted("a.test\x1b[2K"),
+                                               unlisted("narrow.test")},
+                                              {.allow = {"GET narrow.test"}}, "r", kAsked);
   EXPECT_EQ(offers.question(), "");
-  EXPECT_THAT(hints, testing::ElementsAre(HasSubstr("10.0.0.1"), HasSubstr("steer r --egress-resolve db.test=10.0.0.2")));
+  EXPECT_THAT(hints, testing::ElementsAre(HasSubstr("10.0.0.1"),
+                                          HasSubstr("steer r --egress-resolve db.test=10.0.0.2")));
 }
 
 }  // namespace

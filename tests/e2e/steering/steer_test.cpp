@@ -65,8 +65,9 @@ TEST_F(Steer, OpensAHostForANamedAgentsCommands) {
                    "#!/bin/sh\nsh -c " + base::shell_quote(until_reached(origin, "--noproxy '*'") + kFix) +
                        "\necho '{\"type\":\"result\",\"result\":\"done\"}'\n",
                    0755);
-  Started run = start(joined({"run", "--json", "--run-id", "r", "--agent", "claude-code", "--prompt", "Fix it.", "--check", kCheck},
-                             model.flags()));
+  Started run = start(joined(
+      {"run", "--json", "--run-id", "r", "--agent", "claude-code", "--prompt", "Fix it.", "--check", kCheck},
+      model.flags()));
   ASSERT_TRUE(refusal_seen());
   ASSERT_EQ(steer(origin.flags()).status, 0);
   succeeded(run.wait());
@@ -82,7 +83,7 @@ TEST_F(Steer, ABudgetHoldsFromTheNextCall) {
 }
 
 TEST_F(Steer, ANoteIsInTheNextTurnAloneAndLimitsFollow) {
-  Started run = begin("cat >prompt$BULKHEAD_ITERATION; " + until_reached(origin) +
+  Started run = begin("grep -c 'Mind the sign' >>notes; " + until_reached(origin) +
                           "df -k /tmp >disk$BULKHEAD_ITERATION; test $BULKHEAD_ITERATION != 3 || " + kFix,
                       {"--once"});
   ASSERT_TRUE(refusal_seen());
@@ -90,9 +91,7 @@ TEST_F(Steer, ANoteIsInTheNextTurnAloneAndLimitsFollow) {
       steer(joined(origin.flags(), {"--note", "Mind the sign", "--max-iterations", "3", "--disk", "64m"}));
   ASSERT_EQ(steered.status, 0) << steered;
   const Json result = succeeded(run.wait());
-  EXPECT_THAT(result_file(result, "prompt1"), Not(HasSubstr("Mind the sign")));
-  EXPECT_THAT(result_file(result, "prompt2"), HasSubstr("Mind the sign"));
-  EXPECT_THAT(result_file(result, "prompt3"), Not(HasSubstr("Mind the sign")));
+  EXPECT_EQ(result_file(result, "notes"), "0\n1\n0\n");
   EXPECT_THAT(result_file(result, "disk1"), Not(HasSubstr(" 65536 ")));
   EXPECT_THAT(result_file(result, "disk2"), HasSubstr(" 65536 "));
 }
@@ -109,10 +108,13 @@ TEST_F(Steer, AResumedRunKeepsTheHostsAndAnUnreadNote) {
 }
 
 TEST_F(Steer, WhatCannotTakeEffectIsRefusedByNameAndChangesNothing) {
-  Started run = begin("test ! -e " + (state / "runs/r/steer.sock").string() + " || exit; " + until_reached(origin) + kFix);
+  Started run = begin("test ! -e " + (state / "runs/r/steer.sock").string() + " || exit; " +
+                      until_reached(origin) + kFix);
   ASSERT_TRUE(refusal_seen());
-  for (const base::Strings& flags : std::vector<base::Strings>{
-           {"--env", "A=b"}, {"--price", "m=1,1"}, {"--upstream-ca", "/nowhere"}, {"--setup-allow", "a.test"}}) {
+  for (const base::Strings& flags : std::vector<base::Strings>{{"--env", "A=b"},
+                                                               {"--price", "m=1,1"},
+                                                               {"--upstream-ca", "/nowhere"},
+                                                               {"--setup-allow", "a.test"}}) {
     const Outcome refused = steer(joined({"--egress-allow", "other.test"}, flags));
     EXPECT_EQ(refused.status, 2) << refused;
     EXPECT_THAT(refused.err, HasSubstr(flags[0]));
@@ -141,11 +143,12 @@ TEST_F(Steer, AtATerminalOnlyAnAnswerToTheQuestionAllowsAHost) {
   };
   env["TERM"] = "xterm";
   base::write_all(terminal.get(), "y\n");
-  Started run({.argv = joined({"sh", "-c", "exec \"$@\" <" + path + " 2>" + path, "sh", bulkhead_program(), "run", "--json",
-                               "--run-id", "r", "--exec", until_reached(origin) + kFix, "--check", kCheck},
-                              {"--egress-resolve", "api.test=127.0.0.1", "--upstream-ca", origin.flags().back()}),
-               .env = env,
-               .cwd = repo});
+  Started run(
+      {.argv = joined({"sh", "-c", "exec \"$@\" <" + path + " 2>" + path, "sh", bulkhead_program(), "run",
+                       "--json", "--run-id", "r", "--exec", until_reached(origin) + kFix, "--check", kCheck},
+                      {"--egress-resolve", "api.test=127.0.0.1", "--upstream-ca", origin.flags().back()}),
+       .env = env,
+       .cwd = repo});
   ASSERT_TRUE(shows("Refused: api.test:")) << screen;
   std::this_thread::sleep_for(std::chrono::milliseconds(1100));
   EXPECT_THAT(amendments(), testing::IsEmpty());
@@ -161,7 +164,8 @@ TEST_F(SteerOnASharedHost, TheCeilingsBindAndOnlyTheRunsUserMaySteer) {
   const Started run = start_sleeper(alice, "r");
   EXPECT_TRUE(refused_by(bulkhead_as(alice, {"steer", "r", "--budget-usd", "21"}), "budget.usd"));
   EXPECT_TRUE(refused_by(bulkhead_as(alice, {"steer", "r", "--egress-allow", "bad.test"}), "hosts"));
-  EXPECT_EQ(bulkhead_as(alice, {"steer", "r", "--budget-usd", "20", "--egress-allow", "good.test"}).status, 0);
+  EXPECT_EQ(bulkhead_as(alice, {"steer", "r", "--budget-usd", "20", "--egress-allow", "good.test"}).status,
+            0);
 
   env["BULKHEAD_STATE_DIR"] = alice.state();
   EXPECT_THAT(bulkhead({"steer", "r", "--note", "from root"}).err, HasSubstr("only the user who drives"));
