@@ -63,8 +63,10 @@ GrantedPorts granted_ports(const policy::EgressPlan& plan) {
   return ports;
 }
 
+}  // namespace
+
 // What the operator's lists come to.
-struct Grants {
+struct GatewayGrants {
   Registries registries;  // set-up's
   Registries allowed_registries;
   policy::EgressPlan plan;
@@ -78,8 +80,10 @@ struct Grants {
   }
 };
 
-Grants find_grants(const GatewayOptions& options, const HostTerms& terms) {
-  Grants grants;
+namespace {
+
+GatewayGrants find_grants(const GatewayOptions& options, const HostTerms& terms) {
+  GatewayGrants grants;
   grants.registries = find_registries(options.egress);
   grants.allowed_registries = find_allowed_registries(options.egress);
   grants.plan =
@@ -198,7 +202,7 @@ struct Gateway::State {
   double first_budget_usd = options.budget.usd;
   std::optional<base::HeldFolder> scratch;
   base::Path run_dir;
-  Grants grants;
+  GatewayGrants grants;
   proxy::Config config;
   std::vector<OpenZone> open_zones;
   base::Environment stand_ins;  // of secrets
@@ -330,7 +334,8 @@ base::Strings Gateway::amend(const policy::EgressSettings& egress, const policy:
   GatewayOptions options = state.options;
   options.egress = egress;
   options.budget = budget;
-  Grants grants = same_lists(egress, state.options.egress) ? state.grants : find_grants(options, state.terms);
+  GatewayGrants grants =
+      same_lists(egress, state.options.egress) ? state.grants : find_grants(options, state.terms);
   record();
 
   const bool new_roots = grants.extra_roots != state.grants.extra_roots;
