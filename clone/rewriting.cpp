@@ -74,6 +74,8 @@ std::string Repository::without_passing_files(const std::string& commit) {
 
   const std::string listing =
       store.git.output({"rev-list", "--reverse", "--topo-order", commit, "^" + baseline});
+  // A follow-up may have undone all that led to its baseline.
+  if (listing.empty()) return commit;
   const Differences lasting = store.trees.compare(baseline, commit);
   std::map<std::string, std::string> rewritten;
   for (const std::string_view line : base::lines(listing)) {

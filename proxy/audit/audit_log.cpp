@@ -77,7 +77,8 @@ void AuditLog::count_refusal(const std::string& host, std::uint16_t port, const 
       refused_, [&](const RefusedHost& refused) { return refused.host == host && refused.port == port; });
   if (known != refused_.end()) {
     ++known->count;
-    if (known->remedy.empty()) known->remedy = remedy;
+    // The latest, since a host that has been allowed meanwhile may lack something else.
+    if (!remedy.empty()) known->remedy = remedy;
   } else if (refused_.size() < kMaxRefusedHosts) {
     refused_.push_back({host, port, 1, remedy});
   }

@@ -84,7 +84,7 @@ std::string encode(const Config& config) {
   return base::to_text(pack(config.run_dir.native(), settings, pack_presets(config), plan.model_origin,
                             plan.model_upstream, broker.token, broker.key, broker.ledger.native(),
                             broker.daily_spend.native(), broker.daily_usd, secrets,
-                            credentials::pack_login(config.login), config.unlogged));
+                            credentials::pack_login(config.login), config.unlogged, config.amendable));
 }
 
 Config decode_config(std::string_view text) {
@@ -94,7 +94,7 @@ Config decode_config(std::string_view text) {
   Json settings_json, presets, secrets, login;
   unpack(parse_message(text), run_dir, settings_json, presets, config.plan.model_origin,
          config.plan.model_upstream, broker.token, broker.key, ledger, daily_spend, broker.daily_usd, secrets,
-         login, config.unlogged);
+         login, config.unlogged, config.amendable);
   unpack_presets(presets, config);
   config.login = credentials::unpack_login(login);
   const policy::RunSettings settings = policy::settings_from_json(settings_json);

@@ -19,6 +19,8 @@
 //   Order::begin + StepStart (with its sockets)   ->  nothing
 //   Order::join + StepStart (with its sockets)    ->  nothing; for the zone of that step's commands
 //   Order::watch (with a channel for tool calls)  ->  nothing
+//   Order::amend + Config (with any new roots)    ->  Report, once its grants and its budget hold
+//   Order::listen + "b" or "j" (with a socket)    ->  nothing; one more port in the zone of that order
 //   Order::report                                 ->  Report
 //   Order::end                                    ->  Report, once the step's connections are logged
 //
@@ -49,14 +51,23 @@ struct Config {
   credentials::LoginSecret login;  // with --login, which leaves the broker no key
   base::Strings unlogged;
   std::vector<RegistryLogin> registry_logins;
+  bool amendable = false;  // hosts may be granted later, to a zone that must trust the authority by then
 };
 
 struct Ready {
-  std::string authority;  // PEM; empty when no step can reach any host
+  std::string authority;  // PEM; empty when no step can ever reach any host
   std::string layers;     // JSON
 };
 
-enum class Order : char { begin = 'b', join = 'j', watch = 'w', report = 'r', end = 'e' };
+enum class Order : char {
+  begin = 'b',
+  join = 'j',
+  watch = 'w',
+  amend = 'a',
+  listen = 'l',
+  report = 'r',
+  end = 'e'
+};
 
 // Its sockets are the explicit proxy's, the DNS stub's, and then one for each granted port.
 struct StepStart {

@@ -17,6 +17,8 @@ namespace bulkhead::proxy {
 struct RunState {
   // Opens all the files that the proxy will write.
   RunState(const Config& config, base::Fd trusted_roots, base::Fd login_keeper);
+  // Takes the grants and the budget alone. Steps that are being served go by them from their next request.
+  void amend(const Config& config);
 
   // By the grant, and whether the step borrows set-up's registries.
   std::map<std::pair<policy::Grant, bool>, policy::EgressPolicy> policies;

@@ -51,8 +51,7 @@ bool report_replay(Invocation& call, const std::vector<review::ReplayedCheck>& c
 RunRequest same_run_again(const review::Record& record, const base::Path& scratch) {
   const RunDir run{record.folder.path};
   const Field source = record.facts()["source"];
-  const base::Path baseline = scratch / "baseline.bundle";
-  open_repository(run)->export_bundle(record.facts()["base_commit"].text(), baseline);
+  const auto repository = open_repository(run);
 
   RunRequest request;
   NewRun& plan = request.plan;
@@ -67,7 +66,13 @@ RunRequest same_run_again(const review::Record& record, const base::Path& scratc
         clone::inspect_source({.start = source["path"].text(), .branch = commit, .dirty = "ignore"});
     plan.source->subdir = source["subdir"].text();
   }
+  if (const auto earlier = status_of(run).follows) {
+    plan.earlier = {run, plan.source, record.facts()["base_commit"].text(), *earlier};
+    return request;
+  }
   // It may have had uncommitted work, which the source no longer has.
+  const base::Path baseline = scratch / "baseline.bundle";
+  repository->export_bundle(record.facts()["base_commit"].text(), baseline);
   plan.prepare = [baseline](clone::Repository& fresh) { fresh.import_bundle(baseline); };
   return request;
 }

@@ -93,6 +93,8 @@ struct EngineParts {
   std::function<std::unique_ptr<zones::Runtime>()> another_runtime;  // for a step that runs beside another
   StageRunner stages;
   std::function<void()> after_stages;  // before the run takes a step of its own again
+  // Brings `settings` and `runtime` up to date with `steer`. It is called only while neither is in use.
+  std::function<void()> heed = [] {};
 };
 
 // Offers drivers their effects, and owns what every loop format shares: the journal, set-up, snapshots,
@@ -119,6 +121,8 @@ class Engine {
   const policy::RunSettings& settings() const { return parts_.settings; }
   clone::Repository& repository() const { return parts_.repository; }
   const std::string& subdir() const { return parts_.subdir; }
+  // The run whose result this one starts from, if any.
+  const std::optional<records::FollowUp>& follows() const { return parts_.journal.state().follows; }
   Outputs& outputs() { return outputs_; }
 
   // Its commit is the run's result.
@@ -249,6 +253,7 @@ class Engine {
   std::optional<policy::Halt> judge_agent(FinishedStep& step, const AgentTurn& turn);
   std::optional<policy::Halt> judge_sitting(const FinishedStep& step, const AgentTurn& turn,
                                             std::optional<policy::Halt> trouble);
+  bool halt_is_pending() const;
   bool ran_out_of_time(const records::Step& step) const;
   static bool broke_a_rule(const records::Step& step);
   static void halt_if_it_broke_a_rule(const records::Step& step);
@@ -280,8 +285,8 @@ class Engine {
   std::unique_ptr<Workspace> work_;
   std::optional<base::Strings> sealed_folders_;
   std::optional<SetupCache> setup_cache_;
-  std::string unfit_for_setup_;  // the latest commit at which it failed in a clean checkout
-  bool setup_cache_sought_ = false;
+  std::optional<base::Strings> setup_cache_grants_;  // for which it was sought
+  std::string unfit_for_setup_;   // the latest commit at which it failed in a clean checkout
   bool setup_is_cached_ = false;  // that of the latest clean checkout
   Watcher* watcher_ = nullptr;
   int iteration_ = 0;
@@ -289,6 +294,7 @@ class Engine {
   bool revalidated_ = false;
   bool advanced_ = false;  // this session has moved the result, or passed a gate
   std::optional<policy::Halt> pending_halt_;
+  policy::BudgetPolicy budget_at_halt_;
   EffectLog::Memory memory_ = effects_.memory();
   // Set by a turn that met an outage or a rate limit: when the provider said to come back, or 0.
   std::optional<std::int64_t> come_back_ms_;

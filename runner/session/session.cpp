@@ -26,6 +26,7 @@
 #include "runner/session/recovery.h"
 #include "runner/session/secrecy.h"
 #include "runner/session/stage_runs.h"
+#include "runner/session/steering.h"
 #include "runner/session/trial.h"
 
 namespace bulkhead::runner {
@@ -39,8 +40,6 @@ std::unique_ptr<zones::Runtime> prepare_host(const policy::RunSettings& settings
 }
 
 namespace {
-
-using base::Json;
 
 records::SessionStarted session_started(const EngineParts& parts) {
   utsname machine{};
@@ -105,12 +104,15 @@ host::Slot wait_for_turn(Journal& journal) {
   return slot;
 }
 
-void drive(EngineParts parts, const base::Path& source, const Driver& driver, const SessionHooks& hooks) {
+void drive(EngineParts parts, Steerable& steered, const base::Path& source, const Driver& driver,
+           const SessionHooks& hooks) {
   const RunDir& run = parts.journal.run();
   parts.journal.log(session_started(parts));
   warn_of_missing_companions(parts.settings, parts.journal);
 
-  Uplink uplink(parts.settings, run, hooks.gateway);
+  Uplink uplink(parts.settings, run, hooks.gateway, /*amendable=*/true);
+  Steering steering(steered, parts.journal, uplink, source);
+  parts.heed = [&steering] { steering.heed(); };
   parts.uplink = &uplink;
   parts.ask = hooks.ask;
   parts.attendant = hooks.attendant;
@@ -154,8 +156,10 @@ void drive(EngineParts parts, const base::Path& source, const Driver& driver, co
     end.exit_status = parts.settings.success_exit_code;
   }
 
+  const base::Strings too_late = steering.close();
   records::Halted halted = with_conclusion(uplink.close(), end);
   add_refusals_of_stages(parts.journal.state(), halted);
+  halted.warnings.insert(halted.warnings.end(), too_late.begin(), too_late.end());
   halted.commit = parts.journal.state().commit;
   halted.result = parts.journal.state().result;
   if (engine) engine->conclude(halted);
@@ -167,7 +171,8 @@ records::RunStarted run_started(const NewRun& plan, const RunDir& run, const clo
   records::RunStarted::Source source;
   if (plan.source) source = {plan.source->top.string(), plan.source->subdir, plan.source->commit};
   source.url = plan.origin;
-  return {run.id(), source, repository.base_commit(), policy::public_settings(plan.settings), plan.part};
+  return {run.id(), source, plan.earlier ? plan.earlier->base_commit : repository.base_commit(),
+          policy::public_settings(plan.settings), plan.part};
 }
 
 void refuse_existing(const RunDir& run) {
@@ -177,7 +182,8 @@ void refuse_existing(const RunDir& run) {
 }
 
 std::unique_ptr<clone::Repository> take_inputs(const NewRun& plan, const RunDir& run) {
-  auto repository = clone::Repository::create(run.repository(), plan.source, cache_dir());
+  auto repository = plan.earlier ? take_over_commits(*plan.earlier, plan.settings, run)
+                                 : clone::Repository::create(run.repository(), plan.source, cache_dir());
   if (plan.prepare) plan.prepare(*repository);
   freeze_holdout(plan.settings.check.holdout, run, *repository,
                  plan.source ? plan.source->top : base::Path());
@@ -230,7 +236,7 @@ RunDir start_run(const NewRun& plan, const Driver& driver, const SessionHooks& h
   RunDir run = run_dir_for(plan.id);
   refuse_existing(run);
   const base::Path source = plan.source ? plan.source->top : base::Path();
-  const auto runtime = prepare_host(plan.settings, run, source);
+  Steerable steered(plan.settings, prepare_host(plan.settings, run, source));
 
   base::make_private_dirs(run.path);
   const RunLock lock(run);
@@ -247,6 +253,7 @@ RunDir start_run(const NewRun& plan, const Driver& driver, const SessionHooks& h
     store_json(run.settings(), policy::settings_to_json(plan.settings));
     mask_secrets(journal.emplace(run, hooks.event), plan.settings);
     journal->log(run_started(plan, run, *repository));
+    if (plan.earlier) journal->log(plan.earlier->record);
     journal->sync();
     store_summary(run, journal->state());
   } catch (...) {
@@ -255,12 +262,12 @@ RunDir start_run(const NewRun& plan, const Driver& driver, const SessionHooks& h
   }
   if (!driver) return run;
   if (hooks.recorded) hooks.recorded(run);
-  drive({.settings = plan.settings,
+  drive({.settings = steered.settings(),
          .repository = *repository,
          .journal = *journal,
-         .runtime = *runtime,
+         .runtime = steered,
          .subdir = plan.source ? plan.source->subdir : ""},
-        source, driver, hooks);
+        steered, source, driver, hooks);
   return run;
 }
 
@@ -275,9 +282,9 @@ void resume_run(const Resumption& plan, const Driver& driver, const SessionHooks
   if (!before_resuming.can_resume()) return;
   require_sealed_history(run.path, state_dir());
   policy::RunSettings settings = stored_settings(run);
-  const Json before = policy::public_settings(settings);
+  const policy::RunSettings before = settings;
   if (plan.amend) plan.amend(settings);
-  const auto runtime = prepare_host(settings, run, before_resuming.source);
+  Steerable steered(settings, prepare_host(settings, run, before_resuming.source));
   const auto repository = clone::Repository::open(run.repository());
 
   if (!before_resuming.halt_reason) withdraw_lost_effects(run, hooks.event);
@@ -290,20 +297,20 @@ void resume_run(const Resumption& plan, const Driver& driver, const SessionHooks
   store_summary(run, unhalted);
   // A tree that stays halts this session, which then names the cause.
   rescue_turns(journal);
-  if (const Json after = policy::public_settings(settings); after != before) {
-    journal.log(records::PolicyAmended{Json::diff(before, after)});
+  if (const auto amended = amendment(before, settings, "resume"); !amended.patch.empty()) {
+    journal.log(amended);
     journal.sync();
   }
   // Always, since a change to a variable's value or a password does not show in the public form.
   store_json(run.settings(), policy::settings_to_json(settings));
   if (hooks.recorded) hooks.recorded(run);
-  drive({.settings = settings,
+  drive({.settings = steered.settings(),
          .repository = *repository,
          .journal = journal,
-         .runtime = *runtime,
+         .runtime = steered,
          .subdir = before_resuming.subdir,
          .note = plan.note},
-        before_resuming.source, driver, hooks);
+        steered, before_resuming.source, driver, hooks);
 }
 
 }  // namespace bulkhead::runner
