@@ -137,14 +137,19 @@ Owned<SSL> Authority::impersonate(const policy::Host& host) {
 
 Verifier::Verifier(base::Fd roots) : roots_(std::move(roots)), context_(nullptr, SSL_CTX_free) {}
 
+void Verifier::replace_roots(base::Fd roots) {
+  roots_ = std::move(roots);
+  context_.reset();
+}
+
 Owned<SSL> Verifier::expect(const policy::Host& host) {
   if (!context_) {
     context_ = new_context(TLS_client_method());
     SSL_CTX_set_verify(context_.get(), SSL_VERIFY_PEER, nullptr);
     require_tls(SSL_CTX_set_alpn_protos(context_.get(), kHttp11.data(), kHttp11.size()) == 0);
-    trusted_ = std::make_shared<TrustedRoots>(
-        base::read_all(roots_.get(), base::kFileLimit, "the trusted certificates"));
-    trusted_->serve(context_.get());
+    trusted_.push_back(std::make_shared<TrustedRoots>(
+        base::read_all(roots_.get(), base::kFileLimit, "the trusted certificates")));
+    trusted_.back()->serve(context_.get());
     roots_.reset();
   }
   auto session = own(SSL_new(context_.get()), SSL_free);

@@ -22,10 +22,10 @@ class StepServer {
       : state_(run, start, lends_secrets) {
     listeners_.add(accept(std::move(sockets.at(0)), Door::explicit_proxy));
     listeners_.add(state_.dns.serve(std::move(sockets.at(1))));
-    for (std::size_t index = 2; index < sockets.size(); ++index) {
-      listeners_.add(accept(std::move(sockets[index]), Door::transparent));
-    }
+    for (std::size_t index = 2; index < sockets.size(); ++index) add_port(std::move(sockets[index]));
   }
+
+  void add_port(base::Fd listening) { listeners_.add(accept(std::move(listening), Door::transparent)); }
 
  private:
   Task<> accept(base::Fd listening, Door door) {
@@ -97,6 +97,13 @@ Task<> obey(const base::Channel& channel, RunState& run) {
       commands.emplace(run, decode_step_start(message->bytes.substr(1)), true, std::move(message->fds));
     } else if (order == Order::watch) {
       report_tool_calls(run, std::move(message->fds.at(0)));
+    } else if (order == Order::amend) {
+      run.amend(decode_config(message->bytes.substr(1)));
+      if (!message->fds.empty()) run.verifier.replace_roots(std::move(message->fds[0]));
+      channel.send(encode(running_totals(run)));
+    } else if (order == Order::listen) {
+      auto& zone = static_cast<Order>(message->bytes.at(1)) == Order::join ? commands : step;
+      if (zone) zone->add_port(std::move(message->fds.at(0)));
     } else if (order == Order::end) {
       commands.reset();
       step.reset();

@@ -8,6 +8,7 @@
 #include "runner/cli/commands.h"
 #include "runner/cli/detach.h"
 #include "runner/cli/flag_values.h"
+#include "runner/cli/follow_up_flags.h"
 #include "runner/cli/loop_file_choice.h"
 #include "runner/cli/output_queue.h"
 #include "runner/cli/paging.h"
@@ -58,6 +59,7 @@ int follow_session(Invocation& call, const policy::RunSettings& settings, bool d
     };
     base::Child watchdog;
     hooks.recorded = [&](const RunDir& recorded) {
+      display.follow(recorded);
       for (const auto& line : beacon.start(recorded)) tell(line);
       if (detachment) {
         call.result() = status_of(recorded).to_json();
@@ -102,6 +104,8 @@ RunRequest parse_run_request(Invocation& call) {
   SourceFlags source;
   bool once = false;
   add_source_flags(call, source);
+  std::string from;
+  call.option("--from", "RUN", set_text(from), "Start from that run's result, with its settings");
   call.option("--run-id", "ID", set_text(plan.id), "Name the run");
   call.flag("--once", once, "One iteration only");
   call.flag("--detach", request.detach, kDetachHelp);
@@ -116,6 +120,12 @@ RunRequest parse_run_request(Invocation& call) {
   call.parse();
   race.give_first_agent(given);
 
+  if (!from.empty()) {
+    if (!named.empty()) throw policy::UsageError("--from keeps that run's loop; leave out " + named);
+    plan_follow_up(call, from, given, plan);
+    if (once) settings.loop.max_iterations = 1;
+    return request;
+  }
   request.file = choose_loop_file(call, named);
   const policy::RunSettings beneath = settings;
   SettingLayers layers(settings, request.file ? &*request.file : nullptr, given);

@@ -22,6 +22,10 @@ class ProxyProcess {
   // A proxy that has stopped shows in end_step() and stopped_fd().
   // `order` is begin or join.
   void serve_zone(proxy::Order order, const proxy::StepStart& start, std::span<const int> sockets);
+  // One more listening socket for the zone that `order` began.
+  void add_port(proxy::Order order, int socket);
+  // Returns once the proxy goes by `config`. `roots` replace the earlier ones, unless they are empty.
+  void amend(const proxy::Config& config, const std::string& roots);
   proxy::Report end_step();
   // Returns the channel on which the proxy reports tool calls from now on.
   base::Channel watch_tool_calls();

@@ -6,6 +6,7 @@
 
 #include "clone/source.h"
 #include "runner/engine/engine.h"
+#include "runner/session/follow_up.h"
 
 namespace bulkhead::runner {
 
@@ -26,6 +27,7 @@ struct NewRun {
   std::string origin;  // the URL that the source was cloned from, for a fleet's run
   std::optional<records::Part> part;
   std::optional<RunDir> copy_of;  // a run whose commits and held-out tests it starts with, not the source's
+  std::optional<EarlierRun> earlier;  // whose result it starts from; `source` is then that run's
 };
 
 struct Resumption {

@@ -50,6 +50,7 @@ TEST_F(Newcomer, TheTutorialsCommandsLeadToAPullRequest) {
               {"REPO", "me/slug"},
               {"REPO_URL", temp.path() / "remote.git"}});
 
+  base::write_file(home / ".gitconfig", "[user]\nname = Tester\nemail = tester@example.invalid\n");
   std::string script = "bulkhead() { " + base::shell_quote(bulkhead_program()) + " \"$@\"; }\n";
   const std::string page = base::read_file(BULKHEAD_SOURCE_DIR "/docs/tutorial.md");
   for (std::size_t at = 0; (at = page.find("```sh\n", at)) != std::string::npos;) {
