@@ -12,7 +12,8 @@ Path helper_program(std::string_view name) {
   Path folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
   if (folder.filename() != "libexec") folder /= "libexec";
   Path program = folder / name;
-  if (::access(program.c_str(), X_OK) != 0) {
+  // Debian installs a library without the permission to execute it.
+  if (::access(program.c_str(), name.ends_with(".so") ? R_OK : X_OK) != 0) {
     throw std::runtime_error(program.string() + " is missing; keep the libexec folder beside bulkhead");
   }
   return program;

@@ -1,6 +1,7 @@
 #!/bin/bash
 # Runs the test programs named, or all of those in build/. Started by root it runs each again as nobody, since
-# zones are set up differently for the two. The last line gives the totals.
+# zones are set up differently for the two. That second pass drives bulkhead as the Debian package installs it, where
+# the package can be made, and otherwise as `cmake --install` does. The last line gives the totals.
 set -euo pipefail
 cd "$(dirname "$(readlink -f "$0")")/.."
 root=$(pwd -P)
@@ -48,6 +49,18 @@ run_program() {
   passed=$((passed + good)) failed=$((failed + bad)) skipped=$((skipped + left_out))
 }
 
+# Into the copy of the checkout, which nobody can reach wherever temporary files go.
+install_bulkhead() {
+  local place=$scratch/checkout/build/installed
+  if command -v dpkg-shlibdeps >/dev/null && command -v file >/dev/null; then
+    cpack --config build/CPackConfig.cmake -B "$scratch/package" >/dev/null
+    dpkg-deb --extract "$scratch"/package/bulkhead_*.deb "$place"
+  else
+    cmake --install build --prefix "$place/usr" >/dev/null
+  fi
+  export BULKHEAD_TEST_PROGRAM=$root/build/installed/usr/bin/bulkhead
+}
+
 programs=("$@")
 ((${#programs[@]} > 0)) || programs=(build/*_tests)
 for program in "${programs[@]}"; do
@@ -60,6 +73,7 @@ if ((EUID == 0)); then
   tar --create --exclude=./.git --exclude=CMakeFiles --exclude='./build-*' --exclude='*.a' . |
     tar --extract --directory="$scratch/checkout"
   chmod -R a+rX "$scratch/checkout"
+  [[ -n ${BULKHEAD_TEST_PROGRAM-} || ${programs[*]} != *build/e2e_tests* ]] || install_bulkhead
   for program in "${programs[@]}"; do
     echo "== $program, as nobody"
     run_program unshare --mount tests/run.sh --as-nobody-in-copy "$scratch/checkout" "$program"

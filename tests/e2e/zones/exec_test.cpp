@@ -19,7 +19,7 @@ class Exec : public EndToEnd {
   }
   // A script on the host, in which $0 is the program.
   Outcome on_host(const std::string& script, const base::Strings& wrapper = {}) const {
-    return Started({.argv = joined(wrapper, {"sh", "-c", script, BULKHEAD_PROGRAM}), .env = env, .cwd = cwd})
+    return Started({.argv = joined(wrapper, {"sh", "-c", script, bulkhead_program()}), .env = env, .cwd = cwd})
         .wait();
   }
 };
@@ -127,7 +127,7 @@ TEST_F(Exec, RelaysAPrivateTerminalAndRestoresTheOperators) {
   const std::string script =
       "trap 'stty size' WINCH; trap 'exit 5' INT; stty size; read line; echo \"<$line>\"; while :; do sleep "
       "0.05; done";
-  base::Child shell({.argv = {BULKHEAD_PROGRAM, "exec", "--", "sh", "-c", script},
+  base::Child shell({.argv = {bulkhead_program(), "exec", "--", "sh", "-c", script},
                      .env = env,
                      .in = terminal.get(),
                      .out = terminal.get(),
