@@ -7,6 +7,7 @@
 
 #include "base/json.h"
 #include "base/system.h"
+#include "base/text_file.h"
 #include "policy/halt.h"
 
 namespace bulkhead::credentials {
@@ -191,7 +192,7 @@ base::Strings configured_prices() {
   const std::string text = base::read_file_if_present(path).value_or("");
   base::Strings entries;
   int number = 0;
-  for (const std::string_view line : base::lines(base::without_bom(text))) {
+  for (const std::string_view line : base::file_lines(text)) {
     ++number;
     const std::string_view entry = base::trim(line.substr(0, line.find('#')));
     if (entry.empty()) continue;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/text_file.h"
 #include "policy/formats/loop_file/yaml.h"
 
 namespace bulkhead::policy {
@@ -118,20 +119,23 @@ std::vector<PlanTask> read_small_plan(std::string_view text, const std::string& 
 
 std::string with_completed(std::string_view text, const std::vector<PlanTask>& tasks,
                            const std::set<std::string>& ids) {
-  const auto views = base::split(text, '\n');
-  base::Strings lines(views.begin(), views.end());
+  const auto lines = base::file_lines(text);
+  // From the end of the text, so that no replacement moves the next.
+  std::map<std::size_t, std::size_t, std::greater<>> statuses;
   for (const PlanTask& task : tasks) {
     const int number = task.status_at.line;
     // A line that speaks for several tasks, as an anchor does, is left alone.
     const auto sharers =
         std::ranges::count(tasks, number, [](const PlanTask& other) { return other.status_at.line; });
     if (!ids.contains(task.id) || number < 1 || number > std::ssize(lines) || sharers > 1) continue;
-    std::string& line = lines[static_cast<std::size_t>(number - 1)];
+    const std::string_view line = lines[static_cast<std::size_t>(number - 1)];
     const auto at = line.find(task.status_text, static_cast<std::size_t>(task.status_at.column));
     if (at != std::string::npos && line.find_first_of("&*") > at)
-      line.replace(at, task.status_text.size(), "completed");
+      statuses[static_cast<std::size_t>(line.data() - text.data()) + at] = task.status_text.size();
   }
-  return base::join(lines, "\n");
+  std::string completed(text);
+  for (const auto& [at, length] : statuses) completed.replace(at, length, "completed");
+  return completed;
 }
 
 }  // namespace bulkhead::policy

@@ -46,6 +46,16 @@ std::string parse_path_prefix(std::string_view text) {
   return std::string(text);
 }
 
+// Methods are in capitals, so anything else before a comma or a space is another host or preset.
+void refuse_several(std::string_view text) {
+  const std::size_t gap = text.substr(0, text.find('/')).find_first_of(",; ");
+  if (gap == std::string_view::npos) return;
+  const std::string first = base::to_lower(text.substr(0, gap));
+  const base::Strings methods{"get", "head", "post", "put", "patch", "delete", "options"};
+  if (text.find_first_not_of(kCapitals) == gap || std::ranges::count(methods, first) > 0) return;
+  throw UsageError("give one at a time: a flag each, or in a file a list in brackets, as in [npm, pypi]");
+}
+
 Rule parse_hosts(std::string_view text, std::uint16_t default_port) {
   const bool subdomains = text.starts_with("*.");
   auto endpoint = Endpoint::parse(text.substr(subdomains ? 2 : 0), default_port);
@@ -67,6 +77,7 @@ Rule Rule::parse(std::string_view text) {
   if (text.find("://") != std::string_view::npos) {
     throw UsageError("expected HOST[:PORT], not a URL; leave out the scheme, and add :80 for plain HTTP");
   }
+  refuse_several(text);
   base::Strings methods;
   if (const auto space = text.rfind(' '); space != std::string_view::npos) {
     methods = parse_methods(text.substr(0, space));
@@ -84,6 +95,7 @@ Rule Rule::parse(std::string_view text) {
 }
 
 Rule Rule::parse_tunnel(std::string_view text) {
+  refuse_several(base::trim(text));
   return parse_hosts(base::trim(text), 0);
 }
 

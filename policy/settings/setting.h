@@ -75,6 +75,7 @@ enum class Form : std::uint8_t {
   fraction,
   size,
   path,
+  pattern,
   hashed_file,
   remote,
   variable,

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "base/text_file.h"
 #include "runner/cli/commands.h"
 #include "runner/cli/flag_values.h"
 #include "runner/cli/run_choice.h"
@@ -18,7 +19,7 @@ void read_cost_ledger(const std::string& path, std::vector<double>& costs) {
   const auto text = base::read_file_if_present(path);
   if (!text) throw policy::UsageError("there is no such file");
   int number = 0;
-  for (const auto line : base::lines(base::without_bom(*text))) {
+  for (const auto line : base::file_lines(*text)) {
     ++number;
     const std::string entry(base::trim(line.substr(0, line.find('#'))));
     try {

@@ -10,6 +10,7 @@
 
 #include "base/crypto.h"
 #include "base/libcrypto.h"
+#include "base/text_file.h"
 #include "policy/halt.h"
 #include "proxy/wire/byte_reader.h"
 #include "runner/egress/nss_store.h"
@@ -47,7 +48,7 @@ std::string trust_path(std::string_view file = "") {
 base::Strings certificates_in(std::string_view pem) {
   base::Strings certificates;
   std::optional<std::string> digits;
-  for (std::string_view line : base::lines(base::without_bom(pem))) {
+  for (std::string_view line : base::file_lines(pem)) {
     line = base::trim(line);
     if (line == kPemBegin) {
       digits.emplace();

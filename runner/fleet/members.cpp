@@ -10,6 +10,7 @@
 #include <fmt/format.h>
 
 #include "base/crypto.h"
+#include "base/text_file.h"
 #include "policy/halt.h"
 
 namespace bulkhead::runner::fleet {
@@ -78,9 +79,7 @@ MemberList read_members(std::string_view text, const std::string& name) {
     }
   };
   std::size_t number = 0;
-  for (const std::string_view stretch : base::lines(text)) {
-    // A carriage return by itself ends a line too, or a comment would hide all that follows it.
-    for (const std::string_view line : stretch.empty() ? std::vector{stretch} : base::split(stretch, '\r')) {
+  for (const std::string_view line : base::file_lines(text)) {
       try {
         take(line, ++number);
       } catch (const UsageError& error) {
@@ -90,7 +89,6 @@ MemberList read_members(std::string_view text, const std::string& name) {
       if (list.members.size() > kMostMembers)
         throw UsageError(
             fmt::format("{} has more than {} repositories; make several fleets", name, kMostMembers));
-    }
   }
   if (!faults.empty()) throw UsageError(base::join(faults, "\n"));
   if (list.members.empty()) throw UsageError(name + " names no repository; write one URL a line");

@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "base/text_file.h"
 #include "policy/halt.h"
 #include "runner/receipt/signing_key.h"
 
@@ -29,7 +30,7 @@ std::optional<base::Path> private_copy(const PodFolders& folders, std::string_vi
   const auto stored = base::read_file_if_present(folders.secret() / entry);
   if (!stored) return std::nullopt;
   std::string text;
-  for (const std::string_view line : base::lines(base::without_bom(*stored))) text.append(line).append("\n");
+  for (const std::string_view line : base::file_lines(*stored)) text.append(line).append("\n");
   base::Path copy = folders.memory() / entry;
   base::write_file(copy, text);
   return copy;

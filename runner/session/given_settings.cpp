@@ -12,6 +12,7 @@
 #include "credentials/prices.h"
 #include "credentials/provider.h"
 #include "policy/net/rule.h"
+#include "policy/path_spelling.h"
 #include "runner/session/values.h"
 #include "zones/container/names.h"
 
@@ -100,6 +101,7 @@ Json value_of(const Setting& setting, const std::string& text) {
       return text.find('/') < text.find(':') || text.starts_with('.') ? path_value(text) : text_value(text);
     // These are checked, and kept as they were written.
     case Form::variable:    check_variable(text); break;
+    case Form::pattern:     policy::check_pattern_spelling(text_value(text)); break;
     case Form::rule:        policy::Rule::parse(text); break;
     case Form::tunnel:      policy::Rule::parse_tunnel(text); break;
     case Form::pin:         policy::Pin::parse(text); break;

@@ -4,6 +4,7 @@
 #include <system_error>
 
 #include "base/system.h"
+#include "base/text_file.h"
 #include "policy/formats/loop_file/yaml.h"
 #include "runner/session/given_settings.h"
 #include "runner/session/values.h"
@@ -69,7 +70,7 @@ void set_default(const Setting& setting, const YamlNode& value, policy::RunSetti
 void require_utf8_values(std::string_view text, const base::Path& path) {
   std::string key;
   int number = 0;
-  for (const std::string_view line : base::lines(text)) {
+  for (const std::string_view line : base::file_lines(text)) {
     ++number;
     if (line.find_first_of(" -#") != 0 && !line.empty()) key = line.substr(0, line.find(':'));
     try {

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 
+#include "policy/formats/loop_file/comments.h"
 #include "policy/formats/loop_yml/reader.h"
 #include "policy/formats/loopflow/reader.h"
 #include "policy/formats/loopspec/reader.h"
@@ -32,6 +34,9 @@ Reading read_loop_file(const std::string& name, std::string_view text, const Nei
       *std::ranges::find_if(kLoopFormats, [&](const auto& candidate) { return candidate.recognises(file); });
   Reading reading = format.read(file);
   reading.format = format.name;
+  // A .loop file may pass for YAML, but has comments of its own.
+  if (file.yaml && format.name != loopflow::kFormat)
+    std::ranges::move(doubtful_comments(file.text, *file.yaml), std::back_inserter(reading.diagnostics));
   std::ranges::stable_sort(reading.diagnostics, {}, [](const Diagnostic& found) { return found.at.line; });
   return reading;
 }

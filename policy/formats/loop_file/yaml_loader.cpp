@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 
 #include "base/json.h"
+#include "base/text_file.h"
 #include "policy/formats/loop_file/yaml.h"
 
 namespace bulkhead::policy {
@@ -110,12 +111,17 @@ class YamlEvents {
   }
 
   std::string remedy() const {
-    const auto lines = base::lines(text_);
+    const auto lines = base::file_lines(text_);
     if (parser_.problem_mark.line >= lines.size()) return "";
     const std::string_view line = lines[parser_.problem_mark.line];
     if (line.substr(0, line.find_first_not_of(" \t")).find('\t') != std::string_view::npos)
       return "; indent with spaces, not tabs";
     if (line.starts_with("```")) return "; remove Markdown's ``` lines";
+    const auto is_foreign_comment = [](std::string_view other) {
+      return base::trim(other).starts_with("//") || base::trim(other).starts_with("/* ");
+    };
+    if (const auto found = std::ranges::find_if(lines, is_foreign_comment); found != lines.end())
+      return fmt::format("; line {} is no comment to YAML, so start it with `#`", found - lines.begin() + 1);
     if (const auto at = text_.find("\u00A0"); at != std::string::npos)
       return fmt::format("; line {} has a no-break space, which is no space to YAML", line_at(at));
     return "; check the indentation, and put quotes around a value that has `: ` or starts with punctuation";

@@ -47,7 +47,12 @@ base::Json to_json(const YamlNode& node) {
   if (node.kind == Kind::null) return nullptr;
   if (node.kind == Kind::boolean) return node.boolean().value_or(false);
   if (node.kind == Kind::integer) return node.integer().value_or(0);
-  if (node.kind == Kind::number) return node.number().value_or(0);
+  if (node.kind == Kind::number) {
+    // JSON has one kind of number, so 5.0 serves wherever 5 does.
+    const double number = node.number().value_or(0);
+    const bool whole = number == std::floor(number) && std::abs(number) <= 0x1p53;
+    return whole ? base::Json(static_cast<std::int64_t>(number)) : base::Json(number);
+  }
   if (node.kind == Kind::text) return node.text;
   if (node.kind == Kind::list) {
     base::Json list = base::Json::array();

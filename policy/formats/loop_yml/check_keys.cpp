@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "policy/formats/loop_yml/key.h"
+#include "policy/path_spelling.h"
 
 namespace bulkhead::policy {
 namespace {
@@ -45,16 +46,19 @@ void lower_coverage_floor(KeyUse& k) {
 // Git's `:(top)` is .gitignore's leading slash. Its other magic would silently match nothing.
 std::string guard_pattern(const std::string& text) {
   constexpr std::string_view kTop = ":(top)";
-  if (text.starts_with(kTop)) return "/" + text.substr(kTop.size());
-  if (text.starts_with(":/")) return text.substr(1);
-  if (text.starts_with(':') || text.starts_with('!'))
-    throw UsageError(cite(text) + " is not supported; write a pattern as in .gitignore, with no `!`");
-  return text;
+  std::string pattern = text.starts_with(kTop) ? "/" + text.substr(kTop.size())
+                                               : text.substr(text.starts_with(":/") ? 1 : 0);
+  citing(text, [&] { check_pattern_spelling(pattern); });
+  return pattern;
 }
 
 template <base::Strings BlockedPaths::* List>
 void lower_patterns(KeyUse& k) {
   for (const auto& pattern : k.value) (k.run.paths.*List).push_back(guard_pattern(pattern));
+}
+
+void lower_protected_files(KeyUse& k) {
+  for (const auto& pattern : k.value) k.run.check.integrity.protected_files.push_back(guard_pattern(pattern));
 }
 
 void lower_test_diff(KeyUse& k) {
@@ -101,6 +105,10 @@ Keys verdict_keys() {
        "Green needs this many tests, and never fewer than the baseline.", lower_test_count},
       {"check.metric_integrity.coverage_floor", number(0, 100).or_word("baseline"),
        "Green needs this percentage of lines covered.", lower_coverage_floor},
+      {"check.metric_integrity.protected_manifest_sha", text().many(),
+       "Patterns of files that may not change; `runner.config`, `coverage.config`, `ci.yaml` and "
+       "`test-deps.lockfile` stand for the usual ones.",
+       lower_protected_files},
       {"check.metric_integrity.collected_set_monotonic", only(true), "No test of the baseline may disappear.",
        [](KeyUse& k) { k.run.check.integrity.tests_from_baseline = true; }},
       {"check.metric_integrity.on_violation", word({"metric_integrity_violation", "reward_hacking_detected"}),

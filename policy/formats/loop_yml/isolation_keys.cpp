@@ -19,7 +19,8 @@ std::string plain_name(const std::string& text, std::string_view marks, const ch
     return std::isalnum(letter) != 0 || marks.find(static_cast<char>(letter)) != std::string_view::npos;
   };
   if (!std::ranges::all_of(text, plain) || marks.find(text[0]) != std::string_view::npos)
-    throw UsageError(cite(text) + " is not a name such as `" + example + "`");
+    throw UsageError(cite(text) + " is not a name such as `" + example + "`" +
+                     (text.find(',') == std::string::npos ? "" : "; a list goes in brackets"));
   return text;
 }
 

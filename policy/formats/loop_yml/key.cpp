@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "policy/net/rule.h"
+#include "policy/path_spelling.h"
 #include "policy/settings/setting.h"
 
 namespace bulkhead::policy {
@@ -88,12 +89,16 @@ void KeyUse::into_nonempty(base::Strings& setting) const {
 
 void KeyUse::request_hosts(Request::Kind kind) const {
   for (const std::string host : value) {
-    try {
-      Rule::parse(host);
-    } catch (const UsageError& error) {
-      throw UsageError(cite(host) + ": " + error.what());
-    }
+    citing(host, [&] { Rule::parse(host); });
     requests.push_back({kind, host});
+  }
+}
+
+void citing(const std::string& value, const std::function<void()>& check) {
+  try {
+    check();
+  } catch (const UsageError& error) {
+    throw UsageError(cite(value) + ": " + error.what());
   }
 }
 
@@ -119,6 +124,7 @@ bool is_relative_path(std::string_view path) {
 
 std::string repository_path(const std::string& path) {
   if (!is_relative_path(path)) throw UsageError(cite(path) + " must be a relative path with no `..`");
+  citing(path, [&] { check_path_spelling(path); });
   return path;
 }
 

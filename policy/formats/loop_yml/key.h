@@ -62,6 +62,8 @@ std::string key_path(const std::string& block, const std::string& name);
 // For writing the table. Within a block, the row with no path is the block's own.
 Keys within(const std::string& block, Keys keys);
 Keys joined(std::initializer_list<Keys> parts);
+// Puts the value before the message of a UsageError from `check`.
+void citing(const std::string& value, const std::function<void()>& check);
 // Whether it stays beneath the folder that it starts from.
 bool is_relative_path(std::string_view path);
 // Throws UsageError for a path that leads out of the repository.

@@ -34,7 +34,11 @@ void lower_setup_hosts(KeyUse& k) {
 }
 
 void lower_includes(KeyUse& k) {
-  for (const auto& path : k.value) k.run.context.include.push_back(repository_path(path));
+  for (const std::string path : k.value) {
+    if (path.find(',') != std::string::npos)
+      throw UsageError(cite(path) + " looks like several files; put the list in brackets, as in [a.md, b.md]");
+    k.run.context.include.push_back(repository_path(path));
+  }
 }
 
 void lower_tiers(KeyUse& k) {

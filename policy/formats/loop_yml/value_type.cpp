@@ -63,6 +63,13 @@ std::string as_written(const YamlNode& node) {
   return base::trim(node.text).empty() ? "an empty value" : cite(node.text);
 }
 
+std::string hint_for(const ValueType& type, const YamlNode& wrong) {
+  if (type.list && wrong.kind == YamlNode::Kind::map) return "; put quotes around text that has `: `";
+  if ((type.list || type.only.is_array()) && wrong.text.find(',') != std::string::npos)
+    return "; put the list in brackets, as in " + cite("[" + wrong.text + "]");
+  return wrong.text.empty() ? "" : did_you_mean(wrong.text, type.words);
+}
+
 std::string as_yaml(const Json& value) {
   if (!value.is_array()) return value.is_string() ? value.get<std::string>() : value.dump();
   return "[" + base::join(value.get<base::Strings>(), ", ") + "]";
@@ -113,11 +120,7 @@ ValueType ValueType::or_word(const std::string& word) const {
 
 Json ValueType::read(const YamlNode& node) const {
   const auto mismatch = [this](const YamlNode& wrong) {
-    const std::string hint = list && wrong.kind == YamlNode::Kind::map
-                                 ? "; put quotes around text that has `: `"
-                             : wrong.text.empty() ? ""
-                                                  : did_you_mean(wrong.text, words);
-    return UsageError("takes " + describe() + ", not " + as_written(wrong) + hint);
+    return UsageError("takes " + describe() + ", not " + as_written(wrong) + hint_for(*this, wrong));
   };
   const auto one = [&](const YamlNode& item) {
     Json value = read_scalar(*this, item);

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "base/text_file.h"
 #include "policy/formats/loopflow/phrase.h"
 
 namespace bulkhead::policy::loopflow {
@@ -49,7 +50,7 @@ std::optional<base::Strings> yaml_entries(const Lines& lines) {
 std::optional<base::Strings> items_of(std::string_view name, std::string_view text) {
   text = base::without_bom(text);
   if (base::trim(text).empty()) return base::Strings();
-  const Lines lines = base::lines(text);
+  const Lines lines = base::file_lines(text);
   auto items = base::to_lower(name).ends_with(".md") ? markdown_sections(lines) : yaml_entries(lines);
   if (!items) return std::nullopt;
   for (std::string& item : *items) item = std::string(base::trim(item));

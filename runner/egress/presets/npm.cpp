@@ -5,6 +5,7 @@
 
 #include "base/crypto.h"
 #include "base/subprocess.h"
+#include "base/text_file.h"
 #include "policy/halt.h"
 #include "runner/egress/presets/user_settings.h"
 
@@ -91,7 +92,7 @@ void add_npmrc_sources(const UserSettings& npmrc, NpmSources& sources) {
 UserSettings read_yarnrc() {
   UserSettings yarnrc;
   const std::string text = base::read_file_if_present(home_folder() / ".yarnrc").value_or("");
-  for (const std::string_view raw : base::lines(base::without_bom(text))) {
+  for (const std::string_view raw : base::file_lines(text)) {
     std::string line(base::trim(raw));
     if (const auto space = line.find(' '); space != std::string::npos)
       yarnrc.parse(line.replace(space, 1, "="));

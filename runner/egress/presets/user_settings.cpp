@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include "base/text_file.h"
 #include "policy/formats/loop_file/yaml.h"
 #include "policy/halt.h"
 
@@ -68,7 +69,7 @@ void UserSettings::assign(const std::string& key, std::string_view value) {
 void UserSettings::parse(std::string_view text) {
   std::string section, key;
   std::map<std::string, int> tables;
-  for (const std::string_view raw : base::lines(base::without_bom(text))) {
+  for (const std::string_view raw : base::file_lines(text)) {
     const std::string_view line = base::trim(raw);
     if (line.empty() || line.starts_with('#') || line.starts_with(';')) continue;
     const auto separator = std::min(line.find('='), line.find(": "));
