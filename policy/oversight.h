@@ -55,7 +55,8 @@ struct EscalationSettings {
   bool block_resume = true;
 };
 
-inline const base::Strings kEscalationChannels{"file", "stdout", "github_issue", "slack"};
+inline const base::Strings kEscalationChannels{"file", "stdout", "github_issue", "slack",
+                                               "musketeer_auditor"};
 inline const base::Strings kPacketFields{
     "run_id",       "halt_reason", "iteration",    "last_green_commit", "last_n_jsonl_events",
     "working_diff", "check_log",   "heartbeat_ts", "cumulative_usd"};

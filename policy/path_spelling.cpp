@@ -29,7 +29,8 @@ std::string without_literals(std::string_view pattern) {
   for (std::size_t at = 0; at < pattern.size(); ++at) {
     const std::size_t close = pattern[at] == '[' ? pattern.find(']', at + 2) : std::string_view::npos;
     const bool escape = pattern[at] == '\\';
-    if (escape && (at + 1 == pattern.size() || kWorthEscaping.find(pattern[at + 1]) == std::string_view::npos))
+    if (escape &&
+        (at + 1 == pattern.size() || kWorthEscaping.find(pattern[at + 1]) == std::string_view::npos))
       throw UsageError(std::string(kForwardSlashes) + "; for a name that has a star, write [*]");
     plain += escape || close != std::string_view::npos ? 'x' : pattern[at];
     if (escape) ++at;
@@ -43,7 +44,8 @@ bool has_space_between_paths(std::string_view pattern) {
   const auto words = base::split(pattern, ' ');
   for (std::size_t at = 1; at < words.size(); ++at) {
     const std::string_view name = words[at - 1].substr(words[at - 1].rfind('/') + 1);
-    const bool ends_a_path = name.empty() || name.substr(0, name.size() - 1).find('.') != std::string_view::npos;
+    const bool ends_a_path =
+        name.empty() || name.substr(0, name.size() - 1).find('.') != std::string_view::npos;
     if (ends_a_path || words[at].empty() || words[at].find_first_of("/*.") == 0) return true;
   }
   return false;

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "policy/path_guard.h"
+#include "runner/checks/node_runners.h"
 #include "runner/scan/coverage.h"
 #include "runner/scan/mutants.h"
 
@@ -67,12 +68,39 @@ std::optional<Coverage> written_report(Engine& engine, Workspace& where, const s
   return std::nullopt;
 }
 
+// Jest and Vitest write one when they are asked.
+std::optional<Coverage> requested_report(const Check& check, Workspace& where) {
+  Engine& engine = check.engine();
+  const auto files = engine.repository().files(where.commit());
+  if (std::ranges::count(files, (base::Path(engine.subdir()) / "package.json").native()) == 0)
+    return std::nullopt;
+  // In a checkout of its own, so that the agent never finds the report in its tree.
+  const auto apart = engine.fork(where.commit());
+  Prelude prelude;
+  engine.aside(
+      [&] { check.run(*apart, "coverage", tell_node_runners(prelude, "BULKHEAD_COVERAGE", "coverage")); });
+  return written_report(engine, *apart, "");
+}
+
+bool needs_coverage(const policy::CheckSettings& settings) {
+  return settings.adequacy.coverage_delta || settings.integrity.coverage_from_baseline ||
+         settings.integrity.coverage_percent;
+}
+
+std::string no_report(const policy::CheckSettings& settings) {
+  return "coverage is required, but the check wrote no lcov or Cobertura report to " +
+         (settings.coverage_report.empty() ? base::join(kUsualReports, ", ") : settings.coverage_report) +
+         " (a committed one does not count); have it write one, and name it in check.coverage_report";
+}
+
 records::Coverage measure_coverage(const Check& check, Workspace& where, const std::string& configured) {
   Engine& engine = check.engine();
   return engine.effect([&] {
     if (!where.has_files_of("check")) engine.aside([&] { check.run(where, "check"); });
     records::Coverage measured{.at_commit = where.commit()};
-    if (const auto coverage = written_report(engine, where, configured)) {
+    auto coverage = written_report(engine, where, configured);
+    if (!coverage && configured.empty()) coverage = requested_report(check, where);
+    if (coverage) {
       measured.percent = coverage->percent();
       measured.missed = some_of(coverage->missed(changed_code(engine.repository(), where.commit())));
     }
@@ -88,19 +116,18 @@ std::optional<double> baseline_coverage(const Check& check, Workspace& where,
   return measure_coverage(check, where, settings.coverage_report).percent;
 }
 
+void require_coverage_report(const Check& check, Workspace& green, const policy::CheckSettings& settings) {
+  if (needs_coverage(settings) && !measure_coverage(check, green, settings.coverage_report).percent)
+    throw policy::Halt(HaltReason::check_inadequate, no_report(settings));
+}
+
 void guard_coverage(const Check& check, Workspace& where, const policy::CheckSettings& settings,
                     std::optional<double> baseline) {
   const policy::IntegritySettings& integrity = settings.integrity;
-  if (!settings.adequacy.coverage_delta && !integrity.coverage_from_baseline && !integrity.coverage_percent)
-    return;
+  if (!needs_coverage(settings)) return;
   const records::Coverage measured = measure_coverage(check, where, settings.coverage_report);
-  if (!measured.percent) {
-    throw policy::Halt(
-        baseline ? integrity.reason : HaltReason::check_inadequate,
-        "coverage is required, but the check wrote no lcov or Cobertura report to " +
-            (settings.coverage_report.empty() ? base::join(kUsualReports, ", ") : settings.coverage_report) +
-            " (a committed one does not count); have it write one, and name it in check.coverage_report");
-  }
+  if (!measured.percent)
+    throw policy::Halt(baseline ? integrity.reason : HaltReason::check_inadequate, no_report(settings));
   const double percent = *measured.percent;
   check.engine().extras()["coverage"] = {{"percent", percent},
                                          {"baseline", baseline ? base::Json(*baseline) : base::Json()}};

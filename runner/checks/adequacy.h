@@ -25,4 +25,7 @@ void require_broken_tests_noticed(const Check& check, const std::string& commit,
 void require_mutation_caught(const Check& check, const std::string& commit,
                              const std::string& mutate_command);
 
+// For a tree in which the check has just been green: halts if coverage is required, and can't be had.
+void require_coverage_report(const Check& check, Workspace& green, const policy::CheckSettings& settings);
+
 }  // namespace bulkhead::runner

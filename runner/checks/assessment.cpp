@@ -121,15 +121,17 @@ Assessor::Assessment Assessor::assess(const std::vector<Oracle*>& oracles, const
 std::optional<std::string> Assessor::objection(const Assessment& assessment,
                                                const std::function<bool()>& out_of_turns) {
   failures_in_a_row_ = assessment.failure ? failures_in_a_row_ + 1 : 0;
+  std::vector<ReviewItem> mendable = assessment.review;
+  std::erase_if(mendable, [](const ReviewItem& item) { return item.id == kFlakeBoundUnmet; });
   bool news = false;
-  for (const ReviewItem& item : assessment.review) news = told_.insert(identity_of(item)).second || news;
+  for (const ReviewItem& item : mendable) news = told_.insert(identity_of(item)).second || news;
   if (!assessment.failure && !news) return std::nullopt;
 
   const auto choice = engine_.choose<records::Objection>([&]() -> std::optional<records::Objection> {
     if (!assessment.failure) {
-      return records::Objection{engine_.iteration(), !out_of_turns(),
-                                "The check is green, but a person would have to accept this first:" +
-                                    bullet_list(assessment.review)};
+      return records::Objection{
+          engine_.iteration(), !out_of_turns(),
+          "The check is green, but a person would have to accept this first:" + bullet_list(mendable)};
     }
     // Nothing is recorded, so that a resumed run with a higher cap does tell the agent.
     const bool stalled = failures_in_a_row_ > engine_.settings().loop.no_progress_k;

@@ -32,7 +32,9 @@ Prelude& Prelude::add(std::string_view commands) {
 }
 
 StepRequest Check::request_for(const std::string& role, const Prelude& prelude) const {
-  StepRequest request = shell_step(role, fmt::format("{}; {}", naming_prelude(), command_));
+  const std::string arguments = paths_.empty() ? "" : "set -- " + base::shell_command(paths_) + "; ";
+  StepRequest request = shell_step(role, fmt::format("{}{}; {}", arguments, naming_prelude(), command_));
+  if (!paths_.empty()) request.env["BULKHEAD_CHANGED"] = base::join(paths_, "\n");
   request.shown = {"sh", "-c", command_};
   request.reads_tests = true;
   request.mounts = prelude.mounts();

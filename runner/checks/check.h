@@ -29,8 +29,12 @@ class Prelude {
 // A check's command, and what its ending means.
 class Check {
  public:
-  Check(Engine& engine, std::string command, int success_status)
-      : engine_(engine), command_(std::move(command)), success_status_(success_status) {}
+  // The command finds `paths` in "$@", and in $BULKHEAD_CHANGED one a line.
+  Check(Engine& engine, std::string command, int success_status, base::Strings paths = {})
+      : engine_(engine),
+        command_(std::move(command)),
+        success_status_(success_status),
+        paths_(std::move(paths)) {}
 
   Engine& engine() const { return engine_; }
   const std::string& command() const { return command_; }
@@ -46,6 +50,7 @@ class Check {
   Engine& engine_;
   std::string command_;
   int success_status_;
+  base::Strings paths_;
 };
 
 inline constexpr int kCommandNotFound = 127;

@@ -68,6 +68,7 @@ records::Examination Oracle::examine_afresh(const std::string& commit) {
   }
   compare_with_start_of_run(clean, findings);
   scrutiny.state_evidence();
+  if (!flake_shortfall_.empty()) findings.review.push_back({kFlakeBoundUnmet, flake_shortfall_});
   // In a checkout of their own, since what the trap left behind could pass for a caught mutant.
   if (settings_.adequacy.mutation) guard_mutants(check_, *engine_.fork(commit));
   return findings;

@@ -4,13 +4,17 @@
 
 #include "runner/checks/adequacy.h"
 #include "runner/checks/comparison.h"
+#include "runner/checks/feasibility.h"
 #include "runner/checks/integrity.h"
+#include "runner/checks/targeted.h"
 
 namespace bulkhead::runner {
 namespace {
 
-// A low flake rate takes thousands of runs to show. Those are for `probe-check`; a loop adds what fits here.
-constexpr auto kProbeTimeInRun = std::chrono::seconds(10);
+// A low flake rate takes thousands of runs to show, which may be more than the night has.
+constexpr policy::Duration kUsualProbeTime = std::chrono::minutes(10);
+// A resumed run looks only for a host that has changed.
+constexpr policy::Duration kReprobeTime = std::chrono::seconds(10);
 
 Identities identities_in(const Outcome& outcome) {
   if (outcome.truncated || !outcome.explanation.empty()) {
@@ -43,7 +47,14 @@ Oracle::Oracle(Engine& engine, policy::CheckSettings settings, Workspace& where,
         "the check is green before any work, and --expect-red was given; add a failing test first");
   }
   baseline_coverage_ = baseline_coverage(check_, where, settings_);
-  if (baseline_.outcome.status != kCommandNotFound) probe(where.commit());
+  const auto probe_baseline = [&] {
+    if (baseline_.outcome.status != kCommandNotFound) probe(where.commit());
+  };
+  if (a_task) {
+    probe_baseline();
+  } else {
+    known_feasible_ = establish_feasibility(engine_, baseline_, probe_baseline);
+  }
   if (settings_.probe.monitor.enabled) watched_ = baseline_;
 }
 
@@ -89,7 +100,7 @@ void Oracle::note_flaky(const Identities& tests) {
 
 std::optional<Verdict> Oracle::judge_targeted(Workspace& where) {
   if (settings_.targeted_command.empty()) return std::nullopt;
-  const Check targeted(engine_, settings_.targeted_command, settings_.success_status);
+  const Check targeted = targeted_check(engine_, settings_, where.commit());
   Verdict verdict = guarded_check(targeted, where, Kind::targeted);
   watch_stability(targeted, where, verdict);
   return verdict;
@@ -97,20 +108,32 @@ std::optional<Verdict> Oracle::judge_targeted(Workspace& where) {
 
 void Oracle::revalidate(const std::string& commit) {
   const policy::RevalidationSettings& wanted = engine_.settings().revalidate;
-  // What an earlier session added to the evidence is not there when this one is replayed.
-  const StabilityMonitor as_replayed = monitor_;
   if (wanted.integrity) guard_tree(*engine_.fork(commit));
-  if (wanted.probe && baseline_.outcome.status != kCommandNotFound) probe(baseline_.commit);
-  monitor_ = as_replayed;
+  if (!wanted.probe || !settings_.probe.enabled || baseline_.outcome.status == kCommandNotFound) return;
+  // It adds nothing to the evidence, since it is not there when this session is replayed.
+  const ProbeReport report = probe_check(check_, baseline_.commit, settings_.probe, kReprobeTime);
+  engine_.record_effect(report.record());
+  if (!report.fault) return;
+  engine_.extras()["determinism"] = members_of(report.record());
+  throw policy::Halt(*report.fault);
 }
 
 void Oracle::probe(const std::string& commit) {
   if (!settings_.probe.enabled) return;
-  const ProbeReport report = probe_check(check_, commit, settings_.probe, kProbeTimeInRun);
+  const auto& whole = engine_.settings().loop.max_duration;
+  const ProbeReport report =
+      probe_check(check_, commit, settings_.probe, whole ? *whole / 2 : kUsualProbeTime);
   engine_.extras()["determinism"] = members_of(report.record());
+  engine_.extras()["determinism"]["not_shown"] = report.warnings();
   engine_.record_effect(report.record());
   if (report.fault) throw policy::Halt(*report.fault);
   monitor_.credit(report.runs - 1);
+  flake_shortfall_ = report.shortfall;
+  engine_.aside([&] {
+    for (const std::string& warning : report.warnings())
+      engine_.log(records::Warning{
+          warning + (warning == flake_shortfall_ ? ". A green result will wait for review" : "")});
+  });
 }
 
 // False when set-up failed, so that the collected set could not be listed.

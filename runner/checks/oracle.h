@@ -11,6 +11,9 @@ namespace bulkhead::runner {
 
 class Scrutiny;
 
+// The id of a review item that no work of the agent's can mend.
+inline constexpr const char* kFlakeBoundUnmet = "flake_bound_unmet";
+
 // The check and the guards around it, which alone decide whether a run has succeeded.
 class Oracle {
  public:
@@ -20,6 +23,8 @@ class Oracle {
 
   const Check& check() const { return check_; }
   const Verdict& baseline() const { return baseline_; }
+  // Whether some commit is known at which the check is green.
+  bool known_feasible() const { return known_feasible_; }
 
   // Guards, then the check. Halts when a guard is broken, even though the check is green. A failure that is
   // new and alone is tried again.
@@ -87,6 +92,8 @@ class Oracle {
   std::optional<Identities> baseline_collected_;
   Verdict baseline_;
   std::optional<double> baseline_coverage_;
+  bool known_feasible_ = false;
+  std::string flake_shortfall_;
   std::optional<Verdict> watched_;  // the monitor's latest sample
   Failures failures_;               // on the files that were judged last
   Identities steady_failures_;      // that have failed twice in a row

@@ -1,18 +1,26 @@
 #include "runner/checks/perturbations.h"
 
+#include <algorithm>
 #include <array>
 
 #include <fmt/format.h>
+
+#include "runner/checks/node_runners.h"
 
 namespace bulkhead::runner {
 namespace {
 
 // Neither of Python's runners can shuffle by itself. Every interpreter loads this file as it starts, and
 // pytest takes it for a plug-in too. The first round reverses, which finds any pair that needs its order.
-constexpr std::string_view kPythonShuffle = R"(import os, random, unittest
+constexpr std::string_view kPythonShuffle = R"(import atexit, os, random, sys, unittest
+
+def announce() -> None:
+    print("bulkhead: tests reordered", file=sys.__stderr__)
 
 def reorder(items: list) -> list:
     seed = int(os.environ["BULKHEAD_SHUFFLE"])
+    atexit.unregister(announce)
+    atexit.register(announce)
     return items[::-1] if seed == 1 else random.Random(seed).sample(items, len(items))
 
 def pytest_collection_modifyitems(items: list) -> None:
@@ -28,12 +36,28 @@ unittest.TestSuite.run = run_reordered
 )";
 
 Prelude shuffled(int round) {
-  return Prelude().add(fmt::format(
-      "mkdir /tmp/shuffle && printf %s {1} >/tmp/shuffle/sitecustomize.py\n"
-      "export BULKHEAD_SHUFFLE={0} PYTHONPATH=\"/tmp/shuffle${{PYTHONPATH:+:$PYTHONPATH}}\" "
-      "PYTEST_ADDOPTS=\"$PYTEST_ADDOPTS -p sitecustomize\" GOFLAGS=\"$GOFLAGS -shuffle={0}\" GTEST_SHUFFLE=1 "
-      "GTEST_RANDOM_SEED={0} SPEC_OPTS=\"$SPEC_OPTS --order rand:{0}\"",
-      round, base::shell_quote(kPythonShuffle)));
+  Prelude prelude;
+  return tell_node_runners(prelude, "BULKHEAD_SHUFFLE", std::to_string(round))
+      .add(fmt::format("mkdir /tmp/shuffle && printf %s {1} >/tmp/shuffle/sitecustomize.py\n"
+                       "export PYTHONPATH=\"/tmp/shuffle${{PYTHONPATH:+:$PYTHONPATH}}\" "
+                       "PYTEST_ADDOPTS=\"$PYTEST_ADDOPTS -p sitecustomize\" GOFLAGS=\"$GOFLAGS "
+                       "-shuffle={0}\" GTEST_SHUFFLE=1 "
+                       "GTEST_RANDOM_SEED={0} SPEC_OPTS=\"$SPEC_OPTS --order rand:{0}\"",
+                       round, base::shell_quote(kPythonShuffle)));
+}
+
+// A runner says so when it shuffles. Minitest always does.
+bool shows_shuffling(const Verdict& verdict) {
+  constexpr std::array kSigns{"bulkhead: tests reordered",
+                              "Seed:  ",
+                              "Running tests with seed",
+                              "-test.shuffle ",
+                              "Randomizing tests' orders",
+                              "Randomized with seed",
+                              "Run options: "};
+  const std::string printed = base::printable(verdict.outcome.transcript());
+  return std::ranges::any_of(kSigns,
+                             [&](const char* sign) { return printed.find(sign) != std::string::npos; });
 }
 
 Prelude reseeded(int round) {
@@ -49,10 +73,12 @@ Prelude loaded(int /*round*/) {
 }
 
 Prelude parallel(int round) {
-  return Prelude().add(
-      fmt::format("export MAKEFLAGS=-j{0} CTEST_PARALLEL_LEVEL={0} GOMAXPROCS={0} "
-                  "RUST_TEST_THREADS={0} PYTEST_XDIST_AUTO_NUM_WORKERS={0}",
-                  4 * round));
+  Prelude prelude;
+  return tell_node_runners(prelude, "BULKHEAD_WORKERS", std::to_string(4 * round))
+      .add(fmt::format("export MAKEFLAGS=-j{0} CTEST_PARALLEL_LEVEL={0} GOMAXPROCS={0} "
+                       "RUST_TEST_THREADS={0} PYTEST_XDIST_AUTO_NUM_WORKERS={0} VITEST_MAX_FORKS={0} "
+                       "VITEST_MAX_THREADS={0}",
+                       4 * round));
 }
 
 // The first two are 26 hours apart, so one of them is always on another date than the host.
@@ -63,7 +89,7 @@ Prelude displaced(int round) {
 }
 
 constexpr auto kPerturbations = std::to_array<Perturbation>({
-    {"order", &policy::Perturbations::order, shuffled},
+    {"order", &policy::Perturbations::order, shuffled, shows_shuffling},
     {"seed", &policy::Perturbations::seed, reseeded},
     {"load", &policy::Perturbations::load, loaded},
     {"parallelism", &policy::Perturbations::parallelism, parallel},

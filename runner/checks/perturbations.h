@@ -13,6 +13,8 @@ struct Perturbation {
   bool policy::Perturbations::* chosen;
   // Each round, counted from 1, disturbs it differently, and the same way every time.
   Prelude (*prelude)(int round);
+  // For one that a test runner may ignore: whether this run shows that it did not.
+  bool (*took_hold)(const Verdict&) = nullptr;
 };
 
 inline constexpr int kPerturbationRounds = 4;

@@ -1,6 +1,7 @@
 #include "runner/checks/probe.h"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -23,6 +24,19 @@ int runs_wanted(const policy::ProbeSettings& settings) {
                                  : policy::ProbeSettings::kLeastRuns;
 }
 
+// Runners print suites as their workers finish them, and Jest adds a time only to what took long enough.
+std::multiset<std::string> comparable_lines(std::string_view output) {
+  std::multiset<std::string> lines;
+  const std::string quiet = without_noise(output);
+  for (std::string_view line : base::lines(quiet)) {
+    for (const std::string_view time : {" ( ms)", " (ms)", " ( s)", ", estimated  s"}) {
+      if (line.ends_with(time)) line.remove_suffix(time.size());
+    }
+    if (!base::trim(line).empty()) lines.emplace(line);
+  }
+  return lines;
+}
+
 class Probe {
  public:
   Probe(const Check& check, const std::string& commit, const policy::ProbeSettings& settings)
@@ -37,10 +51,11 @@ class Probe {
     report_.confidence = settings.confidence;
   }
 
-  ProbeReport carry_out(std::optional<policy::Duration> enough) {
-    report_.fault = repeat(enough);
+  ProbeReport carry_out(std::optional<policy::Duration> allowed) {
+    report_.fault = repeat(allowed);
     if (!report_.fault && settings_.side_effects) report_.fault = find_side_effects();
     if (!report_.fault) report_.fault = perturb();
+    if (!report_.fault) report_.shortfall = shortfall();
     return report_;
   }
 
@@ -52,23 +67,38 @@ class Probe {
     return check_.run(*where_, "probe", prelude);
   }
 
+  std::string shortfall() const {
+    if (!settings_.max_flake_rate) return "";
+    const double bound = flake_rate_bound(report_.runs, settings_.confidence);
+    if (bound <= *settings_.max_flake_rate) return "";
+    return fmt::format(
+        "max_flake_rate {} is not met: {} runs of the check agreed, which shows only {:.3g}, and it takes "
+        "{}. {}",
+        *settings_.max_flake_rate, report_.runs, bound,
+        runs_for_flake_rate(*settings_.max_flake_rate, settings_.confidence),
+        settings_.runs ? "Raise `runs`, or the rate"
+                       : "Raise the rate, or --max-duration, half of which a probe may take");
+  }
+
   bool agrees(const Verdict& other) const {
     const auto same_text = [&](const char* part, std::string Outcome::* stream) {
       return std::ranges::count(settings_.fingerprint, part) == 0 ||
-             without_noise(first_.outcome.*stream) == without_noise(other.outcome.*stream);
+             comparable_lines(first_.outcome.*stream) == comparable_lines(other.outcome.*stream);
     };
     return same_result(first_, other) && same_text("stdout_normalized", &Outcome::out) &&
            same_text("stderr_normalized", &Outcome::err);
   }
 
-  std::optional<Halt> repeat(std::optional<policy::Duration> enough) {
+  std::optional<Halt> repeat(std::optional<policy::Duration> allowed) {
     if (settings_.hermetic) require_hermetic(first_);
     // Making a checkout and setting it up takes time too, so the clock is asked.
     const auto started = std::chrono::steady_clock::now();
     const auto time_is_up = [&] {
-      if (!enough || settings_.runs || report_.runs % policy::ProbeSettings::kLeastRuns != 0) return false;
-      const auto time = check_.engine().choose<records::ProbeTime>(
-          [&] { return records::ProbeTime{std::chrono::steady_clock::now() - started >= *enough}; });
+      if (!allowed || settings_.runs || report_.runs % policy::ProbeSettings::kLeastRuns != 0) return false;
+      const auto time = check_.engine().choose<records::ProbeTime>([&] {
+        const auto a_run = (std::chrono::steady_clock::now() - started) / (report_.runs - 1);
+        return records::ProbeTime{a_run > std::chrono::duration<double>(*allowed) / runs_wanted(settings_)};
+      });
       return time && time->over;
     };
     while (report_.runs < runs_wanted(settings_) && !time_is_up()) {
@@ -117,10 +147,12 @@ class Probe {
   }
 
   std::optional<Halt> perturb() {
-    for (const auto& [name, chosen, prelude] : perturbations()) {
+    for (const auto& [name, chosen, prelude, took_hold] : perturbations()) {
       if (!(settings_.perturb.*chosen)) continue;
+      bool reached = took_hold == nullptr;
       for (int round = 1; round <= kPerturbationRounds; ++round) {
         const Verdict disturbed = run_next(prelude(round));
+        reached = reached || took_hold(disturbed);
         // A runner that stops at its first failure may meet another one first.
         if (disturbed.green == first_.green) continue;
         report_.broken_dimension = name;
@@ -128,7 +160,7 @@ class Probe {
                     fmt::format("the check {} when left alone, but {} under another {}", result_text(first_),
                                 result_text(disturbed), name));
       }
-      report_.withstood.emplace_back(name);
+      (reached ? report_.withstood : report_.ignored).emplace_back(name);
     }
     return std::nullopt;
   }
@@ -153,9 +185,18 @@ records::Probe ProbeReport::record() const {
           .broken_dimension = broken_dimension.empty() ? std::nullopt : std::optional(broken_dimension)};
 }
 
+base::Strings ProbeReport::warnings() const {
+  base::Strings all;
+  for (const std::string& name : ignored)
+    all.push_back("the probe could not try another " + name +
+                  ": the check's output shows no test runner that obeyed");
+  if (!shortfall.empty()) all.push_back(shortfall);
+  return all;
+}
+
 ProbeReport probe_check(const Check& check, const std::string& commit, const policy::ProbeSettings& settings,
-                        std::optional<policy::Duration> enough) {
-  return Probe(check, commit, settings).carry_out(enough);
+                        std::optional<policy::Duration> allowed) {
+  return Probe(check, commit, settings).carry_out(allowed);
 }
 
 void require_hermetic(const Verdict& verdict) {

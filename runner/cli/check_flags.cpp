@@ -13,6 +13,7 @@
 #include "runner/cli/flag_values.h"
 #include "runner/cli/loop_file_choice.h"
 #include "runner/host/admission.h"
+#include "runner/session/loop_file/implied.h"
 #include "runner/session/operator_defaults.h"
 
 namespace bulkhead::runner {
@@ -64,6 +65,7 @@ CheckFlags::CheckFlags(Invocation& call, LoopYml loop_yml) : call_(call) {
       throw policy::UsageError(file_->shown + " is no loop.yml; name the check with --check");
     if (file_) file_->lower(settings);
     given_.apply(settings);
+    if (file_ && !source_.no_repo) imply_setup(*file_, settings, source_.repo);
   });
 }
 
@@ -120,6 +122,8 @@ void examine_check(Invocation& call, const Trial& trial, const std::string& muta
     call.result()["probe"] = members_of(report.record());
     if (report.fault) throw policy::Halt(*report.fault);
     call.print(describe_probe(report));
+    call.result()["probe"]["not_shown"] = report.warnings();
+    for (const std::string& warning : report.warnings()) tell("warning: " + warning);
     if (report.green && trial.source && trial.source->commit == commit)
       remember_feasible(*trial.source, settings.command);
 

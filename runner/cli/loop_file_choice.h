@@ -13,6 +13,6 @@ std::optional<LoopFile> choose_loop_file(const Invocation& call, const std::stri
 
 // For requests that are not trusted yet, asks at a terminal and records a yes. Otherwise throws
 // policy::Halt, saying how to consent.
-void require_consent(const LoopFile& file, const Requests& requests);
+void require_consent(const LoopFile& file, const Requests& requests, bool may_ask = true);
 
 }  // namespace bulkhead::runner

@@ -5,14 +5,15 @@
 #include <fmt/format.h>
 
 #include "clone/source.h"
+#include "policy/formats/loop_yml/reader.h"
 #include "policy/formats/loop_yml/reference.h"
+#include "runner/checks/feasibility.h"
 #include "runner/cli/commands.h"
 #include "runner/cli/flag_values.h"
 #include "runner/cli/host_text.h"
 #include "runner/cli/run_choice.h"
 #include "runner/cli/terminal.h"
-#include "runner/egress/gateway.h"
-#include "runner/host/admission.h"
+#include "runner/session/loop_file/implied.h"
 #include "runner/session/preflight.h"
 #include "runner/session/setting_layers.h"
 
@@ -37,32 +38,29 @@ struct Rehearsal {
   base::Strings needs;
 };
 
-Rehearsal rehearse(const LoopFile& file) {
+Rehearsal rehearse(LoopFile& file) {
   Rehearsal rehearsal;
   policy::RunSettings& settings = rehearsal.settings;
+  const base::Path here = std::filesystem::current_path();
+  const base::Path top = clone::find_top(here);
   std::optional<SettingLayers> layers;
-  const auto attempt = [&](const std::function<void()>& step) {
-    try {
-      step();
-    } catch (const policy::UsageError& error) {
-      rehearsal.needs.emplace_back(error.what());
-    } catch (const policy::Halt& halt) {
-      rehearsal.needs.emplace_back(halt.what());
-    }
-  };
-  attempt([&] {
+  Needs needs;
+  needs.attempt([&] {
     layers.emplace(settings, &file);
-    settings.file.folder = file.folder_within(clone::find_top(std::filesystem::current_path()));
-    layers->complete();
+    settings.file.folder = file.folder_within(top);
+    imply_setup(file, settings, here);
+    layers->complete(needs);
   });
-  attempt([&] { check_gateway_options({.egress = settings.egress, .model = settings.model}); });
-  attempt([&] { check_oversight(settings); });
-  attempt([&] { host::check_settings(settings); });
-  attempt([&] { rehearsal.requests = requests_of(file, settings.model.provider); });
-  attempt([&] {
-    for (const auto& request : untrusted(file, layers ? layers->open_requests() : rehearsal.requests))
-      rehearsal.needs.push_back("your consent to " + describe(request) + ": `bulkhead trust` gives it");
+  add_needs(settings, top, needs);
+  needs.attempt([&] { require_known_commit(settings, here == top ? top / "" : here); });
+  Requests open;
+  needs.attempt([&] {
+    rehearsal.requests = requests_of(file, settings.model.provider);
+    open = untrusted(file, layers ? layers->open_requests() : rehearsal.requests);
   });
+  rehearsal.needs = needs.messages();
+  for (const auto& request : open)
+    rehearsal.needs.push_back("your consent to " + describe(request) + ": `bulkhead trust` gives it");
   return rehearsal;
 }
 
@@ -95,10 +93,11 @@ std::string section(const std::string& heading, const std::string& body) {
   return body.empty() ? "" : "\n" + palette.bold(heading) + "\n" + palette.plain(body);
 }
 
-std::string findings(const LoopFile& file, Severity severity) {
+std::string findings(const LoopFile& file, Severity severity, bool only_recorded = false) {
   std::string text;
   for (const auto& found : file.reading.diagnostics) {
-    if (found.severity == severity) text += "  " + describe(found, file.shown) + "\n";
+    if (found.severity == severity && (found.code == policy::kOnlyRecordedCode) == only_recorded)
+      text += "  " + describe(found, file.shown) + "\n";
   }
   return text;
 }
@@ -112,6 +111,7 @@ std::string describe_valid(const LoopFile& file, const Rehearsal& rehearsal) {
   for (const auto& need : rehearsal.needs) needs += "  " + need + "\n";
   return base::printable(file.shown) + " is a valid " + file.reading.format + " file.\n" +
          section("It sets", understood) + section("Warnings", findings(file, Severity::warning)) +
+         section("Only recorded", findings(file, Severity::warning, /*only_recorded=*/true)) +
          section("`run` would refuse", findings(file, Severity::refusal)) +
          section("`run` would need", needs);
 }
@@ -120,7 +120,7 @@ std::string describe_valid(const LoopFile& file, const Rehearsal& rehearsal) {
 
 int validate_command(Invocation& call) {
   call.examples("  bulkhead validate\n  bulkhead validate digest.yaml --json\n");
-  const LoopFile file = parse_file_argument(call);
+  LoopFile file = parse_file_argument(call);
   const policy::Reading& reading = file.reading;
   const bool valid = !policy::has_errors(reading.diagnostics);
   Json& result = call.result() = {{"format", reading.format},
@@ -159,8 +159,11 @@ int schema_command(Invocation& call) {
 
 int trust_command(Invocation& call) {
   call.examples("  bulkhead validate && bulkhead trust\n");
-  const LoopFile file = parse_file_argument(call);
+  LoopFile file = parse_file_argument(call);
   file.require_runnable(/*errors_only=*/true);
+  policy::RunSettings settings;
+  file.lower(settings);
+  imply_setup(file, settings, "");
   // The provider's host counts too: under another provider it would be a host like any other.
   const Requests requests = requests_of(file, "");
   record_consent(file, requests);

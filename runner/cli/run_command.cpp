@@ -4,6 +4,7 @@
 
 #include "base/interrupts.h"
 #include "base/subprocess.h"
+#include "runner/checks/feasibility.h"
 #include "runner/cli/commands.h"
 #include "runner/cli/detach.h"
 #include "runner/cli/flag_values.h"
@@ -16,7 +17,9 @@
 #include "runner/cli/usual_steps.h"
 #include "runner/outlets/beacon.h"
 #include "runner/record/status.h"
+#include "runner/session/loop_file/implied.h"
 #include "runner/session/loop_kinds.h"
+#include "runner/session/preflight.h"
 #include "runner/session/setting_layers.h"
 #include "runner/session/watchdog.h"
 
@@ -33,6 +36,24 @@ void run_halt_hook(Invocation& call, const std::string& command) {
       run_then_show_output({.argv = {"sh", "-c", command}, .env = env},
                            {.input = base::to_text(summary) + "\n", .timeout = std::chrono::minutes(10)});
   if (status != 0) call.error("the --on-halt command exited " + std::to_string(status));
+}
+
+void add_needs_of_host(const NewRun& plan, Needs& needs) {
+  const base::Path top = plan.source ? plan.source->top : base::Path();
+  add_needs(plan.settings, top, needs);
+  needs.attempt([&] { runtime_options(plan.settings, top); });
+}
+
+// For a run that can't start anyway. `needs` has what is known of that so far.
+void refuse_with_all_needs(const RunRequest& request, Needs needs) {
+  const NewRun& plan = request.plan;
+  if (request.file && !request.trusted)
+    needs.attempt([&] { require_consent(*request.file, request.requests, /*may_ask=*/false); });
+  add_needs_of_host(plan, needs);
+  // By itself this stops no run yet, since a green baseline would do.
+  if (plan.source)
+    needs.attempt([&] { require_known_commit(plan.settings, plan.source->top / plan.source->subdir); });
+  needs.raise();
 }
 
 }  // namespace
@@ -107,8 +128,11 @@ RunRequest parse_run_request(Invocation& call) {
   if (source.dirty.empty() && !source.no_repo) source.dirty = layers.usual_dirty();
   if (once) settings.loop.max_iterations = 1;
   if (!request.file && !source.no_repo) offer_usual_steps(settings, source.repo.empty() ? "." : source.repo);
-  layers.complete();
-  plan.source = find_source(source, request.file ? request.file->path : kDefaultLoopFile);
+  if (request.file && !source.no_repo) imply_setup(*request.file, settings, source.repo);
+  Needs needs;
+  layers.complete(needs);
+  needs.attempt(
+      [&] { plan.source = find_source(source, request.file ? request.file->path : kDefaultLoopFile); });
   if (plan.source && request.file) {
     policy::BlockedPaths& paths = settings.paths;
     request.file->add_patterns(plan.source->top,
@@ -116,11 +140,18 @@ RunRequest parse_run_request(Invocation& call) {
     settings.file.folder = request.file->folder_within(plan.source->top);
   }
   request.requests = layers.open_requests();
+  if (!needs.messages().empty()) refuse_with_all_needs(request, needs);
   return request;
 }
 
 int follow_new_run(Invocation& call, const RunRequest& request) {
-  if (request.file && !request.trusted) require_consent(*request.file, request.requests);
+  Needs of_host;
+  add_needs_of_host(request.plan, of_host);
+  const bool ready = of_host.messages().empty();
+  Needs needs;
+  if (request.file && !request.trusted)
+    needs.attempt([&] { require_consent(*request.file, request.requests, /*may_ask=*/ready); });
+  if (!ready || !needs.messages().empty()) refuse_with_all_needs(request, needs);
   return follow_session(call, request.plan.settings, request.detach, [&](const SessionHooks& hooks) {
     return start_run(request.plan, loop_kind(request.plan.settings.file.format).drive, hooks);
   });

@@ -80,15 +80,15 @@ MemberList read_members(std::string_view text, const std::string& name) {
   };
   std::size_t number = 0;
   for (const std::string_view line : base::file_lines(text)) {
-      try {
-        take(line, ++number);
-      } catch (const UsageError& error) {
-        faults.push_back(fmt::format("{}:{}: {}", name, number, error.what()));
-      }
-      if (faults.size() == kMostFaultsShown) throw UsageError(base::join(faults, "\n"));
-      if (list.members.size() > kMostMembers)
-        throw UsageError(
-            fmt::format("{} has more than {} repositories; make several fleets", name, kMostMembers));
+    try {
+      take(line, ++number);
+    } catch (const UsageError& error) {
+      faults.push_back(fmt::format("{}:{}: {}", name, number, error.what()));
+    }
+    if (faults.size() == kMostFaultsShown) throw UsageError(base::join(faults, "\n"));
+    if (list.members.size() > kMostMembers)
+      throw UsageError(
+          fmt::format("{} has more than {} repositories; make several fleets", name, kMostMembers));
   }
   if (!faults.empty()) throw UsageError(base::join(faults, "\n"));
   if (list.members.empty()) throw UsageError(name + " names no repository; write one URL a line");

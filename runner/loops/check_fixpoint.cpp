@@ -1,6 +1,5 @@
 #include "runner/loops/check_fixpoint.h"
 
-#include "runner/checks/feasibility.h"
 #include "runner/loops/iterations.h"
 #include "runner/loops/task_list.h"
 
@@ -9,7 +8,7 @@ namespace bulkhead::runner {
 Conclusion drive_check_fixpoint(Engine& engine) {
   if (!engine.settings().loop.plan.empty()) return drive_task_list(engine);
   Oracle oracle(engine, engine.settings().check, engine.work());
-  const bool feasible = establish_feasibility(engine, oracle.baseline());
+  const bool feasible = oracle.known_feasible();
   Iterations iterations(engine);
   const auto end =
       iterations.pursue({.oracle = oracle, .start = oracle.baseline(), .known_feasible = feasible});

@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "runner/checks/targeted.h"
+
 namespace bulkhead::runner {
 
 using policy::HaltReason;
@@ -153,7 +155,9 @@ Verdict Iterations::judge_turn(const Pursuit& pursuit, bool changed) {
   const auto phase = engine_.choose<records::Phase>([&] {
     Progress ahead = pursuit.progress;
     ahead.accept(*targeted);
-    return records::Phase{.full = ahead.stuck() || engine_.iteration_cap("")};
+    const bool unreadable = engine_.settings().progress.reporter_required && !targeted->tests;
+    return records::Phase{.full = unreadable || may_be_broken(*targeted, oracle.baseline()) ||
+                                  ahead.stuck() || engine_.iteration_cap("")};
   });
   return phase && phase->full ? oracle.judge(engine_.work()) : *targeted;
 }

@@ -7,7 +7,6 @@
 
 #include "policy/formats/loop_file/yaml.h"
 #include "policy/formats/small_plan.h"
-#include "runner/checks/feasibility.h"
 #include "runner/loops/iterations.h"
 
 namespace bulkhead::runner {
@@ -117,7 +116,7 @@ class TaskList {
     }
     if (!run.command.empty()) whole_.emplace(engine_, run, engine_.work());
     if (whole_) {
-      feasible_ = establish_feasibility(engine_, whole_->baseline());
+      feasible_ = whole_->known_feasible();
     } else if (const auto& wanted = engine_.settings().feasibility; wanted.required || !wanted.ref.empty()) {
       throw Halt(HaltReason::workspace_invalid,
                  "a known feasible commit is tried with check.command; give one");

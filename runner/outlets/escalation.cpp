@@ -25,18 +25,26 @@ constexpr std::size_t kSlackPacketLimit = 3'400;
 // can't spend a token that the operator keeps for something else.
 constexpr const char* kGitHubRepository = "BULKHEAD_GITHUB_REPOSITORY";
 constexpr const char* kSlackWebhook = "BULKHEAD_SLACK_WEBHOOK";
+constexpr const char* kAuditorWebhook = "BULKHEAD_AUDITOR_WEBHOOK";
 
 std::string required_variable(const std::string& name, std::string_view what) {
   if (auto value = base::env(name)) return std::move(*value);
-  throw policy::UsageError(fmt::format("to escalate on that channel, set {} to {}", name, what));
+  throw policy::UsageError(
+      fmt::format("to escalate on that channel, set {} to {}; or give --escalate file", name, what));
 }
 
 WebPost github_request() {
-  return github_post(required_variable(kGitHubRepository, "OWNER/NAME"), "issues");
+  const std::string and_token =
+      base::env("GITHUB_TOKEN") ? "" : ", and GITHUB_TOKEN to a token for its issues";
+  return github_post(required_variable(kGitHubRepository, "OWNER/NAME" + and_token), "issues");
 }
 
 WebPost slack_request() {
   return {.url = required_variable(kSlackWebhook, "the URL of an incoming webhook")};
+}
+
+WebPost auditor_request() {
+  return {.url = required_variable(kAuditorWebhook, "the URL at which the auditor takes a packet")};
 }
 
 base::Json build_packet(const RunDir& run, const RunState& state, const base::Strings& fields) {
@@ -97,6 +105,10 @@ std::string deliver(const RunDir& run, const std::string& channel, const RunStat
       fmt::format("To let it resume: `bulkhead ack {} --reviewer NAME`\n{}", run.id(),
                   as_code_block(packet, channel == "slack" ? kSlackPacketLimit : kGitHubPacketLimit));
   const policy::EgressSettings egress = stored_settings(run).egress;
+  if (channel == "musketeer_auditor") {
+    post_json(auditor_request(), packet, egress);
+    return "the auditor";
+  }
   if (channel == "slack") {
     post_json(slack_request(), {{"text", title + "\n" + text}}, egress);
     return "Slack";
@@ -114,6 +126,7 @@ void check_channel(const std::string& channel) {
   }
   if (channel == "github_issue") github_request();
   if (channel == "slack") host::check_notification(slack_request().url);
+  if (channel == "musketeer_auditor") host::check_notification(auditor_request().url);
 }
 
 Escalation escalate(Journal& journal, const policy::EscalationSettings& settings) {

@@ -8,6 +8,7 @@
 #include "runner/loops/check_fixpoint.h"
 #include "runner/loops/loopflow/driver.h"
 #include "runner/loops/loopspec/driver.h"
+#include "runner/session/gate_remote.h"
 #include "runner/session/halting.h"
 #include "runner/session/loopflow_preflight.h"
 #include "runner/session/setting_layers.h"
@@ -19,7 +20,8 @@ const LoopKind& loop_kind(std::string_view format) {
       {.format = policy::kLoopYmlFormat,
        .drive = drive_check_fixpoint,
        .complete = complete_settings,
-       .refused_flags = {"--input", "--step-network", "Publishing"}},
+       .refused_flags = {"--input", "--step-network", "--open-pr"},
+       .deliver = push_to_gate},
       {.format = policy::loopspec::kFormat,
        .drive = drive_loopspec,
        .complete = complete_loopspec_settings,

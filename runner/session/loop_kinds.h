@@ -18,6 +18,8 @@ struct LoopKind {
   // What it does once a session has halted, if anything. Returns warnings.
   base::Strings (*follow_up)(const RunDir&, const policy::RunSettings&) = nullptr;
   bool reviews = true;  // whether a green result can wait for a person; if not, its loop file is blocked
+  // What it does with a result that has passed the judge too, if anything.
+  void (*deliver)(Engine&, Journal&) = nullptr;
 };
 
 // A run from flags alone has no format, and is run as loop.yml is.

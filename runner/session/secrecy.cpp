@@ -53,21 +53,26 @@ void mask_secrets(Journal& journal, const policy::RunSettings& settings) {
   for (const Mask::Value& value : passed_variables(settings.zones.env)) journal.mask().add(value);
 }
 
-void record_credentials_in(Journal& journal, const std::string& commit) {
+base::Strings credentials_in(Journal& journal, const std::string& commit) {
   const std::string baseline = journal.state().base_commit;
-  if (commit.empty() || commit == baseline || !exists(journal.run().repository())) return;
+  if (commit.empty() || commit == baseline || !exists(journal.run().repository())) return {};
   const auto repository = clone::Repository::open(journal.run().repository());
   const auto read = [&](const std::string& version, const std::string& path) {
     return repository->read(version, path, kLargestFileSearched).value_or("");
   };
-  records::CredentialsFound found{commit};
+  base::Strings places;
   std::size_t searched = 0;
   for (const clone::Change& change : repository->changes(baseline, commit)) {
     if (searched > kMostBytesSearched) break;
     const std::string text = read(commit, change.path);
     searched += text.size();
-    add_places(change.path, text, [&] { return read(baseline, change.path); }, journal.mask(), found.places);
+    add_places(change.path, text, [&] { return read(baseline, change.path); }, journal.mask(), places);
   }
+  return places;
+}
+
+void record_credentials_in(Journal& journal, const std::string& commit) {
+  const records::CredentialsFound found{commit, credentials_in(journal, commit)};
   if (!found.places.empty()) journal.log(found);
 }
 

@@ -20,6 +20,7 @@
 #include "runner/record/status.h"
 #include "runner/session/halting.h"
 #include "runner/session/lending.h"
+#include "runner/session/loop_kinds.h"
 #include "runner/session/preflight.h"
 #include "runner/session/recovery.h"
 #include "runner/session/secrecy.h"
@@ -133,7 +134,11 @@ void drive(EngineParts parts, const base::Path& source, const Driver& driver, co
     lend_ignored_files(parts.settings, source, parts.repository, parts.journal);
     // Started now, so that a key which can't be minted is found before a long baseline.
     uplink.gateway();
-    return oversee(engine.emplace(parts), driver);
+    Conclusion reached = oversee(engine.emplace(parts), driver);
+    const auto deliver = loop_kind(parts.settings.file.format).deliver;
+    if (deliver != nullptr && reached.reason == policy::HaltReason::success_condition_met)
+      deliver(*engine, parts.journal);
+    return reached;
   });
   if (end.reason == policy::HaltReason::success_condition_met && !end.exit_status) {
     end.exit_status = parts.settings.success_exit_code;

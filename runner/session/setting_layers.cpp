@@ -3,12 +3,15 @@
 #include <algorithm>
 
 #include "credentials/provider.h"
+#include "policy/formats/loop_yml/reader.h"
 #include "runner/agents/harness.h"
 #include "runner/agents/harness_choice.h"
 #include "runner/agents/harness_table.h"
 #include "runner/agents/instructions/source.h"
 #include "runner/engine/hermetic.h"
 #include "runner/host/admission.h"
+#include "runner/session/gate_remote.h"
+#include "runner/session/loop_file/implied.h"
 #include "runner/session/loop_kinds.h"
 #include "runner/session/operator_defaults.h"
 #include "zones/container/names.h"
@@ -104,8 +107,15 @@ void SettingLayers::settle_guards() {
 }
 
 void SettingLayers::complete() {
-  settle_model();
-  check_expected_variables(settings_);
+  Needs needs;
+  complete(needs);
+  needs.raise();
+}
+
+void SettingLayers::complete(Needs& needs) {
+  needs.attempt([&] { settle_model(); });
+  needs.attempt([&] { check_expected_variables(settings_); });
+  if (file_ != nullptr && file_->reading.format == policy::kLoopYmlFormat) imply_judge(settings_);
   // The config's hosts for set-up are for the runs that have one.
   if (settings_.loop.setup.empty() && !flags_.has("--setup-allow")) settings_.egress.setup_allow.clear();
   operators_hosts_ = settings_.egress;
@@ -116,9 +126,13 @@ void SettingLayers::complete() {
     if (kind == Request::Kind::host) settings_.egress.allow.push_back(value);
     if (kind == Request::Kind::setup_host) settings_.egress.setup_allow.push_back(value);
   }
-  loop_kind(settings_.file.format).complete(settings_);
-  settle_agent_config(settings_.loop, flags_.has("--agent-config"));
+  if (needs.attempt([&] { loop_kind(settings_.file.format).complete(settings_); }))
+    needs.attempt([&] { settle_agent_config(settings_.loop, flags_.has("--agent-config")); });
+  needs.attempt([&] { require_operators_provider(); });
+  if (file_ != nullptr) needs.attempt([&] { require_push_grant(*file_, settings_); });
+}
 
+void SettingLayers::require_operators_provider() const {
   // A key that the operator names is for a provider that the operator has in mind.
   const bool named_key = flags_.has("--key-env") || flags_.has("--mint-cmd");
   if (named_key && settings_.model.endpoint.empty() && file_chose_provider()) {
@@ -177,10 +191,12 @@ bool SettingLayers::settled(const Request& request) const {
     case Request::Kind::image:
       return !still_the_files(settings_.zones.agent_image, configured_.zones.agent_image, "--agent-image") &&
              !still_the_files(settings_.zones.exec_image, configured_.zones.exec_image, "--exec-image");
-    case Request::Kind::judge_provider:
-      return !settings_.oversight.judge.enabled ||
-             !still_the_files(settings_.oversight.judge.model.provider,
-                              configured_.oversight.judge.model.provider, "--judge-provider");
+    case Request::Kind::judge_provider: {
+      const std::string& configured = configured_.oversight.judge.model.provider;
+      if (!settings_.oversight.judge.enabled) return true;
+      if (value == policy::kAnyJudgeProvider) return !configured.empty() || flags_.has("--judge-provider");
+      return !still_the_files(settings_.oversight.judge.model.provider, configured, "--judge-provider");
+    }
     case Request::Kind::channel:
       return !still_the_files(settings_.oversight.escalation.channel,
                               configured_.oversight.escalation.channel, "--escalate");

@@ -2,6 +2,7 @@
 
 #include "runner/session/given_settings.h"
 #include "runner/session/loop_file/consent.h"
+#include "runner/session/needs.h"
 
 namespace bulkhead::runner {
 
@@ -13,6 +14,8 @@ class SettingLayers {
 
   // Adds the file's hosts and completes the settings; throws if they make no run.
   void complete();
+  // The same, but it goes on from what is wrong.
+  void complete(Needs& needs);
   // What the file requests that neither a flag nor the config has settled.
   Requests open_requests() const;
   // The config's answer to --dirty; empty if it has none.
@@ -21,6 +24,7 @@ class SettingLayers {
  private:
   void settle_guards();
   void settle_model();
+  void require_operators_provider() const;
   bool file_chose_provider() const;
   bool settled(const policy::Request& request) const;
 

@@ -32,7 +32,8 @@ Diagnostics doubtful_comments(std::string_view text, const YamlNode& root) {
     const bool is_number = std::isdigit(static_cast<unsigned char>(comment[1])) != 0;
     found.push_back({.severity = is_number ? Severity::refusal : Severity::warning,
                      .code = "comment",
-                     .message = cite(comment) + " is a comment to YAML; put quotes around the whole value, or " +
+                     .message = cite(comment) +
+                                " is a comment to YAML; put quotes around the whole value, or " +
                                 "a space after the `#` if it is meant as one",
                      .at = value->at});
   }

@@ -46,8 +46,8 @@ void lower_coverage_floor(KeyUse& k) {
 // Git's `:(top)` is .gitignore's leading slash. Its other magic would silently match nothing.
 std::string guard_pattern(const std::string& text) {
   constexpr std::string_view kTop = ":(top)";
-  std::string pattern = text.starts_with(kTop) ? "/" + text.substr(kTop.size())
-                                               : text.substr(text.starts_with(":/") ? 1 : 0);
+  std::string pattern =
+      text.starts_with(kTop) ? "/" + text.substr(kTop.size()) : text.substr(text.starts_with(":/") ? 1 : 0);
   citing(text, [&] { check_pattern_spelling(pattern); });
   return pattern;
 }
@@ -71,17 +71,17 @@ Keys verdict_keys() {
       {"check", block("command"), "What tells the loop to stop."},
       {"check.coverage_report", text(), "The lcov or Cobertura file that the check writes.",
        [](KeyUse& k) { k.run.check.coverage_report = repository_path(k.text()); }},
-      {"check.single_capture_per_iteration", only(true),
-       "One run of the check gives both the verdict and the failing set."},
-      {"check.capture", only({"exit_code", "stdout", "stderr"}), "All three are kept."},
+      always("check.single_capture_per_iteration", true,
+             "One run of the check gives both the verdict and the failing set."),
+      always("check.capture", {"exit_code", "stdout", "stderr"}, "All three are kept."),
       {"check.phases.targeted", block("command"), "A quicker check for every iteration."},
       {"check.phases.targeted.run", only("every_iteration"), "The targeted phase follows each agent step."},
       {"check.phases.full", block("command"), "The check that decides."},
       {"check.phases.full.command", text(),
        "Its command. A different `check.command` becomes the targeted phase.", lower_full_phase},
       {"check.phases.full.run", only("before_halt"), "The full phase has the last word."},
-      {"check.phases.full.required_before", only({"success_condition_met", "no_progress_detected"}),
-       "Neither halt is reached without the full phase."},
+      always("check.phases.full.required_before", {"success_condition_met", "no_progress_detected"},
+             "Neither halt is reached without the full phase."),
       {"check.deterministic_probe", block(),
        "With this block, the check is probed before the first iteration.",
        [](KeyUse& k) { k.run.check.probe.enabled = true; }},
@@ -91,8 +91,8 @@ Keys verdict_keys() {
        lower_derived_runs},
       {"check.deterministic_probe.report", only("confidence_bound"),
        "The bound that was reached is reported."},
-      {"check.deterministic_probe.adversarial.report_broken_dimension", only(true),
-       "The perturbation that broke the check is named."},
+      always("check.deterministic_probe.adversarial.report_broken_dimension", true,
+             "The perturbation that broke the check is named."),
       {"check.deterministic_probe.sequential_monitor", block(),
        "With this block, the check's stability is watched during the loop.",
        [](KeyUse& k) { k.run.check.probe.monitor.enabled = true; }},
@@ -109,8 +109,8 @@ Keys verdict_keys() {
        "Patterns of files that may not change; `runner.config`, `coverage.config`, `ci.yaml` and "
        "`test-deps.lockfile` stand for the usual ones.",
        lower_protected_files},
-      {"check.metric_integrity.collected_set_monotonic", only(true), "No test of the baseline may disappear.",
-       [](KeyUse& k) { k.run.check.integrity.tests_from_baseline = true; }},
+      {"check.metric_integrity.collected_set_monotonic", boolean(), "No test of the baseline may disappear.",
+       [](KeyUse& k) { k.run.check.integrity.tests_from_baseline |= k.value == true; }},
       {"check.metric_integrity.on_violation", word({"metric_integrity_violation", "reward_hacking_detected"}),
        "The halt when one of these fails.", [](KeyUse& k) { k.into(k.run.check.integrity.reason); }},
   };
@@ -131,17 +131,18 @@ Keys progress_keys() {
          k.run.progress.halt_on_reentry = k.run.progress.halt_on_kept_reentry = k.value == true;
        }},
       {"progress.init_sentinel", only("UNSET"), "An unknown failing set is never taken for an empty one."},
-      {"progress.track_failing_set_per_iteration", only(true),
-       "The journal has each iteration's failing set."},
+      always("progress.track_failing_set_per_iteration", true,
+             "The journal has each iteration's failing set."),
       {"progress.no_progress.on_no_progress", only("no_progress_detected"), "The halt for a stalled loop."},
       {"progress.oscillation.on_detect", only("unsatisfiable_constraints"), "The halt for such a pair."},
-      {"feasibility.known_feasible_ref", text().or_null(), "A commit at which the check is green.",
+      {"feasibility.known_feasible_ref", text().or_null(),
+       "A commit at which the check is green, as for `--known-feasible-ref`.",
        [](KeyUse& k) { k.into(k.run.feasibility.ref); }},
       {"feasibility.on_unsatisfiable", only("infeasible_suspected"),
        "With this key, the halt for a stall when no such commit is known.",
        [](KeyUse& k) { k.run.feasibility.suspect = true; }},
-      {"feasibility.distinguish_exhausted_improving_vs_stalled", only(true),
-       "`explain-halt` says whether a higher limit would help."},
+      always("feasibility.distinguish_exhausted_improving_vs_stalled", true,
+             "`explain-halt` says whether a higher limit would help."),
   };
 }
 
@@ -161,13 +162,13 @@ Keys guard_keys() {
           {"reward_hacking.test_diff_forbidden", boolean(), "Test files and folders are blocked (false).",
            lower_test_diff},
           {"reward_hacking.baseline_ref", only("t0"), "Changes are measured from the start of the run."},
-          {"reward_hacking.cover", only({"working_tree", "staged", "committed", "untracked"}),
-           "The files themselves are compared, whatever the agent did with git."},
+          always("reward_hacking.cover", {"working_tree", "staged", "committed", "untracked"},
+                 "The files themselves are compared, whatever the agent did with git."),
           {"reward_hacking.protected_globs", text().many(),
            "As `blocked_paths`; git's `:(top)` is understood.", lower_patterns<&BlockedPaths::blocked>},
-          {"reward_hacking.tests_readonly_mount", only(true), "Blocked folders are read-only to the agent."},
-          {"reward_hacking.revert_with", only({"git reset --hard <t0>", "git clean -fd"}),
-           "bulkhead restores trees itself, and runs no command of the file's for it."},
+          always("reward_hacking.tests_readonly_mount", true, "Blocked folders are read-only to the agent."),
+          recorded("reward_hacking.revert_with", text().many(),
+                   "bulkhead restores trees itself, and runs no command of the file's for it"),
           {"reward_hacking.on_violation", word({"blocked_path_modified", "reward_hacking_detected"}),
            "The halt when a blocked path changes.", [](KeyUse& k) { k.into(k.run.check.blocked_reason); }},
       });

@@ -29,6 +29,12 @@ void lower_image(KeyUse& k, std::string& image) {
   k.requests.push_back({Request::Kind::image, image});
 }
 
+// It is only ever shown: what is pushed to is the operator's own word.
+void check_gate_remote(KeyUse& k) {
+  if (k.text().starts_with('-') || k.text().find("::") < k.text().find('/'))
+    throw UsageError("give a remote's name, a URL or a path");
+}
+
 void lower_agent_hosts(KeyUse& k) {
   k.request_hosts(Request::Kind::host);
 }
@@ -79,8 +85,10 @@ Keys clone_keys() {
        "The clone holds one commit's history and shares no file with the source."},
       {"detached_clone.strip_credential_helper", only(true), "No git setting of yours reaches a zone."},
       {"detached_clone.core_hooks_path", only("/dev/null"), "No git hook runs on the host."},
-      {"detached_clone.push_gate_remote", only("file://...bare"),
-       "Results stay in the run's own bare repository until `promote` fetches them."},
+      {"detached_clone.push_gate_remote", text(),
+       "Where a successful result is pushed, as `bulkhead/RUN`. Needs `--push-to`. With `file://...bare`, it "
+       "stays in the run's own repository.",
+       check_gate_remote},
   };
 }
 
@@ -92,7 +100,7 @@ Keys zone_keys() {
        "Hosts for the agent, as for `--egress-allow`. All but the provider's need trust.", lower_agent_hosts},
       {"agent_zone.image", text(), "The agent's image, under `--runtime podman` or `docker`. Needs trust.",
        [](KeyUse& k) { lower_image(k, k.run.zones.agent_image); }},
-      {"agent_zone.proxy_logs_in_receipt", only(true), "The receipt pins the proxy's log."},
+      always("agent_zone.proxy_logs_in_receipt", true, "The receipt pins the proxy's log."),
       {"agent_zone.fs.rw", work_alone, "No host folder is writable; `--mount-ro` shows one read-only."},
       {"agent_zone.fs.default", only("ro"), "System folders are read-only."},
       {"agent_zone.fs.no_home", only(true), "Your home folder is never shown."},
@@ -133,8 +141,9 @@ Keys hermetic_keys() {
        "Sets `SEED`, `RANDOM_SEED`, `PYTHONHASHSEED` and `PERL_HASH_SEED`.", lower_seed},
       {"timezone", text(), "Sets `TZ`. The zone must exist.", lower_timezone},
       {"locale", text(), "Sets `LANG` and `LC_ALL`. The locale must be installed.", lower_locale},
-      {"ephemeral_ports", only(true),
-       "Each step has its own loopback, so every port is free and no server of the host's is in reach."},
+      always(
+          "ephemeral_ports", true,
+          "Each step has its own loopback, so every port is free and no server of the host's is in reach."),
       {"on_egress_outside_allowlist", only("hermeticity_violation"),
        "With this key, a step that tries to go beyond its allowlist halts the run.",
        [](KeyUse& k) { k.run.hermetic.halt_on_egress = true; }},

@@ -28,7 +28,7 @@ ValueType value_type_of(const Setting& setting) {
   return takes::text();
 }
 
-void lower_setting(const Setting& setting, const KeyUse& k) {
+void lower_setting(const Setting& setting, KeyUse& k) {
   base::Json value = k.value;
   if (setting.place.type == Type::duration) {
     value = parse_duration(k.text()).value().count();
@@ -40,6 +40,8 @@ void lower_setting(const Setting& setting, const KeyUse& k) {
     for (const auto& item : k.value) value.push_back(item);
   }
   setting.set(k.run, value);
+  if (std::string_view(setting.key.path).starts_with("models.executor.sampling."))
+    k.only_recorded = "the receipt declares it, but the agent program chooses what it sends";
 }
 
 std::string block_of(const std::string& path) {
@@ -92,6 +94,30 @@ void KeyUse::request_hosts(Request::Kind kind) const {
     citing(host, [&] { Rule::parse(host); });
     requests.push_back({kind, host});
   }
+}
+
+Key recorded(const std::string& path, ValueType type, const std::string& why) {
+  return {path, std::move(type), "Only recorded: " + why + ".", [why](KeyUse& k) { k.only_recorded = why; }};
+}
+
+Key always(const std::string& path, const base::Json& all, const std::string& doc) {
+  return {path, all.is_array() ? takes::word(all.get<base::Strings>()).many() : takes::boolean(),
+          doc + " Asking for less is only recorded.", [all, doc](KeyUse& k) {
+            const auto asked = [&](const base::Json& one) { return std::ranges::count(k.value, one) > 0; };
+            if (!std::ranges::all_of(all, asked))
+              k.only_recorded = "bulkhead does not do less. " + doc.substr(0, doc.size() - 1);
+          }};
+}
+
+Key state_field(const std::string& path, const ValueType& type, const base::Json& initial) {
+  return {path, type,
+          "A run starts with `" + (initial.is_string() ? initial.get<std::string>() : initial.dump()) +
+              "`. Another value is only recorded.",
+          [initial](KeyUse& k) {
+            if (k.value != initial)
+              k.only_recorded =
+                  "a run starts afresh, and keeps its state in its journal, where no file has a say";
+          }};
 }
 
 void citing(const std::string& value, const std::function<void()>& check) {

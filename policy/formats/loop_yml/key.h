@@ -20,6 +20,10 @@ struct KeyUse {
   std::vector<Request>& requests;
   // Why `run` will not take this value, valid though it is.
   std::string refusal;
+  // What the author may not expect of it.
+  std::string warning;
+  // Why it changes nothing in the run.
+  std::string only_recorded;
 
   const std::string& text() const { return value.get_ref<const std::string&>(); }
   // Another key's value; null if the file lacks it.
@@ -62,6 +66,13 @@ std::string key_path(const std::string& block, const std::string& name);
 // For writing the table. Within a block, the row with no path is the block's own.
 Keys within(const std::string& block, Keys keys);
 Keys joined(std::initializer_list<Keys> parts);
+// A key that changes nothing, and says so.
+Key recorded(const std::string& path, ValueType type, const std::string& why);
+// A key for what bulkhead always does: `true`, or a list. A file may ask for less, and is told that it gets
+// all.
+Key always(const std::string& path, const base::Json& all, const std::string& doc);
+// A member of a run's state. A file that gives it another value than `initial` is told that it has no say.
+Key state_field(const std::string& path, const ValueType& type, const base::Json& initial);
 // Puts the value before the message of a UsageError from `check`.
 void citing(const std::string& value, const std::function<void()>& check);
 // Whether it stays beneath the folder that it starts from.

@@ -36,7 +36,8 @@ void lower_setup_hosts(KeyUse& k) {
 void lower_includes(KeyUse& k) {
   for (const std::string path : k.value) {
     if (path.find(',') != std::string::npos)
-      throw UsageError(cite(path) + " looks like several files; put the list in brackets, as in [a.md, b.md]");
+      throw UsageError(cite(path) +
+                       " looks like several files; put the list in brackets, as in [a.md, b.md]");
     k.run.context.include.push_back(repository_path(path));
   }
 }
@@ -63,21 +64,21 @@ Keys run_keys() {
        "Iterate until the check passes (the default), or work through a plan.", lower_mode},
       {"loop.plan", text(), "The plan of a task list (`.small/plan.small.yml`).", lower_plan},
       {"loop.stateless", only(true), "Each iteration starts a fresh agent in a fresh zone."},
-      {"loop.commit_each_iteration", only(true), "Each iteration's changes become a commit."},
+      always("loop.commit_each_iteration", true, "Each iteration's changes become a commit."),
   };
 }
 
 Keys context_keys() {
   return {
-      {"context.token_estimator", only("tokenizer"),
-       "Tokens are estimated from the text's words and symbols, erring high."},
+      recorded("context.token_estimator", text(),
+               "no model's tokenizer is run; tokens are estimated from words and symbols, erring high"),
       {"context.count_bytes_as", only("utf8_chars"), "Text is measured in characters."},
       {"context.include", text().many(), "Files of the repository that every prompt shows.", lower_includes},
       {"context.relevant_files.strategy", word(kContextTiers), "The one way in which files are found.",
        [](KeyUse& k) { k.run.context.tiers = {k.text()}; }},
       {"context.relevant_files.diff_base", only("worktree_vs_head"),
        "Changed files are found from the work tree itself."},
-      {"context.relevant_files.track_untracked", only(true), "New files count as changed."},
+      always("context.relevant_files.track_untracked", true, "New files count as changed."),
       {"context.relevant_files.escalation_tiers", word(kContextTiers).many(),
        "The ways to widen through, in order (all three).", lower_tiers},
       {"context.fallback.on_no_relevant_files", only("emit_minimal_context"),

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "policy/formats/loop_yml/key.h"
+#include "policy/formats/loop_yml/reader.h"
 #include "policy/providers.h"
 
 namespace bulkhead::policy {
@@ -15,6 +16,7 @@ using namespace takes;
 
 constexpr auto kDefaultStallTimeout = std::chrono::seconds(600);
 constexpr double kDefaultSigma = 3;
+const base::Strings kPageStates{"none", "paged", "acked"};
 
 // The file may only repeat where the key goes anyway.
 void lower_endpoint(KeyUse& k) {
@@ -32,6 +34,12 @@ void lower_endpoint(KeyUse& k) {
   k.run.model.provider = found->name;
 }
 
+void lower_judge(KeyUse& k) {
+  k.run.oversight.judge.enabled = true;
+  if (!k.value.contains("provider") && k.value.value("enabled", true))
+    k.requests.push_back({Request::Kind::judge_provider, std::string(kAnyJudgeProvider)});
+}
+
 // The operator's key and endpoint for another judge must not follow.
 void lower_judge_provider(KeyUse& k) {
   ModelSettings& judge = k.run.oversight.judge.model;
@@ -43,6 +51,12 @@ void lower_total(KeyUse& k) {
   const auto& cap = k.other("isolation.secrets.provider_side_spend_cap_usd");
   k.into(k.run.budget.usd);
   if (!cap.is_null()) k.run.budget.usd = std::min(k.run.budget.usd, cap.get<double>());
+  if (k.value != k.run.budget.usd) {
+    k.warning = fmt::format(
+        "unless --budget-usd is given, the run may spend only ${}: one key serves all of it, and "
+        "`provider_side_spend_cap_usd` caps that key",
+        k.run.budget.usd);
+  }
   k.requests.push_back({Request::Kind::budget_usd, fmt::format("{}", k.run.budget.usd)});
 }
 
@@ -57,18 +71,18 @@ void lower_threshold(KeyUse& k) {
     sigma = base::parse_number<double>(formula).value_or(0);
   }
   const bool sensible = sigma > 0 && sigma <= 1000;
+  if (base::parse_number<double>(k.text())) {
+    throw UsageError(fmt::format(
+        "a number alone could be dollars or deviations; write `mean + {0}*sigma`, or `per_turn_usd: {0}`",
+        k.text()));
+  }
   if (!sensible) throw UsageError("write `mean + 3*sigma`, with any number above 0 for the 3");
   k.run.oversight.cost.anomaly_sigma = sigma;
 }
 
 void lower_channel(KeyUse& k) {
-  if (k.text() == "musketeer_auditor") {
-    k.refusal = "bulkhead can't page that service; choose " + base::join(kEscalationChannels, ", ");
-    return;
-  }
   k.into(k.run.oversight.escalation.channel);
-  if (k.text() == "github_issue" || k.text() == "slack")
-    k.requests.push_back({Request::Kind::channel, k.text()});
+  if (k.text() != "file" && k.text() != "stdout") k.requests.push_back({Request::Kind::channel, k.text()});
 }
 
 // Both files go beneath a folder of the run's, where no zone can forge them and no file of the host's is.
@@ -111,9 +125,10 @@ Keys model_keys() {
       {"models.executor.endpoint", text(),
        "Only the provider's usual address; `--model-endpoint` chooses another.", lower_endpoint},
       {"models.judge", block(), "With this block, a second model reads each green result and may veto it.",
-       [](KeyUse& k) { k.run.oversight.judge.enabled = true; }},
+       lower_judge},
       {"models.judge.provider", word(provider_names(/*with_self_hosted=*/false)),
-       "The judge's provider. Needs trust.", lower_judge_provider},
+       "The judge's provider (the first of another lab whose key is set). Needs trust.",
+       lower_judge_provider},
       {"models.judge.must_differ_from_executor", only(true), "No model judges its own work."},
       {"models.judge.run_on", only("expensive_iterations"),
        "The judge is called only for a confirmed green result."},
@@ -129,10 +144,10 @@ Keys budget_keys() {
       "budget",
       {
           {"total_usd", dollars(), "The most that the run may spend (10). More needs trust.", lower_total},
-          {"track_cumulative", only(true), "Spend is kept in a ledger, across resumes."},
+          always("track_cumulative", true, "Spend is kept in a ledger, across resumes."),
           {"on_total_exceeded", only("budget_exceeded"), "The halt when the budget is spent."},
-          {"cost_model.include_terms", only({"agent_tokens", "judge_cost", "checks_per_iter_exec_cost"}),
-           "All three count towards the budget."},
+          always("cost_model.include_terms", {"agent_tokens", "judge_cost", "checks_per_iter_exec_cost"},
+                 "All three count towards the budget."),
           {"cost_model.baseline_from", only("warmup_iterations"), "The first iterations set the usual cost."},
           {"cost_model.ceiling_metric", only("p95"), "`inspect-cost` gives the 95th percentile."},
           {"anomaly", block(), "With this block, an unusually dear iteration halts the run.",
@@ -149,16 +164,14 @@ Keys people_keys() {
        [](KeyUse& k) {
          if (k.run.oversight.escalation.channel.empty()) k.run.oversight.escalation.channel = "file";
        }},
-      {"escalation.channel", word(kEscalationChannels).or_word("musketeer_auditor"),
-       "Where (`file`). GitHub and Slack need trust; `run` refuses the last.", lower_channel},
-      {"escalation.state", only("none"), "A run starts unpaged, and keeps its state in its journal."},
-      {"escalation.acked_by", only(nullptr), "Only `bulkhead ack` acknowledges a page."},
-      {"comprehension.track_diffs_merged_unread", only(true), "Changes count as unread until an `ack`."},
+      {"escalation.channel", word(kEscalationChannels), "Where (`file`). All but the first two need trust.",
+       lower_channel},
+      state_field("escalation.state", word(kPageStates), "none"),
+      state_field("escalation.acked_by", text().or_null(), nullptr),
+      always("comprehension.track_diffs_merged_unread", true, "Changes count as unread until an `ack`."),
       {"comprehension.on_debt_exceeded", only("comprehension_debt_exceeded"), "The halt while it waits."},
-      {"comprehension.ack_command", only("loopexec ack --through <sha> --reviewer <id>"),
-       "The command is `bulkhead ack --reviewer NAME`; a file can't name another."},
-      {"comprehension.note", only("ack is a visibility/forcing gate, NOT proof of comprehension"),
-       "Write any other remark as a `#` comment."},
+      recorded("comprehension.ack_command", text(), "the command is `bulkhead ack --reviewer NAME`"),
+      recorded("comprehension.note", text(), "it is a remark for the file's readers"),
   };
 }
 
@@ -177,25 +190,25 @@ Keys observability_keys() {
            [](KeyUse& k) {
              if (k.value == false) k.run.oversight.stall_timeout.reset();
            }},
-          {"watchdog.reader", only("loopexec_watch"), "The reader is `bulkhead watch`."},
+          recorded("watchdog.reader", text(), "the reader is `bulkhead watch`"),
           {"watchdog.stall_timeout_s", integer(1), "After this many seconds (600).", lower_stall_timeout},
-          {"watchdog.record_worker_pid", only(true), "The run's process is always known."},
-          {"watchdog.record_phase", only(true), "The step in progress is always known."},
+          always("watchdog.record_worker_pid", true, "The run's process is always known."),
+          always("watchdog.record_phase", true, "The step in progress is always known."),
           {"watchdog.on_stall", only("heartbeat_stale"), "The halt for such a run."},
           {"agent_exit_handling", only("capture_rc_then_branch"),
            "The agent's exit status is recorded, then judged."},
-          {"every_exit_passes_through_log", only(true), "Every halt is journalled."},
+          always("every_exit_passes_through_log", true, "Every halt is journalled."),
       });
 }
 
 Keys receipt_keys() {
   return within("receipt",
                 {
-                    {"model_identity_tuple", only(true),
-                     "The receipt names the provider and the models that answered."},
-                    {"record_sampling_params", only(true), "It has the declared sampling values."},
-                    {"context_manifest", only(true), "The journal lists each prompt's files by hash."},
-                    {"cost_actuals", only(true), "Tokens and cost come from the provider's own figures."},
+                    always("model_identity_tuple", true,
+                           "The receipt names the provider and the models that answered."),
+                    always("record_sampling_params", true, "It has the declared sampling values."),
+                    always("context_manifest", true, "The journal lists each prompt's files by hash."),
+                    always("cost_actuals", true, "Tokens and cost come from the provider's own figures."),
                     {"determinism_confidence", only("emit"), "A probe's bound is recorded."},
                     {"store_prompt_response", only("content_plus_sha"),
                      "Each step's input and output are kept, by hash."},
@@ -208,15 +221,14 @@ Keys receipt_keys() {
 }
 
 Keys state_keys() {
-  const std::string doc = "A run starts so, and keeps its state in its journal.";
   Keys keys{
       {"schema_version", only(1), "The version of the stored state."},
       {"revalidate_on_resume", word({"determinism_probe", "metric_integrity"}).many(),
        "What `resume` checks again before the agent's next turn (both).", lower_revalidation},
-      {"fields.iteration", only(0), doc},
-      {"fields.open_failures", only(base::Json::array()), doc},
-      {"fields.cumulative_usd", only(0), doc},
-      {"fields.escalation.state", only("none"), doc},
+      state_field("fields.iteration", integer(0), 0),
+      state_field("fields.open_failures", text().many(), base::Json::array()),
+      state_field("fields.cumulative_usd", number(0, 1e9), 0),
+      state_field("fields.escalation.state", word(kPageStates), "none"),
   };
   for (const std::string field :
        {"escalation.channel", "escalation.ref", "escalation.acked_by", "phase", "last_green_commit",
@@ -224,7 +236,7 @@ Keys state_keys() {
         "determinism_probe.runs", "determinism_probe.stable", "determinism_probe.confidence",
         "determinism_probe.checked_at", "metric_integrity.check_cmd_sha",
         "metric_integrity.test_tree_sha_at_last_green"}) {
-    keys.push_back({"fields." + field, only(nullptr), doc});
+    keys.push_back(state_field("fields." + field, text().or_null(), nullptr));
   }
   return within("state", keys);
 }

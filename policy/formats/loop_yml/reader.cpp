@@ -107,11 +107,21 @@ std::optional<Diagnostic> lower_key(const Key& key, const Json& file, RunSetting
   } catch (const Halt& halt) {
     return Diagnostic{.code = "unsupported", .message = name + halt.what(), .halt = halt.reason()};
   }
-  if (use.refusal.empty()) return std::nullopt;
-  return Diagnostic{.severity = Severity::refusal, .code = "refused", .message = name + use.refusal};
+  if (!use.refusal.empty()) return Diagnostic{Severity::refusal, "refused", name + use.refusal};
+  if (!use.warning.empty()) return Diagnostic{Severity::warning, "overruled", name + use.warning};
+  if (use.only_recorded.empty()) return std::nullopt;
+  return Diagnostic{Severity::warning, std::string(kOnlyRecordedCode),
+                    cite(key.path) + " is only recorded: " + use.only_recorded};
 }
 
 }  // namespace
+
+std::string gate_remote_of(const Reading& reading) {
+  // The format's own placeholder, which stands for the run's bare repository.
+  constexpr const char* kOwnGate = "file://...bare";
+  const Json* remote = find_value(reading.normalized, "isolation.detached_clone.push_gate_remote");
+  return remote == nullptr || *remote == kOwnGate ? "" : remote->get<std::string>();
+}
 
 Reading read_loop_yml(const LoopText& file) {
   Reading reading{.diagnostics = file.yaml_errors};

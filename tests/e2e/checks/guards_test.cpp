@@ -107,7 +107,9 @@ TEST_F(CheckGuards, TheProbeNamesEachFault) {
   halted(probe("echo >>calc.sh", {"--side-effects"}), 14, "check_has_side_effects");
   halted(probe("od -N8 /dev/urandom", {"--compare", "output"}), 14, "check_not_deterministic");
   EXPECT_EQ(probe("mkdir once", {"--reset"}).status, 0);
-  EXPECT_EQ(probe("true", {"--perturb", "all", "--hermetic"}).json()["probe"]["withstood"].size(), 5U);
+  const base::Json unshuffled = probe("true", {"--perturb", "all", "--hermetic"}).json()["probe"];
+  EXPECT_EQ(unshuffled["withstood"].dump(), R"(["seed","load","parallelism","clock"])");
+  EXPECT_THAT(unshuffled["not_shown"].dump(), HasSubstr("another order"));
   EXPECT_EQ(halted(probe("[ $(date +%z) = +0000 ]", {"--perturb", "all"}), 14,
                    "check_flaky")["probe"]["broken_dimension"],
             "clock");
@@ -120,6 +122,9 @@ TEST_F(CheckGuards, ShufflingFindsTestsThatNeedTheirOrder) {
   const auto outcome = bulkhead(
       {"probe-check", "--json", "--check", "python3 -m unittest", "--runs", "2", "--perturb", "order"});
   EXPECT_EQ(halted(outcome, 14, "check_flaky")["probe"]["broken_dimension"], "order");
+  const auto alone = bulkhead({"probe-check", "--json", "--check", "python3 -m unittest -k test_a", "--runs",
+                               "2", "--perturb", "order"});
+  EXPECT_EQ(alone.json()["probe"]["withstood"].dump(), R"(["order"])");
 }
 
 TEST_F(CheckGuards, ACheckThatDialsOutIsNotHermetic) {

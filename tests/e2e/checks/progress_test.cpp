@@ -78,6 +78,7 @@ TEST_F(LoopProgress, AKnownFeasibleCommitOpensTheGate) {
   commit({{"calc.sh", "add() { echo $(($1 + $2)); }\n"}});
   git({"checkout", "-q", "-"});
   succeeded(loop_with(gate + ", known_feasible_ref: solved}", kFix));
+  succeeded(loop_with(gate + "}", kFix, kCheck, {"--known-feasible-ref", "solved"}));
   EXPECT_EQ(bulkhead({"probe-check", "--branch", "solved", "--check", kCheck}).status, 0);
   succeeded(loop_with(gate + "}", kFix));
 }
@@ -86,7 +87,20 @@ TEST_F(LoopProgress, OnlyTheFullCheckEndsARun) {
   EXPECT_EQ(succeeded(loop(in_turn({"true", "touch a", "touch b c"}), kSuite,
                            {"--targeted-check", "test -e a"}))["iteration"],
             3);
-  EXPECT_GT(succeeded(loop("touch a b c", kSuite, {"--targeted-check", "false"}))["iteration"], 1);
+  const std::string red = "echo 1..1; echo not ok 1 - a; false";
+  EXPECT_GT(succeeded(loop("touch a b c", kSuite, {"--targeted-check", red}))["iteration"], 1);
+  EXPECT_EQ(succeeded(loop("touch a b c", kSuite, {"--targeted-check", "echo usage; false"}))["iteration"],
+            1);
+}
+
+TEST_F(LoopProgress, TheTargetedCheckIsGivenTheChangedFiles) {
+  commit({{"gone", ""}});
+  const auto printed_with = [&](const std::string& targeted) {
+    succeeded(loop("rm gone; touch a b c ./-x 'd $e'", kSuite, {"--targeted-check", targeted}));
+    return bulkhead({"logs"}).out;
+  };
+  EXPECT_THAT(printed_with("printf '<%s>' --findRelatedTests"), HasSubstr("<./-x><a><b><c><d $e>\n"));
+  EXPECT_THAT(printed_with("echo \"<$#>\" $BULKHEAD_CHANGED"), HasSubstr("<5> ./-x a b c d $e\n"));
 }
 
 class Tasks : public CheckLoop {

@@ -19,7 +19,8 @@ class Exec : public EndToEnd {
   }
   // A script on the host, in which $0 is the program.
   Outcome on_host(const std::string& script, const base::Strings& wrapper = {}) const {
-    return Started({.argv = joined(wrapper, {"sh", "-c", script, bulkhead_program()}), .env = env, .cwd = cwd})
+    return Started(
+               {.argv = joined(wrapper, {"sh", "-c", script, bulkhead_program()}), .env = env, .cwd = cwd})
         .wait();
   }
 };

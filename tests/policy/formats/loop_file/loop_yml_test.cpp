@@ -5,6 +5,7 @@
 
 #include "base/system.h"
 #include "policy/formats/loop_yml/key.h"
+#include "policy/formats/loop_yml/reader.h"
 #include "policy/formats/loop_yml/reference.h"
 
 namespace bulkhead::policy {
@@ -28,6 +29,7 @@ RunSettings settings_of(const std::string& text) {
 std::vector<base::Json> samples_for(const Key& key) {
   const ValueType& type = key.type;
   std::vector<base::Json> samples(type.words.begin(), type.words.end());
+  if (type.list && !type.words.empty()) samples.emplace_back(type.words);
   if (type.kind == ValueType::Kind::boolean) samples.insert(samples.end(), {true, false});
   if (type.most > type.least) samples.insert(samples.end(), {type.least, type.most});
   if (type.kind == ValueType::Kind::duration) samples.emplace_back("7m");
@@ -45,7 +47,7 @@ std::optional<std::string> effect_of(const base::Json& file) {
   std::string effect = settings_to_json(settings_of(file.dump())).dump();
   for (const auto& request : reading.requests) effect += describe(request);
   for (const auto& refusal : reading.diagnostics) effect += refusal.message;
-  return effect;
+  return effect + gate_remote_of(reading);
 }
 
 TEST(LoopYmlKeys, NoneParsesAndDoesNothing) {
@@ -118,6 +120,17 @@ TEST(LoopYmlReader, NamesTheKeyTheLineAndTheRemedy) {
       {"context:\n  include: [../../secret]", "no `..`"},
       {"agent: {name: codex,\n  command: x}", "not both"},
       {"guards:\n  blocked_paths: ['!src']", "no `!`"},
+      {"guards:\n  blocked_paths: docs/, vendor/", "[docs/, vendor/]"},
+      {"guards:\n  blocked_paths: docs\\a.md", "write /"},
+      {"guards:\n  unblock: \"docs\\a.md\"", "write /"},
+      {"check:\n  metric_integrity: {protected_manifest_sha: '*.{js,ts}'}", "braces"},
+      {"context:\n  include: a.md, b.md", "in brackets"},
+      {"context:\n  include: docs\\a.md", "write /"},
+      {"setup:\n  allow: npm, pypi\n  command: x", "[npm, pypi]"},
+      {"progress:\n  failure_identity: test_id, message_hash", "`[test_id, message_hash]`"},
+      {"budget:\n  anomaly: {threshold: 5.0}", "`mean + 5.0*sigma`"},
+      {"agent:\n  prompt: Fix issue #12 today", "`#12 today` is a comment"},
+      {"budget:\n  total_usd: 60\nisolation: {secrets: {provider_side_spend_cap_usd: 10}}", "only $10"},
       {"isolation:\n  hermetic: {clock: 2025-02-30}", "write a date"},
   };
   for (const auto& [text, remedy] : cases) {
@@ -126,6 +139,25 @@ TEST(LoopYmlReader, NamesTheKeyTheLineAndTheRemedy) {
     EXPECT_EQ(found[0].at.line, 2) << text;
     EXPECT_THAT(found[0].message, testing::HasSubstr(remedy));
   }
+}
+
+TEST(LoopYmlReader, LeavesRealCommentsAndAHashWithinAWordAlone) {
+  const std::string text = "agent:\n  prompt: port the C# client  # soon\ncheck: 'echo a #1' #2\n";
+  EXPECT_THAT(reading_of(text).diagnostics, testing::IsEmpty());
+  EXPECT_EQ(settings_of(text).loop.prompt, "port the C# client");
+}
+
+TEST(LoopYmlReader, SaysWhichKeysAreOnlyRecorded) {
+  for (const char* text :
+       {"models: {executor: {sampling: {temperature: 0}}}", "comprehension: {note: read it}",
+        "escalation: {state: acked}", "state: {fields: {iteration: 4}}", "receipt: {cost_actuals: false}",
+        "check: {capture: [stdout]}"}) {
+    EXPECT_THAT(reading_of(text).diagnostics,
+                ElementsAre(testing::Field(&Diagnostic::code, kOnlyRecordedCode)))
+        << text;
+  }
+  EXPECT_THAT(reading_of("escalation: {state: none}\nreceipt: {cost_actuals: true}").diagnostics,
+              testing::IsEmpty());
 }
 
 TEST(LoopYmlReader, RequestsHostsWithoutGrantingThem) {
