@@ -55,6 +55,12 @@ std::string Cap::shortfall(const Spend& needed) const {
   return flag == nullptr ? text : text + fmt::format("; `resume` with a higher {} goes on", flag);
 }
 
+bool raises_a_cap(const policy::BudgetPolicy& before, const policy::BudgetPolicy& after) {
+  const auto raised = [](const auto& was, const auto& is) { return was && (!is || *is > *was); };
+  return after.usd > before.usd || raised(before.tokens, after.tokens) ||
+         raised(before.turn_usd, after.turn_usd) || raised(before.turn_tokens, after.turn_tokens);
+}
+
 std::vector<Cap> caps_of(const policy::BudgetPolicy& budget, const Spend& run_spent,
                          const Spend& run_set_aside, const Spend& turn_spent, const Spend& turn_set_aside) {
   using enum Cap::Unit;
@@ -63,10 +69,11 @@ std::vector<Cap> caps_of(const policy::BudgetPolicy& budget, const Spend& run_sp
     caps.push_back({"the run's", "--budget-tokens", tokens, static_cast<double>(*budget.tokens), run_spent,
                     run_set_aside});
   if (budget.turn_usd)
-    caps.push_back({"the turn's", "--turn-budget-usd", usd, *budget.turn_usd, turn_spent, turn_set_aside});
+    caps.push_back(
+        {"the turn's", "--turn-budget-usd", usd, *budget.turn_usd, turn_spent, turn_set_aside, true});
   if (budget.turn_tokens) {
     caps.push_back({"the turn's", "--turn-budget-tokens", tokens, static_cast<double>(*budget.turn_tokens),
-                    turn_spent, turn_set_aside});
+                    turn_spent, turn_set_aside, true});
   }
   return caps;
 }

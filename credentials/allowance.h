@@ -34,12 +34,15 @@ struct Cap {
   double limit = 0;
   Spend spent;
   Spend set_aside;  // for calls in flight, and for those that ended without their usage
+  bool of_turn = false;
 
   // How many output tokens it leaves room for, after the quote's input.
   std::uint64_t affordable_output(const Quote& quote) const;
   // For the operator: what was spent, what a call needed, and the remedy.
   std::string shortfall(const Spend& needed) const;
 };
+
+bool raises_a_cap(const policy::BudgetPolicy& before, const policy::BudgetPolicy& after);
 
 // Those that the budget has: for the run, then for the turn.
 std::vector<Cap> caps_of(const policy::BudgetPolicy& budget, const Spend& run_spent,

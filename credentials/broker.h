@@ -34,7 +34,9 @@ struct Refusal {
 };
 
 // The request may fit once another has been settled: ask again then.
-struct Wait {};
+struct Wait {
+  bool for_other_runs = false;  // which give no sign when theirs are settled
+};
 
 // One admitted request, holding its reservation. Dropped unsettled, it is charged as a call that was cut
 // short.
@@ -99,6 +101,9 @@ class Broker {
 
   // `take` gets each tool call of a reply as soon as it is whole. If it throws, so does the meter.
   void pass_tool_calls_to(ToolCallTaker take);
+
+  // For the calls that are admitted from now on.
+  void set_budget(const policy::BudgetPolicy& budget);
 
   Spend spent() const;
   // Once the turn's meters are gone. The next request starts a new turn.

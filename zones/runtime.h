@@ -42,6 +42,11 @@ struct HomeLink {
 struct Port {
   std::uint16_t number = 0;
   bool udp = false;
+
+  // With no number it is left unbound. A socket stays in the network where it was made, so whoever holds it
+  // can still open a port in the running zone. These come last, and a runtime that has no use for them gives
+  // none.
+  bool is_spare() const { return number == 0; }
 };
 
 // A zone's only way out. With one, its resolver is 127.0.0.1.
@@ -57,6 +62,10 @@ enum class Stream { out, err };
 struct Terminal {
   int size_fd = -1;     // the operator's terminal, which is only asked for its size
   int resized_fd = -1;  // a signalfd that is readable when that size has changed
+  // Gives what the zone gets of each piece of Step::input_fd. It is called with nothing when that ends.
+  std::function<std::string(std::string_view)> typed;
+  // Asked after each piece of output, and several times a second, for keys to add to the operator's.
+  std::function<std::string()> answer;
 };
 
 // A second zone, for the shells, git and interpreters that a step's program starts. The two share /work and

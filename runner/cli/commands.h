@@ -8,11 +8,13 @@ namespace bulkhead::runner {
 int run_command(Invocation& call);
 int isolate_command(Invocation& call);
 int resume_command(Invocation& call);
+int steer_command(Invocation& call);
 int stop_command(Invocation& call);
 int list_command(Invocation& call);
 int status_command(Invocation& call);
 int logs_command(Invocation& call);
 int diff_command(Invocation& call);
+int shell_command(Invocation& call);
 int promote_command(Invocation& call);
 int gc_command(Invocation& call);
 int approve_command(Invocation& call);

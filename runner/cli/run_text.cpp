@@ -32,6 +32,19 @@ struct EventLine {
     return palette.bold("Run " + run.run_id) + ", from commit " + short_commit(run.base_commit);
   }
 
+  std::string operator()(const records::FollowUp& earlier) const {
+    const bool accepted = earlier.commit == earlier.baseline;
+    return line(0, "follows",
+                palette.plain("run " + earlier.run_id + ", from its result " + short_commit(earlier.commit)) +
+                    (accepted ? "" : palette.notable(", which did not succeed and is judged again")));
+  }
+
+  std::string operator()(const records::PolicyAmended& amended) const {
+    const base::Json members = members_of(amended);
+    return line(0, "amended",
+                palette.notable(review::one_line(review::describe_amendment(Field(members)), 600)));
+  }
+
   std::string operator()(const records::Step& step) const {
     const std::string& role = step.role;
     const bool exited = step.ending == zones::Ending::exited;
@@ -178,8 +191,13 @@ std::string next_commands(const RunStatus& run) {
     if (changed) next.emplace_back("diff " + id, "read the change");
     if (changed && !run.source.empty()) next.emplace_back("promote " + id, "fetch it as a branch");
     next.emplace_back("verify " + id, "check the receipt");
+  } else if (run.halt_reason == policy::HaltReason::ended_unchecked) {
+    if (changed) next.emplace_back("diff " + id, "read the change");
+    next.emplace_back("shell " + id, "try it on a copy");
+    if (changed && !run.source.empty()) next.emplace_back("promote " + id + " --force", "fetch it unchecked");
   } else {
     next.emplace_back("logs " + id, "read what the steps printed");
+    next.emplace_back("shell " + id, "look inside a copy of the work");
     if (changed) next.emplace_back("diff " + id, "read the work so far");
     const bool at_gate = run.gate && run.halt_reason == policy::HaltReason::human_required;
     if (at_gate) next.emplace_back("approve " + id, "say yes; `reject` says no");
@@ -211,7 +229,9 @@ std::string describe_event(const Event& event, const Palette& palette) {
 
 std::string describe_run(const RunStatus& run, const Palette& palette, const base::Strings& editing) {
   const bool well = run.succeeded() || run.live();
-  std::string text = (well ? palette.good(run.word()) : palette.bad(run.word())) + " after " +
+  const bool unchecked = run.halt_reason == policy::HaltReason::ended_unchecked;
+  const std::string ill = unchecked ? palette.notable(run.word()) : palette.bad(run.word());
+  std::string text = (well ? palette.good(run.word()) : ill) + " after " +
                      counted(run.iteration, "iteration") + " and " + shown_duration(run.duration_ms);
   if (!run.message.empty()) text += ": " + palette.plain(run.message);
   text += "\n\n";
@@ -234,10 +254,13 @@ std::string describe_run(const RunStatus& run, const Palette& palette, const bas
   for (const auto& sentence : run.left_out) row("left out", palette.notable(sentence));
   if (!run.flaky.empty()) row("flaky", palette.notable(review::first_few(run.flaky)));
   if (run.baseline_green == true) row("note", palette.notable("the check was green before any work"));
-  if (const records::Cost& cost = run.cost; cost.input_tokens != 0 || cost.usd != 0) {
+  if (const records::Cost cost = run.whole_cost(); cost.input_tokens != 0 || cost.usd != 0) {
     row("spend", fmt::format("{} for {} input and {} output tokens", policy::format_usd(cost.usd),
                              cost.input_tokens, cost.output_tokens));
   }
+  for (const records::Stage& stage : run.stages)
+    row("stage",
+        palette.plain(fmt::format("{}: {}, in run {}", stage.name, name(stage.halt_reason), stage.run_id)));
   text += message_rows(run.agent_message, palette);
   text += refusal_rows(run.refused, palette);
   for (const auto& warning : run.warnings) row("WARNING", palette.bad(warning));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -41,6 +42,7 @@ struct GatewayOptions {
   // Holds proxy.jsonl and the spend ledger, which are continued if they exist. When empty, nothing is kept.
   base::Path run_dir;
   base::Strings unlogged;  // values that are overwritten where a request's path is logged
+  bool amendable = false;  // zones are made ready for hosts that Gateway::amend may grant
 };
 
 // What the host's administrator holds a gateway to.
@@ -70,6 +72,11 @@ class Gateway {
   // Once the step's zone is dead: ends its connections, and waits until all are settled and logged.
   // Throws policy::Halt if the proxy has stopped.
   StepTraffic disconnect();
+  // Replaces the budget, and the grants with wider ones, for a step under way too. Any thread may call it.
+  // It either throws for what can't take effect, or calls `record` just before the change does. Returns a
+  // sentence for each part that holds only from the next step.
+  base::Strings amend(const policy::EgressSettings& egress, const policy::BudgetPolicy& budget,
+                      const std::function<void()>& record);
   // `take` is called on another thread, and the proxy waits for it. An empty one ends that.
   void pass_tool_calls_to(credentials::ToolCallTaker take);
   // The model's key, which may have been minted just now, and the run's token.

@@ -15,6 +15,7 @@
 #include "runner/engine/gate.h"
 #include "runner/engine/instructor.h"
 #include "runner/engine/setup/cache.h"
+#include "runner/engine/stages.h"
 #include "runner/engine/step_runner.h"
 #include "runner/engine/workspace.h"
 #include "runner/scan/test_report.h"
@@ -86,9 +87,14 @@ struct EngineParts {
   std::string subdir;  // where steps start, relative to /work
   std::string note;    // from the operator, for the next prompt
   Asker ask;
+  Attendant attendant;  // for the turns of an interactive run
   TrialMaker trial;
   bool caches_setup = false;
   std::function<std::unique_ptr<zones::Runtime>()> another_runtime;  // for a step that runs beside another
+  StageRunner stages;
+  std::function<void()> after_stages;  // before the run takes a step of its own again
+  // Brings `settings` and `runtime` up to date with `steer`. It is called only while neither is in use.
+  std::function<void()> heed = [] {};
 };
 
 // Offers drivers their effects, and owns what every loop format shares: the journal, set-up, snapshots,
@@ -115,6 +121,8 @@ class Engine {
   const policy::RunSettings& settings() const { return parts_.settings; }
   clone::Repository& repository() const { return parts_.repository; }
   const std::string& subdir() const { return parts_.subdir; }
+  // The run whose result this one starts from, if any.
+  const std::optional<records::FollowUp>& follows() const { return parts_.journal.state().follows; }
   Outputs& outputs() { return outputs_; }
 
   // Its commit is the run's result.
@@ -134,6 +142,8 @@ class Engine {
 
   // A failed command is a result, for the driver to judge.
   Outcome command(Workspace& where, const StepRequest& request);
+  // Sets `where` up, or warns that it can't, and runs an attended command there. Nothing of it is recorded.
+  zones::StepResult visit(Workspace& where, const StepRequest& request);
   // Within an aside: sets `where` up now, and not at its first step. If that fails, it is left clean.
   bool prepare(Workspace& where);
   // Whether there is room for a second step, and a second checkout is cheap to set up.
@@ -160,6 +170,13 @@ class Engine {
   // Makes an earlier commit the result of a run that is about to end. A resumed run goes on from its latest
   // work.
   void end_on(const std::string& commit, const std::string& why);
+
+  bool can_run_stages() const { return static_cast<bool>(parts_.stages); }
+  // Runs them at once, until each has ended or waits at a gate. If one halts in any other way, so does this
+  // run, with their work so far as its result.
+  std::vector<records::Stage> run_stages(const std::vector<StageOrder>& orders);
+  // Counts those that stages have used.
+  void add_iterations(int count);
 
   // Any other effect. `perform` gives a record, and runs unless an earlier session finished it.
   template <typename Perform, typename Record = std::invoke_result_t<Perform>>
@@ -234,6 +251,9 @@ class Engine {
   // `request` is asked for each attempt.
   Outcome agent_step(Workspace& where, const std::function<StepRequest()>& request, const AgentTurn& turn);
   std::optional<policy::Halt> judge_agent(FinishedStep& step, const AgentTurn& turn);
+  std::optional<policy::Halt> judge_sitting(const FinishedStep& step, const AgentTurn& turn,
+                                            std::optional<policy::Halt> trouble);
+  bool halt_is_pending() const;
   bool ran_out_of_time(const records::Step& step) const;
   static bool broke_a_rule(const records::Step& step);
   static void halt_if_it_broke_a_rule(const records::Step& step);
@@ -265,8 +285,8 @@ class Engine {
   std::unique_ptr<Workspace> work_;
   std::optional<base::Strings> sealed_folders_;
   std::optional<SetupCache> setup_cache_;
-  std::string unfit_for_setup_;  // the latest commit at which it failed in a clean checkout
-  bool setup_cache_sought_ = false;
+  std::optional<base::Strings> setup_cache_grants_;  // for which it was sought
+  std::string unfit_for_setup_;   // the latest commit at which it failed in a clean checkout
   bool setup_is_cached_ = false;  // that of the latest clean checkout
   Watcher* watcher_ = nullptr;
   int iteration_ = 0;
@@ -274,6 +294,7 @@ class Engine {
   bool revalidated_ = false;
   bool advanced_ = false;  // this session has moved the result, or passed a gate
   std::optional<policy::Halt> pending_halt_;
+  policy::BudgetPolicy budget_at_halt_;
   EffectLog::Memory memory_ = effects_.memory();
   // Set by a turn that met an outage or a rate limit: when the provider said to come back, or 0.
   std::optional<std::int64_t> come_back_ms_;

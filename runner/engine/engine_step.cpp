@@ -148,6 +148,10 @@ zones::Step Engine::place_for(Workspace& where, const StepRequest& request) {
     }
     place.read_only = *sealed_folders_;
   }
+  // Set-up's product is every attempt's, so it must not depend on which of them made it.
+  if (const auto& part = parts_.journal.state().part;
+      part && part->attempt > 0 && request.zone != policy::Zone::setup)
+    place.env["BULKHEAD_ATTEMPT"] = std::to_string(part->attempt);
   if (request.instructed) instructor_.instruct(*request.instructed, where.commit(), iteration_, place);
   // The other zones check certificates, which needs the real time.
   if (request.zone == policy::Zone::exec && !request.network) pin_clock(settings().hermetic, place);
@@ -156,7 +160,9 @@ zones::Step Engine::place_for(Workspace& where, const StepRequest& request) {
 }
 
 FinishedStep Engine::launch(Workspace& where, const StepRequest& request) {
+  parts_.heed();
   FinishedStep finished = steps_.run(request, place_for(where, request), iteration_, where.take_step_ahead());
+  parts_.heed();
   where.mark_run(request.role);
   records::Step& record = finished.record;
   record.strayed = settings().hermetic.halt_on_egress && record.refusals + record.network_attempts > 0;

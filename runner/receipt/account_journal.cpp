@@ -37,6 +37,7 @@ class JournalAccount {
       facts_["source"] = members_of(*run)["source"];
       facts_["policy"] = run->policy;
     }
+    if (is_one_of<FollowUp>(event)) facts_["follows"] = entry_for(event);
     if (const auto* session = event.as<SessionStarted>()) begin_session(*session, entry_for(event));
     if (const auto* step = event.as<Step>()) {
       if (step->role == "setup") add_setup(*step);
@@ -68,7 +69,7 @@ class JournalAccount {
          {"run_id", "halt_reason", "exit_status", "message", "started", "updated", "duration_ms", "iteration",
           "base_commit", "commit", "baseline_green", "cost", "refused", "warnings", "review", "evidence"})
       account[key] = clipped(state[key].json());
-    for (const char* key : {"loop", "artifacts", "determinism", "approved_by", "flaky"}) {
+    for (const char* key : {"loop", "artifacts", "determinism", "approved_by", "flaky", "part", "stages"}) {
       if (state[key].present()) account[key] = clipped(state[key].json());
     }
     account["runsAs"] = clipped(state["loop"]["runsAs"].json());

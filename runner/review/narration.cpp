@@ -47,14 +47,13 @@ struct Narrator {
         std::string(policy::name(halted.halt_reason)) + (halted.message.empty() ? "" : ": " + halted.message);
     if (halted.halt_reason == policy::HaltReason::success_condition_met)
       return Note{"ended", text, Tone::good};
+    if (halted.halt_reason == policy::HaltReason::ended_unchecked) return turn("ended", text);
     if (halted.halt_reason == policy::HaltReason::interrupted) return turn("interrupted", halted.message);
     return turn("stopped", text, policy::resumable(halted.halt_reason) ? Tone::neutral : Tone::bad);
   }
   MaybeNote operator()(const records::PolicyAmended& amended) const {
-    base::Strings edits;
-    for (const Field edit : Field(amended.patch).items())
-      edits.push_back(edit["path"].text() + " = " + base::to_text(edit["value"].json()));
-    return Note{"amended", first_few(edits)};
+    const base::Json members = members_of(amended);
+    return Note{"amended", describe_amendment(Field(members))};
   }
   MaybeNote operator()(const records::Warning& warning) const { return Note{"warning", warning.message}; }
   MaybeNote operator()(const records::Flaky& flaky) const { return turn("flaky", first_few(flaky.tests)); }

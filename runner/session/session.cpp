@@ -5,6 +5,7 @@
 #include "base/helper_program.h"
 #include "base/interrupts.h"
 #include "base/user.h"
+#include "clone/copy.h"
 #include "runner/agents/harness_choice.h"
 #include "runner/agents/harness_table.h"
 #include "runner/checks/holdout.h"
@@ -17,6 +18,7 @@
 #include "runner/receipt/seal.h"
 #include "runner/receipt/signing_key.h"
 #include "runner/record/controller.h"
+#include "runner/record/race.h"
 #include "runner/record/status.h"
 #include "runner/session/halting.h"
 #include "runner/session/lending.h"
@@ -24,6 +26,8 @@
 #include "runner/session/preflight.h"
 #include "runner/session/recovery.h"
 #include "runner/session/secrecy.h"
+#include "runner/session/stage_runs.h"
+#include "runner/session/steering.h"
 #include "runner/session/trial.h"
 
 namespace bulkhead::runner {
@@ -37,8 +41,6 @@ std::unique_ptr<zones::Runtime> prepare_host(const policy::RunSettings& settings
 }
 
 namespace {
-
-using base::Json;
 
 records::SessionStarted session_started(const EngineParts& parts) {
   utsname machine{};
@@ -54,6 +56,9 @@ records::SessionStarted session_started(const EngineParts& parts) {
     session.layers.push_back({layer.name, layer.enforced, layer.detail});
   if (const auto layer = separation_layer(parts.settings.loop))
     session.layers.push_back({layer->name, layer->enforced, layer->detail});
+  if (parts.settings.loop.interactive)
+    session.layers.push_back(
+        {"private terminal", true, "a person's turns have a pty, and no --step-timeout"});
   return session;
 }
 
@@ -100,19 +105,24 @@ host::Slot wait_for_turn(Journal& journal) {
   return slot;
 }
 
-void drive(EngineParts parts, const base::Path& source, const Driver& driver, const SessionHooks& hooks) {
+void drive(EngineParts parts, Steerable& steered, const base::Path& source, const Driver& driver,
+           const SessionHooks& hooks) {
   const RunDir& run = parts.journal.run();
   parts.journal.log(session_started(parts));
   warn_of_missing_companions(parts.settings, parts.journal);
 
-  Uplink uplink(parts.settings, run, hooks.gateway);
+  Uplink uplink(parts.settings, run, hooks.gateway, /*amendable=*/true);
+  Steering steering(steered, parts.journal, uplink, source);
+  parts.heed = [&steering] { steering.heed(); };
   parts.uplink = &uplink;
   parts.ask = hooks.ask;
+  parts.attendant = hooks.attendant;
   parts.trial = [&settings = parts.settings](const clone::Source& source, const auto& work) {
     run_trial({.settings = settings, .source = source}, work);
   };
   parts.caches_setup = true;
-  if (!parts.settings.zones.in_containers()) {
+  // Runs that go at once load the host enough as it is.
+  if (!parts.settings.zones.in_containers() && !parts.journal.state().part) {
     parts.another_runtime = [&settings = parts.settings, source = parts.journal.state().source] {
       zones::RuntimeOptions options = runtime_options(settings, source);
       options.one_step = true;
@@ -121,6 +131,13 @@ void drive(EngineParts parts, const base::Path& source, const Driver& driver, co
   }
   std::optional<host::SinkSession> on_record;
   host::Slot slot;
+  parts.stages = [&](const std::vector<StageOrder>& orders, const StageAllowance& allowance) {
+    // The stages may need this run's place in the queue, and have proxies of their own.
+    slot.reset();
+    uplink.close();
+    return run_stages_of(parts, orders, allowance);
+  };
+  parts.after_stages = [&] { slot = wait_for_turn(parts.journal); };
   std::optional<Engine> engine;
   Conclusion end = conclude([&] {
     on_record.emplace(run);
@@ -144,7 +161,10 @@ void drive(EngineParts parts, const base::Path& source, const Driver& driver, co
     end.exit_status = parts.settings.success_exit_code;
   }
 
+  const base::Strings too_late = steering.close();
   records::Halted halted = with_conclusion(uplink.close(), end);
+  add_refusals_of_stages(parts.journal.state(), halted);
+  halted.warnings.insert(halted.warnings.end(), too_late.begin(), too_late.end());
   halted.commit = parts.journal.state().commit;
   halted.result = parts.journal.state().result;
   if (engine) engine->conclude(halted);
@@ -156,13 +176,30 @@ records::RunStarted run_started(const NewRun& plan, const RunDir& run, const clo
   records::RunStarted::Source source;
   if (plan.source) source = {plan.source->top.string(), plan.source->subdir, plan.source->commit};
   source.url = plan.origin;
-  return {run.id(), source, repository.base_commit(), policy::public_settings(plan.settings)};
+  return {run.id(), source, plan.earlier ? plan.earlier->base_commit : repository.base_commit(),
+          policy::public_settings(plan.settings), plan.part};
 }
 
 void refuse_existing(const RunDir& run) {
-  if (!run.recorded()) return;
+  if (!run.recorded() && !find_race(run.id())) return;
   throw policy::UsageError("there is already a run " + run.id() +
                            "; choose another --run-id, or `bulkhead resume " + run.id() + "`");
+}
+
+std::unique_ptr<clone::Repository> take_inputs(const NewRun& plan, const RunDir& run) {
+  auto repository = plan.earlier ? take_over_commits(*plan.earlier, plan.settings, run)
+                                 : clone::Repository::create(run.repository(), plan.source, cache_dir());
+  if (plan.prepare) plan.prepare(*repository);
+  freeze_holdout(plan.settings.check.holdout, run, *repository,
+                 plan.source ? plan.source->top : base::Path());
+  return repository;
+}
+
+std::unique_ptr<clone::Repository> copy_inputs(const RunDir& original, const RunDir& run) {
+  for (const base::Path& input : {original.holdout(), original.setup_memory()}) {
+    if (exists(input)) copy(input, run.path / input.filename(), std::filesystem::copy_options::recursive);
+  }
+  return clone::copy_repository(original.repository(), run.repository());
 }
 
 // What a crash left before the run was recorded is worth nothing.
@@ -204,7 +241,7 @@ RunDir start_run(const NewRun& plan, const Driver& driver, const SessionHooks& h
   RunDir run = run_dir_for(plan.id);
   refuse_existing(run);
   const base::Path source = plan.source ? plan.source->top : base::Path();
-  const auto runtime = prepare_host(plan.settings, run, source);
+  Steerable steered(plan.settings, prepare_host(plan.settings, run, source));
 
   base::make_private_dirs(run.path);
   const RunLock lock(run);
@@ -215,28 +252,32 @@ RunDir start_run(const NewRun& plan, const Driver& driver, const SessionHooks& h
     clear_unrecorded(run);
     // A bad key file must be found now, not once there is a receipt to sign.
     SigningKey::load_or_create(state_dir());
-    repository = clone::Repository::create(run.repository(), plan.source, cache_dir());
-    if (plan.prepare) plan.prepare(*repository);
-    freeze_holdout(plan.settings.check.holdout, run, *repository, source);
+    repository = plan.copy_of ? copy_inputs(*plan.copy_of, run) : take_inputs(plan, run);
     base::throw_if_interrupted();
     base::write_file(run.proxy_log(), "");
     store_json(run.settings(), policy::settings_to_json(plan.settings));
     mask_secrets(journal.emplace(run, hooks.event), plan.settings);
     journal->log(run_started(plan, run, *repository));
+    if (plan.earlier) journal->log(plan.earlier->record);
     journal->sync();
     store_summary(run, journal->state());
   } catch (...) {
     base::remove_tree(run.path);
     throw;
   }
+  if (!driver) return run;
   if (hooks.recorded) hooks.recorded(run);
-  drive({.settings = plan.settings,
+  drive({.settings = steered.settings(),
          .repository = *repository,
          .journal = *journal,
-         .runtime = *runtime,
+         .runtime = steered,
          .subdir = plan.source ? plan.source->subdir : ""},
-        source, driver, hooks);
+        steered, source, driver, hooks);
   return run;
+}
+
+RunDir record_run(const NewRun& plan) {
+  return start_run(plan, {}, {});
 }
 
 void resume_run(const Resumption& plan, const Driver& driver, const SessionHooks& hooks) {
@@ -246,9 +287,9 @@ void resume_run(const Resumption& plan, const Driver& driver, const SessionHooks
   if (!before_resuming.can_resume()) return;
   require_sealed_history(run.path, state_dir());
   policy::RunSettings settings = stored_settings(run);
-  const Json before = policy::public_settings(settings);
+  const policy::RunSettings before = settings;
   if (plan.amend) plan.amend(settings);
-  const auto runtime = prepare_host(settings, run, before_resuming.source);
+  Steerable steered(settings, prepare_host(settings, run, before_resuming.source));
   const auto repository = clone::Repository::open(run.repository());
 
   if (!before_resuming.halt_reason) withdraw_lost_effects(run, hooks.event);
@@ -261,20 +302,20 @@ void resume_run(const Resumption& plan, const Driver& driver, const SessionHooks
   store_summary(run, unhalted);
   // A tree that stays halts this session, which then names the cause.
   rescue_turns(journal);
-  if (const Json after = policy::public_settings(settings); after != before) {
-    journal.log(records::PolicyAmended{Json::diff(before, after)});
+  if (const auto amended = amendment(before, settings, "resume"); !amended.patch.empty()) {
+    journal.log(amended);
     journal.sync();
   }
   // Always, since a change to a variable's value or a password does not show in the public form.
   store_json(run.settings(), policy::settings_to_json(settings));
   if (hooks.recorded) hooks.recorded(run);
-  drive({.settings = settings,
+  drive({.settings = steered.settings(),
          .repository = *repository,
          .journal = journal,
-         .runtime = *runtime,
+         .runtime = steered,
          .subdir = before_resuming.subdir,
          .note = plan.note},
-        before_resuming.source, driver, hooks);
+        steered, before_resuming.source, driver, hooks);
 }
 
 }  // namespace bulkhead::runner

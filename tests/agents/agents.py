@@ -14,6 +14,8 @@ class Agent:
     # What each reply adds to the conversation, so that it outgrows the model's window within 60 calls.
     growth = 12_000
     compaction_words: tuple[str, ...]
+    ready: str  # on the screen once its interface takes a message
+    leaving = "/quit"
 
     def shell(self, request: Request, command: str) -> Call:
         raise NotImplementedError
@@ -44,6 +46,7 @@ class Agent:
 class ClaudeCode(Agent):
     name, package, provider, model = "claude-code", "@anthropic-ai/claude-code", "anthropic", "claude-sonnet-4-6"
     compaction_words = ("create a detailed summary of the conversation",)
+    ready, leaving = "bypass permissions on", "/exit"
 
     def shell(self, request, command):
         return Call("Bash", {"command": command})
@@ -63,6 +66,7 @@ class Codex(Agent):
     name, package, provider = "codex", "@openai/codex", "openai"
     growth = 20_000
     compaction_words = ("CONTEXT CHECKPOINT COMPACTION",)
+    ready = "Ask Codex"
 
     @staticmethod
     def tool(request, name, arguments):
@@ -92,6 +96,7 @@ class Codex(Agent):
 class Opencode(Agent):
     name, package, provider, model = "opencode", "opencode-ai", "anthropic", "claude-sonnet-4-5"
     compaction_words = ("summarization",)
+    ready, leaving = "Ask anything", "/exit"
 
     def shell(self, request, command):
         return Call("bash", {"command": command, "description": "Run it"})
@@ -110,6 +115,7 @@ class GeminiCli(Agent):
     name, package, provider, model = "gemini-cli", "@google/gemini-cli", "gemini", "gemini-3.8-flash"
     growth = 40_000
     compaction_words = ("distilling chat history",)
+    ready = "Type your message"
 
     def shell(self, request, command):
         return Call("run_shell_command", {"command": command})
@@ -133,6 +139,7 @@ class GeminiCli(Agent):
 class Pi(Agent):
     name, package, provider, model = "pi", "@earendil-works/pi-coding-agent", "anthropic", "claude-haiku-4-5"
     compaction_words = ("context summarization assistant",)
+    ready = model
 
     def shell(self, request, command):
         return Call("bash", {"command": command})
