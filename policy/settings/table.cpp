@@ -190,7 +190,7 @@ constexpr Setting kSettings[] = {
 
     {AT(feasibility.required), kOpen, "Refuse to start unless the check is known to be passable",
      FileKey{"feasibility.require_known_feasible_ref"}},
-    {AT(feasibility.ref), kOpen, Scope::one_run,
+    {AT(feasibility.ref), kOpen,
      "A commit at which the check is green; it is tried first, out of the agent's sight",
      Flag{check_loops, "--known-feasible-ref", "REF"}},
     {AT(feasibility.suspect), kOpen},

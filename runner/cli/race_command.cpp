@@ -121,10 +121,11 @@ void RaceFlags::plan(RunRequest& request, const policy::RunSettings& beneath,
     policy::RunSettings& settings = choices.emplace_back(beneath);
     SettingLayers layers(settings, request.file ? &*request.file : nullptr, flags);
     settings.loop.max_iterations = first.loop.max_iterations;
+    // It may have been implied by the project.
+    settings.loop.setup = first.loop.setup;
     // They may have been agreed to at the terminal.
     if (!request.file) {
       settings.check = first.check;
-      settings.loop.setup = first.loop.setup;
       settings.egress.setup_allow = first.egress.setup_allow;
     }
     layers.complete();
