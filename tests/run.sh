@@ -53,8 +53,7 @@ run_program() {
 install_bulkhead() {
   local place=$scratch/checkout/build/installed
   if command -v dpkg-shlibdeps >/dev/null && command -v file >/dev/null; then
-    cpack --config build/CPackConfig.cmake -B "$scratch/package" >/dev/null
-    dpkg-deb --extract "$scratch"/package/bulkhead_*.deb "$place"
+    tests/package/unpack.sh "${BULKHEAD_TEST_PACKAGES:-$scratch/package}" "$place" >/dev/null
   else
     cmake --install build --prefix "$place/usr" >/dev/null
   fi

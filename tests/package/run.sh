@@ -8,7 +8,7 @@ checkout=$(pwd -P)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 chmod 755 "$scratch"
-prefix="$scratch/a prefix" unpacked=$scratch/deb
+prefix="$scratch/a prefix" unpacked=$scratch/deb packages=${BULKHEAD_TEST_PACKAGES:-$scratch/package}
 passed=0 failed=0
 
 check() {
@@ -106,11 +106,6 @@ profile_names_its_launcher() {
     apparmor_parser --skip-kernel-load --skip-cache "$scratch/profile" deploy/apparmor/bulkhead
 }
 
-builds_the_package() {
-  (umask 077 && cpack --config build/CPackConfig.cmake -B "$scratch/package")
-  dpkg-deb --extract "$scratch"/package/bulkhead_*.deb "$unpacked"
-}
-
 (umask 077 && cmake --install build --prefix "$prefix" >/dev/null)
 check is_open_to_all_and_never_setuid "$prefix"
 check has_every_helper "$prefix"
@@ -121,11 +116,11 @@ check_completions
 check units_verify
 check profile_names_its_launcher
 
-check builds_the_package
+check tests/package/unpack.sh "$packages" "$unpacked"
 check is_open_to_all_and_never_setuid "$unpacked"
 check has_every_helper "$unpacked/usr"
 check runs_the_demo "$unpacked/usr" "$scratch/deb-home"
-check lintian --allow-root --fail-on error,warning "$scratch"/package/bulkhead_*.deb
+check lintian --allow-root --fail-on error,warning "$packages"/bulkhead_*.deb
 
 echo "$passed passed, $failed failed"
 ((failed == 0))
