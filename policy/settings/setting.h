@@ -76,6 +76,7 @@ enum class Form : std::uint8_t {
   fraction,
   size,
   path,
+  pattern,
   hashed_file,
   remote,
   variable,

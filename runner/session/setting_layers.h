@@ -2,6 +2,7 @@
 
 #include "runner/session/given_settings.h"
 #include "runner/session/loop_file/consent.h"
+#include "runner/session/needs.h"
 
 namespace bulkhead::runner {
 
@@ -16,6 +17,8 @@ class SettingLayers {
 
   // Adds the file's hosts and completes the settings; throws if they make no run.
   void complete();
+  // The same, but it goes on from what is wrong.
+  void complete(Needs& needs);
   // What the file requests that neither a flag nor the config has settled.
   Requests open_requests() const;
   // The config's answer to --dirty; empty if it has none.
@@ -25,6 +28,7 @@ class SettingLayers {
   void lay_flags();
   void settle_guards(bool acceptance_is_settled);
   void settle_model();
+  void require_operators_provider() const;
   bool file_chose_provider() const;
   bool settled(const policy::Request& request) const;
 
