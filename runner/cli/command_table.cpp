@@ -27,7 +27,8 @@ const std::vector<CommandGroup>& command_groups() {
            {"validate", validate_command, "Check a loop file, and show how it is understood"},
            {"trust", trust_command, "Grant the hosts, images and budget that a loop file requests"},
            {"schema", schema_command, "Print the JSON Schema of loop.yml, for an editor"},
-           {"compile", compile_command, "Write a launcher, skill, guide or timer for a LoopSpec file"},
+           {"compile", compile_command,
+            "Write a launcher, skill, timer or workflow for a LoopSpec or LoopFlow file"},
        }},
       {"Looking at runs",
        {

@@ -1,5 +1,6 @@
-// `compile`: a launcher, skill, guide or timer for a LoopSpec file.
+// `compile`: a launcher, skill, guide, timer or workflow for a LoopSpec or LoopFlow file.
 
+#include "policy/formats/loopflow/reader.h"
 #include "policy/formats/loopspec/reader.h"
 #include "runner/cli/commands.h"
 #include "runner/cli/run_choice.h"
@@ -30,25 +31,27 @@ int compile_command(Invocation& call) {
   std::string out;
   bool force = false;
   add_workdir_flag(call);
-  call.positional("FILE", path, "A LoopSpec file");
+  call.positional("FILE", path, "A LoopSpec or LoopFlow file");
   call.positionals("RUN-FLAGS", order.run_flags, "After --: flags that the launcher gives to `run`");
-  call.option("--target", "standalone|claude-native|claude-code|all", order.target,
+  call.option("--target", "standalone|github|claude-native|claude-code|all", order.target,
               "What to write (default: the file's target)");
   call.option("--out", "DIR", out, "Where to write (default: here)");
   call.flag("--force", force, "Replace files that are there");
   call.examples("  bulkhead compile digest.yaml --out ~/loops/digest -- --egress-allow api.example.com\n");
   call.parse();
-  if (path.empty()) throw policy::UsageError("name the LoopSpec file to compile");
+  if (path.empty()) throw policy::UsageError("name the loop file to compile");
 
   const LoopFile file = open_loop_file(path);
   file.require_runnable();
-  if (file.reading.format != policy::loopspec::kFormat)
-    throw policy::UsageError("`compile` takes a LoopSpec file, and " + path + " is a " + file.reading.format +
-                             " file");
+  const bool is_loopflow = file.reading.format == policy::loopflow::kFormat;
+  if (!is_loopflow && file.reading.format != policy::loopspec::kFormat)
+    throw policy::UsageError("`compile` takes a LoopSpec or LoopFlow file, and " + path + " is a " +
+                             file.reading.format + " file");
   order.workdir = std::filesystem::current_path();
   order.folder = weakly_canonical(order.workdir / out);
   order.program = std::filesystem::read_symlink("/proc/self/exe");
-  const auto files = compile_loopspec(file.reading.program, order);
+  order.file = file.path;
+  const auto files = (is_loopflow ? compile_loopflow : compile_loopspec)(file.reading.program, order);
   for (const auto& [name, content] : files) require_room(order.folder, name, content, force);
 
   for (const auto& [name, content] : files) {

@@ -12,6 +12,9 @@ std::optional<LoopFile> choose_loop_file(const Invocation& call, const std::stri
       (call.given("--check") || call.given("--plan")) && (call.given("--exec") || call.given("--agent"));
   if (named.empty() && (whole_loop || ::access(kDefaultLoopFile, F_OK) != 0)) return std::nullopt;
   LoopFile file = open_loop_file(named.empty() ? kDefaultLoopFile : named);
+  fetch_presets(file, [&](const Requests& presets) {
+    if (!call.given("--trust")) require_consent(file, presets);
+  });
   file.require_runnable();
   for (const auto& warning : file.reading.diagnostics) tell("warning: " + describe(warning, file.shown));
   return file;

@@ -159,7 +159,9 @@ int schema_command(Invocation& call) {
 
 int trust_command(Invocation& call) {
   call.examples("  bulkhead validate && bulkhead trust\n");
-  const LoopFile file = parse_file_argument(call);
+  LoopFile file = parse_file_argument(call);
+  // What a preset requests is known only once it is here.
+  fetch_presets(file, [](const Requests& /*granted by this command*/) {});
   file.require_runnable(/*errors_only=*/true);
   // The provider's host counts too: under another provider it would be a host like any other.
   const Requests requests = requests_of(file, "");

@@ -9,6 +9,7 @@
 #include "runner/cli/flag_values.h"
 #include "runner/cli/review_flags.h"
 #include "runner/cli/terminal.h"
+#include "runner/record/controller.h"
 #include "runner/review/markdown.h"
 #include "runner/review/narration.h"
 #include "runner/review/opening.h"
@@ -92,16 +93,23 @@ std::string terminal_digest(const review::Record& record, const std::vector<revi
          digest_of_hosts(record, palette);
 }
 
-[[noreturn]] void serve_report(const Invocation& call, const RecordFlags& chosen,
-                               const review::Record& first) {
+int serve_report(const Invocation& call, const RecordFlags& chosen, const review::Record& first,
+                 bool while_running) {
+  const base::Fd controller = while_running ? open_controller({first.folder.path}) : base::Fd();
+  if (while_running && !controller)
+    throw policy::UsageError("run " + first.id() + " is not running; leave out --while-running");
   const review::PageServer server;
-  tell("Serving run " + first.id() + " until Ctrl-C. Anyone on this host who has the address can read it.");
+  tell("Serving run " + first.id() + (while_running ? " while it runs" : " until Ctrl-C") +
+       ". Anyone on this host who has the address can read it.");
   call.print(server.url() + "\n");
-  server.serve([&] {
-    const review::Record record = chosen.reopen(first);
-    if (!is_directory(record.folder.path)) record.require_verified();
-    return review::html_report(record, review::findings_of(record), review::Delivery::served);
-  });
+  server.serve(
+      [&] {
+        const review::Record record = chosen.reopen(first);
+        if (!is_directory(record.folder.path)) record.require_verified();
+        return review::html_report(record, review::findings_of(record), review::Delivery::served);
+      },
+      controller.get());
+  return 0;
 }
 
 }  // namespace
@@ -110,20 +118,23 @@ int report_command(Invocation& call) {
   std::string page;
   bool markdown = false;
   bool serve = false;
+  bool while_running = false;
   const RecordFlags chosen(call);
   call.option("--html", "FILE", set_text(page), "Write one self-contained page");
   call.flag("--markdown", markdown, "Print Markdown, for a pull request");
   call.flag("--serve", serve, "Serve the page, live and read-only, on 127.0.0.1 behind a random token");
+  call.flag("--while-running", while_running, "With --serve: stop once the run has");
   call.examples(
       "  bulkhead report --serve\n"
       "  bulkhead report --html report.html\n  bulkhead report ./exported-run --key signer.pem --markdown\n");
   call.parse();
   if (serve && (markdown || !page.empty() || call.json()))
     throw policy::UsageError("--serve runs until it is interrupted; leave out --html, --markdown and --json");
+  if (while_running && !serve) throw policy::UsageError("--while-running is for --serve; add that");
 
   const review::Record record = chosen.open();
   if (!is_directory(record.folder.path)) record.require_verified();
-  if (serve) serve_report(call, chosen, record);
+  if (serve) return serve_report(call, chosen, record, while_running);
   const auto findings = review::findings_of(record);
   call.result() = review::to_json(record, findings);
   if (!page.empty()) {

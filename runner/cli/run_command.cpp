@@ -4,9 +4,11 @@
 
 #include "base/interrupts.h"
 #include "base/subprocess.h"
+#include "policy/formats/loopflow/reader.h"
 #include "runner/cli/commands.h"
 #include "runner/cli/detach.h"
 #include "runner/cli/flag_values.h"
+#include "runner/cli/live_page.h"
 #include "runner/cli/loop_file_choice.h"
 #include "runner/cli/output_queue.h"
 #include "runner/cli/paging.h"
@@ -46,6 +48,8 @@ int follow_session(Invocation& call, const policy::RunSettings& settings, bool d
     const LossyOutput lossy;
     ProgressDisplay display(settings);
     SessionHooks hooks = display.hooks();
+    const auto supervision = policy::loopflow::supervision_of(settings.file);
+    if (supervision.orchestrated) hooks.ask = nullptr;
     Beacon beacon(settings.oversight.beacon);
     hooks.event = [&beacon, show = hooks.event](const Event& event) {
       beacon.take(event);
@@ -54,6 +58,7 @@ int follow_session(Invocation& call, const policy::RunSettings& settings, bool d
     base::Child watchdog;
     hooks.recorded = [&](const RunDir& recorded) {
       for (const auto& line : beacon.start(recorded)) tell(line);
+      if (supervision.live) open_live_page(recorded);
       if (detachment) detachment->release(call, recorded);
       if (settings.oversight.stall_timeout) watchdog = start_watchdog(recorded);
     };

@@ -204,8 +204,7 @@ std::string describe_event(const Event& event, const Palette& palette) {
   const EventLine lines{palette};
   const auto action = action_in(event);
   if (!action) return std::visit(lines, event.record);
-  // Agent programs run git dozens of times for themselves. `logs` has those.
-  if (!action->argv.empty() && base::Path(action->argv.front()).filename() == "git") return "";
+  if (action->is_housekeeping()) return "";
   return lines.line(action->iteration, "", palette.dim(action->line()));
 }
 

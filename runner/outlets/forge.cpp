@@ -98,6 +98,14 @@ void push_large_files(const base::Path& source, const Remote& remote, const std:
                  std::string(base::trim(pushed.err)));
 }
 
+std::optional<std::string> fetch_commit(const base::Path& into, const std::string& url,
+                                        const std::string& commit) {
+  const auto fetched = operators_git({"-c", "fetch.fsckObjects=true", "--git-dir", into, "fetch", "--quiet",
+                                      "--depth=1", "--no-tags", "--no-auto-gc", "--recurse-submodules=no",
+                                      "--", url, commit + ":refs/heads/pinned"});
+  return fetched.status == 0 ? std::nullopt : std::optional<std::string>(base::trim(fetched.err));
+}
+
 void require_forge(const std::string& repository) {
   const auto parts = base::split(repository, '/');
   if (parts.size() != 2 || !std::ranges::all_of(parts, is_forge_name))

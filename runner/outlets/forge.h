@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "base/files.h"
@@ -28,6 +29,10 @@ void push_new_branch(const base::Path& from, const Remote& remote, const std::st
                      const std::string& branch);
 // Uploads the LFS content that the commit needs, if it uses LFS. It must be in the store of `source`.
 void push_large_files(const base::Path& source, const Remote& remote, const std::string& commit);
+
+// That one commit, without its history, into the git directory `into`. Gives git's words if it fails.
+std::optional<std::string> fetch_commit(const base::Path& into, const std::string& url,
+                                        const std::string& commit);
 
 struct Proposal {
   std::string repository;  // OWNER/NAME

@@ -5,8 +5,9 @@
 
 #include <fmt/format.h>
 
-#include "policy/formats/loopspec/cron.h"
+#include "policy/formats/loopflow/program.h"
 #include "policy/formats/loopspec/reader.h"
+#include "runner/outlets/schedules.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -16,24 +17,25 @@ using policy::loopspec::Spec;
 
 constexpr policy::Duration kUsualCadence = std::chrono::minutes(15);
 
-// An id may be `..`, and has letters that a skill's or a unit's name can't have.
 std::string plain_name(const Spec& spec) {
-  std::string name = base::to_lower(spec.id.substr(0, 64));
-  std::ranges::replace_if(
-      name, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '_'; }, '-');
-  return name;
+  return slug_of(spec.id);
+}
+
+// `file` is a word for the shell.
+std::string launcher_script(const std::string& file, const CompileOrder& order) {
+  return fmt::format(
+      "#!/bin/sh\n"
+      "# Runs the loop under bulkhead. Further flags of `bulkhead run` may follow.\n"
+      "[ -n \"${{BULKHEAD:-}}\" ] || BULKHEAD={}\n"
+      "exec \"$BULKHEAD\" run {} {}\"$@\"\n",
+      base::shell_quote(order.program.string()), file,
+      order.run_flags.empty() ? "" : base::shell_command(order.run_flags) + " ");
 }
 
 void add_launcher(CompiledFiles& files, const std::string& folder, const base::Json& document,
                   const CompileOrder& order) {
   files[folder + "loopspec.json"] = base::to_text(document, 2) + "\n";
-  files[folder + "run.sh"] = fmt::format(
-      "#!/bin/sh\n"
-      "# Runs the loop beside this script under bulkhead. Further flags of `bulkhead run` may follow.\n"
-      "[ -n \"${{BULKHEAD:-}}\" ] || BULKHEAD={}\n"
-      "exec \"$BULKHEAD\" run \"$(dirname -- \"$0\")/loopspec.json\" {}\"$@\"\n",
-      base::shell_quote(order.program.string()),
-      order.run_flags.empty() ? "" : base::shell_command(order.run_flags) + " ");
+  files[folder + "run.sh"] = launcher_script(R"sh("$(dirname -- "$0")/loopspec.json")sh", order);
 }
 
 constexpr std::string_view kInstructions = R"(# The loop `{name}`
@@ -80,48 +82,45 @@ void add_skill(CompiledFiles& files, const Spec& spec, const base::Json& documen
       plain_name(spec), instructions(spec, order.folder / folder / "run.sh"));
 }
 
-// systemd expands % everywhere, and in a command also $, \ and quotes.
-std::string unit_path(const base::Path& path, std::string_view doubled) {
-  std::string text;
-  for (const char letter : path.string()) {
-    if (std::iscntrl(static_cast<unsigned char>(letter)) != 0 || letter == '"' || letter == '\\')
-      throw policy::UsageError("a systemd unit can't name the path " + path.string() + "; use a plainer one");
-    text.append(doubled.find(letter) == std::string_view::npos ? 1 : 2, letter);
-  }
-  return text;
-}
-
-std::string timer_lines(const Spec& spec) {
-  if (!spec.cron.empty()) {
-    std::string lines;
-    for (const auto& times : policy::loopspec::cron_to_calendar(spec.cron))
-      lines += "OnCalendar=" + times + "\n";
-    return lines + "Persistent=true\n";
-  }
+ScheduledLoop schedule_of(const Spec& spec) {
+  ScheduledLoop loop{.name = plain_name(spec), .channels = spec.notify.channels};
+  if (spec.schedule == "manual") return loop;
   const auto steps = spec.steps();
   const auto nap = std::ranges::find_if(steps, [](const auto* step) { return step->length.count() > 0; });
-  const auto pause =
-      std::chrono::ceil<std::chrono::seconds>(nap == steps.end() ? kUsualCadence : (*nap)->length);
-  return fmt::format("OnActiveSec=1s\nOnUnitInactiveSec={}s\n", pause.count());
-}
-
-void add_timer(CompiledFiles& files, const Spec& spec, const CompileOrder& order) {
-  const std::string unit = "bulkhead-" + plain_name(spec);
-  files[unit + ".service"] = fmt::format(
-      "[Unit]\nDescription=One run of the loop {}\n\n"
-      "[Service]\nType=oneshot\nWorkingDirectory={}\nExecStart=/bin/sh \"{}\"\n"
-      "# For the provider's key, PATH and the channels' URLs.\nEnvironmentFile=-%E/bulkhead/{}.env\n"
-      "# The zones' limits are cgroups beneath the unit's.\nDelegate=yes\n"
-      "# bulkhead ends its own zones, and then signs the receipt.\nKillMode=mixed\n"
-      "# The run waits at a gate.\nSuccessExitStatus=11\n",
-      spec.id, unit_path(order.workdir, "%"), unit_path(order.folder / "run.sh", "%$"), unit);
-  files[unit + ".timer"] = fmt::format(
-      "[Unit]\nDescription=Start the loop {}\n\n"
-      "[Timer]\n{}AccuracySec=1s\n\n[Install]\nWantedBy=timers.target\n",
-      spec.id, timer_lines(spec));
+  loop.cron = spec.cron;
+  loop.pause = nap == steps.end() ? kUsualCadence : (*nap)->length;
+  return loop;
 }
 
 }  // namespace
+
+std::string slug_of(std::string_view id) {
+  std::string name = base::to_lower(id.substr(0, 64));
+  std::ranges::replace_if(
+      name, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '_'; }, '-');
+  return name;
+}
+
+CompiledFiles compile_loopflow(const base::Json& frozen, const CompileOrder& order) {
+  const policy::loopflow::Supervision wanted = policy::loopflow::program_from_json(frozen).supervision;
+  const auto schedule = policy::loopflow::Schedule::parse(wanted.schedule);
+  if (!schedule) {
+    throw policy::UsageError(policy::cite(wanted.schedule) +
+                             " is no schedule; write `nightly`, `on push` or a cron expression");
+  }
+  const ScheduledLoop loop{.name = slug_of(order.file.stem().string()),
+                           .cron = schedule->cron,
+                           .on_push = schedule->on_push,
+                           .channels = wanted.channels};
+  if (order.target == kWorkflowTarget || (order.target.empty() && loop.on_push))
+    return workflow_files(loop, order);
+  if (!order.target.empty() && order.target != "standalone")
+    throw policy::UsageError("a LoopFlow file has no target " + policy::cite(order.target) +
+                             "; give --target standalone or github");
+  CompiledFiles files{{"run.sh", launcher_script(base::shell_quote(order.file.string()), order)}};
+  if (loop.on_push || !loop.cron.empty()) files.merge(timer_files(loop, order));
+  return files;
+}
 
 CompiledFiles compile_loopspec(const base::Json& document, const CompileOrder& order) {
   const Spec spec = policy::loopspec::load(document);
@@ -129,14 +128,15 @@ CompiledFiles compile_loopspec(const base::Json& document, const CompileOrder& o
   const auto wanted = [&](std::string_view name) { return target == name || target == "all"; };
   CompiledFiles files;
   if (wanted("standalone") || wanted("claude-code")) add_launcher(files, "", document, order);
-  if (wanted("standalone") && spec.schedule != "manual") add_timer(files, spec, order);
+  if (wanted("standalone") && spec.schedule != "manual") files.merge(timer_files(schedule_of(spec), order));
+  if (target == kWorkflowTarget) files.merge(workflow_files(schedule_of(spec), order));
   if (wanted("claude-code"))
     files[plain_name(spec) + ".loop.md"] = instructions(spec, order.folder / "run.sh");
   if (wanted("claude-native") || (wanted("standalone") && spec.emits_skill))
     add_skill(files, spec, document, order);
   if (files.empty()) {
     throw policy::UsageError("bulkhead has no target " + policy::cite(target) +
-                             "; give --target standalone, claude-native, claude-code or all");
+                             "; give --target standalone, github, claude-native, claude-code or all");
   }
   return files;
 }

@@ -9,8 +9,10 @@
 #include "base/crypto.h"
 #include "base/interrupts.h"
 #include "base/system.h"
+#include "policy/formats/loopflow/reader.h"
 #include "policy/formats/loopspec/reader.h"
 #include "runner/host/admission.h"
+#include "runner/outlets/launchers.h"
 #include "runner/outlets/post.h"
 #include "runner/record/store.h"
 
@@ -21,10 +23,31 @@ constexpr int kNoticeAttempts = 3;
 constexpr int kFailuresBeforeMute = 5;
 constexpr auto kMuteLength = std::chrono::minutes(15);
 
-WebPost destination(std::string channel) {
+// What a loop file of either format asks for.
+struct Audience {
+  std::string loop;
+  policy::loopspec::Notify notify;
+};
+
+Audience audience_of(const policy::FrozenFile& file) {
+  if (file.format != policy::loopflow::kFormat) {
+    const policy::loopspec::Spec spec = policy::loopspec::load(file);
+    return {spec.id, spec.notify};
+  }
+  // A chat would take a name such as `<!channel>` for markup.
+  const policy::loopflow::Program program = policy::loopflow::load_program(file);
+  return {slug_of(program.name()), {"always", program.supervision.channels}};
+}
+
+std::string in_variable_form(std::string channel) {
   std::ranges::transform(channel, channel.begin(), [](unsigned char letter) {
     return static_cast<char>(std::isalnum(letter) != 0 ? std::toupper(letter) : '_');
   });
+  return channel;
+}
+
+WebPost destination(const std::string& name) {
+  const std::string channel = in_variable_form(name);
   for (const char* prefix : {"BULKHEAD_NOTIFY_", "LOOPY_NOTIFY_"}) {
     const auto url = base::env(prefix + channel + "_URL");
     if (!url) continue;
@@ -33,8 +56,8 @@ WebPost destination(std::string channel) {
       post.headers["Authorization"] = "Bearer " + *token;
     return post;
   }
-  throw policy::UsageError("the loop file notifies a channel that leads nowhere; set BULKHEAD_NOTIFY_" +
-                           channel + "_URL");
+  throw policy::UsageError("the loop file notifies a channel that leads nowhere; set " +
+                           channel_variable(name));
 }
 
 void post_with_retries(const WebPost& post, const base::Json& notice, const policy::EgressSettings& egress) {
@@ -51,12 +74,12 @@ void post_with_retries(const WebPost& post, const base::Json& notice, const poli
 
 // Each firing of a schedule is a new run, so what a channel was last told is kept beside the runs. Returns
 // whether there was anything to tell.
-bool notify_channel(const policy::loopspec::Spec& spec, const std::string& channel, const base::Json& notice,
+bool notify_channel(const Audience& audience, const std::string& channel, const base::Json& notice,
                     const policy::EgressSettings& egress) {
   WebPost post = destination(channel);
-  const base::Path file = state_dir() / "notices" / base::sha256_hex(spec.id + "\n" + post.url);
+  const base::Path file = state_dir() / "notices" / base::sha256_hex(audience.loop + "\n" + post.url);
   base::Json memory = exists(file) ? load_json(file) : base::Json::object();
-  if (spec.notify.policy == "on-change" && memory["told"] == notice["digest"]) return false;
+  if (audience.notify.policy == "on-change" && memory["told"] == notice["digest"]) return false;
   const auto now = std::chrono::system_clock::now();
   if (base::parse_timestamp(memory.value("muted_until", "")) > now)
     throw std::runtime_error("it keeps failing, and is muted until " + memory.value("muted_until", ""));
@@ -102,19 +125,24 @@ bool is_worth_telling(const RunState& run, const policy::loopspec::Notify& notif
 
 }  // namespace
 
+std::string channel_variable(const std::string& channel) {
+  return "BULKHEAD_NOTIFY_" + in_variable_form(channel) + "_URL";
+}
+
 void check_channels(const policy::loopspec::Notify& notify) {
   for (const auto& channel : notify.channels) host::check_notification(destination(channel).url);
 }
 
 std::vector<records::Record> send_notices(const RunState& run, const policy::RunSettings& settings) {
-  const policy::loopspec::Spec spec = policy::loopspec::load(settings.file);
-  if (spec.notify.channels.empty() || !settings.oversight.notices || !is_worth_telling(run, spec.notify))
+  const Audience audience = audience_of(settings.file);
+  if (audience.notify.channels.empty() || !settings.oversight.notices ||
+      !is_worth_telling(run, audience.notify))
     return {};
-  const base::Json notice = notice_of(spec.id.substr(0, 200), run);
+  const base::Json notice = notice_of(audience.loop.substr(0, 200), run);
   std::vector<records::Record> outcomes;
-  for (const auto& channel : spec.notify.channels) {
+  for (const auto& channel : audience.notify.channels) {
     try {
-      if (notify_channel(spec, channel, notice, settings.egress))
+      if (notify_channel(audience, channel, notice, settings.egress))
         outcomes.emplace_back(records::Notified{channel});
     } catch (const base::Interrupted&) {
       throw;

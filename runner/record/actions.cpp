@@ -8,8 +8,6 @@
 namespace bulkhead::runner {
 namespace {
 
-constexpr std::size_t kLongestLine = 240;
-
 // The script alone, where a shell was given one.
 std::string command_line(const base::Strings& argv) {
   if (argv.size() < 3) return base::shell_command(argv);
@@ -23,10 +21,10 @@ std::string command_line(const base::Strings& argv) {
 }
 
 // An escape sequence is shown and not dropped, since it may hold a part of the command.
-std::string on_one_line(std::string_view text) {
+std::string on_one_line(std::string_view text, std::size_t longest) {
   std::string line;
   for (const char c : base::trim(text)) {
-    if (line.size() >= kLongestLine && (static_cast<unsigned char>(c) & 0xC0) != 0x80)
+    if (line.size() >= longest && (static_cast<unsigned char>(c) & 0xC0) != 0x80)
       return base::printable(line) + "...";
     if (c == '\n') {
       line += "\\n";
@@ -36,19 +34,23 @@ std::string on_one_line(std::string_view text) {
       line += c == '\t' ? ' ' : c;
     }
     // Bytes that continue no character must not make the line endless.
-    if (line.size() > 2 * kLongestLine) break;
+    if (line.size() > 2 * longest) break;
   }
   return base::printable(line);
 }
 
 }  // namespace
 
-std::string Action::line() const {
-  if (source == Source::command) return on_one_line("$ " + subject);
+std::string Action::line(std::size_t longest) const {
+  if (source == Source::command) return on_one_line("$ " + subject, longest);
   std::string about = subject;
   if (!paths.empty()) about += (about.empty() ? "" : " in ") + base::join(paths, ", ");
   if (about.empty() && !arguments.empty()) about = base::to_text(arguments);
-  return on_one_line(tool + " " + about);
+  return on_one_line(tool + " " + about, longest);
+}
+
+bool Action::is_housekeeping() const {
+  return !argv.empty() && base::Path(argv.front()).filename() == "git";
 }
 
 std::optional<Action> action_in(const Event& event) {

@@ -40,7 +40,9 @@ struct Action {
   base::Json arguments = base::Json::object();
 
   // One short line that is safe for a terminal, such as "$ npm test" or "Edit src/a.js".
-  std::string line() const;
+  std::string line(std::size_t longest = 240) const;
+  // Agent programs run git dozens of times for themselves. What a model asks for comes by way of a shell.
+  bool is_housekeeping() const;
 };
 
 // The action that an event begins, if it begins one. Its `step` is 0.

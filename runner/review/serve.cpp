@@ -1,5 +1,6 @@
 #include "runner/review/serve.h"
 
+#include <chrono>
 #include <stdexcept>
 
 #include "base/helper_program.h"
@@ -18,9 +19,27 @@ PageServer::PageServer() {
   url_ = address->bytes;
 }
 
-void PageServer::serve(const std::function<std::string()>& render) const {
-  while (channel_.receive(16)) channel_.send(render());
-  throw std::runtime_error("the page's server ended; run `report --serve` again");
+void PageServer::serve(const std::function<std::string()>& render, int end) const {
+  using Clock = std::chrono::steady_clock;
+  // An open page asks every two seconds. If one does, it is given the time to see how things ended.
+  constexpr std::chrono::milliseconds kLastCall{4000};
+  Clock::time_point watched_until;
+  const auto answer = [&] {
+    if (!channel_.receive(16))
+      throw std::runtime_error("the page's server ended; run `report --serve` again");
+    channel_.send(render());
+  };
+  base::AnyReadable either;
+  either.add(channel_.fd());
+  either.add(end);
+  while (base::readable(either.get(), -1) && (end < 0 || !base::readable(end))) {
+    answer();
+    watched_until = Clock::now() + kLastCall;
+  }
+  while (Clock::now() < watched_until) {
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(watched_until - Clock::now());
+    if (base::readable(channel_.fd(), std::max(static_cast<int>(left.count()), 0))) answer();
+  }
 }
 
 }  // namespace bulkhead::runner::review

@@ -15,9 +15,9 @@ class PageServer {
   PageServer();
 
   const std::string& url() const { return url_; }
-  // Calls `render` for each request that has the address right, until this process is ended. Throws if the
-  // helper goes.
-  [[noreturn]] void serve(const std::function<std::string()>& render) const;
+  // Calls `render` for each request that has the address right, until `end` is readable; with -1, until this
+  // process is ended. Throws if the helper goes.
+  void serve(const std::function<std::string()>& render, int end = -1) const;
 
  private:
   base::Channel channel_;

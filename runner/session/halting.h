@@ -25,7 +25,7 @@ void record_halt_of_crashed_run(const RunDir& run, const Conclusion& end);
 // Lets `amend` add events to a halted run. Throws policy::Halt for one that is running or has crashed.
 void amend_halted_run(const RunDir& run, const std::function<void(Journal&)>& amend);
 
-// Sends the notices that a LoopSpec file asks for, and journals them. Returns warnings.
+// Sends the notices that a LoopSpec or LoopFlow file asks for, and journals them. Returns warnings.
 base::Strings notify_of_halt(const RunDir& run, const policy::RunSettings& settings);
 
 }  // namespace bulkhead::runner

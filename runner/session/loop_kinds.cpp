@@ -31,7 +31,8 @@ const LoopKind& loop_kind(std::string_view format) {
        .drive = loopflow::drive,
        .complete = loopflow::complete,
        .refused_flags = {"--input", "--step-network", "--check", "--prompt", "--no-progress-k",
-                         "--expect-red", "--failures-cmd", "Check loops"}},
+                         "--expect-red", "--failures-cmd", "Check loops"},
+       .follow_up = notify_of_halt},
   };
   const auto found =
       std::ranges::find(kinds, format.empty() ? policy::kLoopYmlFormat : format, &LoopKind::format);

@@ -8,6 +8,7 @@
 #include "policy/net/rule.h"
 #include "runner/loops/loopflow/publish.h"
 #include "runner/loops/loopflow/turns.h"
+#include "runner/outlets/notices.h"
 
 namespace bulkhead::runner::loopflow {
 namespace {
@@ -57,6 +58,7 @@ void complete(policy::RunSettings& settings) {
   program.each_loop([&](const Loop& loop) { vet_calls(loop, settings); });
   refuse_reachable(program, settings.egress);
   vet_publishing(program, settings);
+  check_channels({.channels = program.supervision.channels});
 }
 
 }  // namespace bulkhead::runner::loopflow

@@ -189,6 +189,8 @@ bool SettingLayers::settled(const Request& request) const {
     case Request::Kind::host_file:
       // Within the run's repository only the clone is read.
       return settings_.file.folder.has_value();
+    case Request::Kind::preset:
+      return false;
   }
   return false;
 }

@@ -25,8 +25,9 @@ constexpr std::array kLoopFormats{
 
 }  // namespace
 
-Reading read_loop_file(const std::string& name, std::string_view text, const NeighbourReader& neighbour) {
-  LoopText file{.name = name, .text = base::without_bom(text), .neighbour = neighbour};
+Reading read_loop_file(const std::string& name, std::string_view text, const NeighbourReader& neighbour,
+                       const PresetOpener& preset) {
+  LoopText file{.name = name, .text = base::without_bom(text), .neighbour = neighbour, .preset = preset};
   file.yaml = load_yaml(file.text, file.yaml_errors);
   const auto& format =
       *std::ranges::find_if(kLoopFormats, [&](const auto& candidate) { return candidate.recognises(file); });
@@ -52,13 +53,15 @@ std::string describe(const Request& request) {
       return "spend up to $" + request.value;
     case Request::Kind::host_file:
       return "show the agent your " + request.value + ", when the loop file is outside the run's repository";
+    case Request::Kind::preset:
+      return "fetch the preset " + request.value + " with your git credentials, and run it";
   }
   return request.value;
 }
 
 std::string_view name(Request::Kind kind) {
-  constexpr std::array kNames{"host",    "setup_host", "image",    "judge_provider",
-                              "channel", "budget_usd", "host_file"};
+  constexpr std::array kNames{"host",    "setup_host", "image",     "judge_provider",
+                              "channel", "budget_usd", "host_file", "preset"};
   return kNames.at(static_cast<std::size_t>(kind));
 }
 

@@ -16,11 +16,15 @@ namespace bulkhead::policy {
 // too large, behind a symbolic link, or outside the loop file's repository (without one, its folder).
 using NeighbourReader = std::function<std::optional<std::string>(const std::string& path)>;
 
+// The files of the preset OWNER/NAME@COMMIT, by their paths within it; empty until it has been fetched.
+using PresetOpener = std::function<NeighbourReader(const std::string& id)>;
+
 // What a reader is given.
 struct LoopText {
   std::string name;       // the file's own name, without its folder
   std::string_view text;  // without a BOM
   NeighbourReader neighbour;
+  PresetOpener preset;
   // The text as YAML or JSON, or else why it is neither.
   std::optional<YamlNode> yaml;
   Diagnostics yaml_errors;
@@ -28,7 +32,7 @@ struct LoopText {
 
 // What a file can ask for, but only the operator can grant.
 struct Request {
-  enum class Kind { host, setup_host, image, judge_provider, channel, budget_usd, host_file };
+  enum class Kind { host, setup_host, image, judge_provider, channel, budget_usd, host_file, preset };
 
   Kind kind = Kind::host;
   std::string value;  // a host as --egress-allow or --setup-allow takes it
@@ -55,7 +59,8 @@ struct Reading {
 };
 
 // Recognises the format and reads the file. Whatever is wrong with it is in the diagnostics, by line.
-Reading read_loop_file(const std::string& name, std::string_view text, const NeighbourReader& neighbour);
+Reading read_loop_file(const std::string& name, std::string_view text, const NeighbourReader& neighbour,
+                       const PresetOpener& preset = {});
 
 // As in "reach api.example.com from the agent zone".
 std::string describe(const Request& request);

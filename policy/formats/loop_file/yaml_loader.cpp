@@ -61,6 +61,25 @@ std::string with_surrogates_joined(std::string_view text) {
   return joined;
 }
 
+// YAML would take JSON's comment for a part of the next key or value, and complain of that, if at all.
+void refuse_json_comment(std::string_view text) {
+  const auto is_comment = [](std::string_view rest) {
+    return rest.starts_with("//") || rest.starts_with("/*");
+  };
+  const std::string_view start = base::trim(text);
+  if (!start.starts_with('{') && !(is_comment(start) && start.find('{') != std::string_view::npos)) return;
+  try {
+    [[maybe_unused]] const auto nothing = nlohmann::json::parse(text, [](auto&&...) { return false; });
+  } catch (const nlohmann::json::parse_error& error) {
+    const std::size_t at = std::min(error.byte - 1, text.size());
+    if (!is_comment(text.substr(at))) return;
+    malformed("yaml", {.line = static_cast<int>(std::ranges::count(text.substr(0, at), '\n')) + 1},
+              "JSON can't have a comment; remove " + cite(base::trim(text.substr(at))));
+  } catch (const nlohmann::json::out_of_range&) {
+    return;  // a number too large for JSON's reader, which YAML's judges
+  }
+}
+
 class YamlEvents {
  public:
   explicit YamlEvents(std::string_view text) : text_(with_surrogates_joined(text)) {
@@ -258,6 +277,7 @@ std::optional<YamlNode> load_yaml(std::string_view text, Diagnostics& diagnostic
   try {
     if (text.size() > kLoopFileLimit)
       malformed("limit", {}, fmt::format("the file is larger than {} MiB", kLoopFileLimit >> 20));
+    refuse_json_comment(base::without_bom(text));
     return TreeBuilder(base::without_bom(text)).only_document();
   } catch (const Malformed& error) {
     diagnostics.push_back(error.diagnostic);

@@ -134,12 +134,12 @@ Json read_cycle(std::string_view text, const Statement& at) {
   return cycle;
 }
 
-Json read_models(std::string_view text, const Statement& at) {
+Json read_models(std::string_view text, const Statement& at, Document& document) {
   constexpr std::string_view kExpected = "`fast MODEL`, `strong MODEL`, or a phase and one of those tiers";
   constexpr auto kClauses = std::to_array<Form>({
       {"{tier=fast|strong} {model}"},
       {"{phase=plan|act|reflect|also|all} {tier=fast|strong}"},
-      {"observe[ {unused}]"},  // it calls no model
+      {"observe[ {unused}]"},
   });
   Json models = Json::object();
   Json for_all;
@@ -147,6 +147,11 @@ Json read_models(std::string_view text, const Statement& at) {
     const Json said = require_form(kClauses, clause, at, kExpected);
     const std::string phase = said.value("phase", "");
     const std::string model = said.value("model", "");
+    if (phase.empty() && model.empty()) {
+      document.report(Severity::warning, "models",
+                      cite(clause) + " has no effect: checks call no model, and judges use that of `act`",
+                      at.line);
+    }
     if (model.find_first_of(" \t") != std::string::npos) not_understood({at.line, "", clause}, kExpected);
     if (!model.empty()) models["tiers"][said["tier"].get<std::string>()] = model;
     if (!phase.empty()) (phase == "all" ? for_all : models["phases"][phase]) = said["tier"];

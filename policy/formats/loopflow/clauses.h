@@ -13,7 +13,7 @@ base::Json read_check(std::string_view text, const Statement& at);
 base::Json read_condition(std::string_view text, const Statement& at);
 base::Json read_actions(std::string_view text, const Statement& at);
 base::Json read_cycle(std::string_view text, const Statement& at);
-base::Json read_models(std::string_view text, const Statement& at);
+base::Json read_models(std::string_view text, const Statement& at, Document& document);
 base::Json read_hook(const Statement& statement);
 
 // "edit" for "Edits", and so on. A word that is no known class is only lower-cased.

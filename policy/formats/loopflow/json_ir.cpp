@@ -12,8 +12,8 @@ namespace {
 using Kind = YamlNode::Kind;
 
 // Each kind of object, as "KEY TYPE" pairs; a key that ends in '!' is required. A type is `text`, `flag`,
-// `count`, `any`, words after '=', or another shape. "[]" before it makes it a list, "[+]" one that is not
-// empty, and '?' lets it be null.
+// `count`, `any` (object), `anything`, words after '=', or another shape. "[]" before it makes it a list,
+// "[+]" one that is not empty, and '?' lets it be null.
 const std::map<std::string, std::string_view, std::less<>> kShapes{
     {"file", "loopVersion! =0.1, config ?config, definitions! []definition"},
     {"config",
@@ -22,6 +22,7 @@ const std::map<std::string, std::string_view, std::less<>> kShapes{
      "rigor =vibe coding|structured ai-assisted|agentic engineering, mode =conductor|orchestrator, "
      "observe observe, sandbox sandbox, runsAs text"},
     {"override", "target! text, kind =stage|config, patch any"},
+    {"setting", "key text, value! anything"},
     {"observe", "trace flag, meter flag, costCap text"},
     {"sandbox", "network =none|allowlist, egress []text, cpu text, memory text, time text"},
     {"git",
@@ -71,13 +72,13 @@ const std::map<std::string, std::string_view, std::less<>> kShapes{
 const std::map<std::string_view, std::string_view> kVariants{
     {"definition", "kind"}, {"predicate", "type"}, {"check", "type"}, {"transition", "on"}};
 
-// It descends only where a shape does, and no shape contains itself.
+// It descends only where a shape does, and the YAML loader has bounded the depth.
 class ShapeChecker {
  public:
   explicit ShapeChecker(Document& document) : document_(document) {}
 
   void value(const YamlNode& node, std::string_view type, const std::string& path) {
-    if (type.starts_with('?') && node.kind == Kind::null) return;
+    if (type == "anything" || (type.starts_with('?') && node.kind == Kind::null)) return;
     if (type.starts_with('?')) type.remove_prefix(1);
     if (type.starts_with('[')) {
       list(node, type, path);
@@ -94,6 +95,7 @@ class ShapeChecker {
       expect(count >= 0 && count <= std::numeric_limits<int>::max(), node, path, "a whole number from 0 up");
     } else if (expect(node.kind == Kind::map, node, path, "an object") && type != "any") {
       object(node, type, path);
+      if (type == "override") patch(node, path + ".patch");
     }
   }
 
@@ -128,6 +130,27 @@ class ShapeChecker {
     const std::string_view shape = kShapes.at(name);
     const auto same_as = kShapes.find(shape);
     members(node, same_as == kShapes.end() ? shape : same_as->second, prefix);
+  }
+
+  // A stage's patch is any part of a loop, and a setting's is one member of a config.
+  void patch(const YamlNode& entry, const std::string& path) {
+    const YamlNode* kind = entry.find("kind");
+    const YamlNode* patch = entry.find("patch");
+    const bool is_setting = kind != nullptr && kind->text == "config";
+    if (is_setting) expect(patch != nullptr, entry, path, "given");
+    if (patch == nullptr || patch->kind != Kind::map) return;
+    if (!is_setting) {
+      std::string nothing_required(kShapes.at("loop"));
+      std::erase(nothing_required, '!');
+      members(*patch, nothing_required, path + ".");
+      return;
+    }
+    object(*patch, "setting", path);
+    const YamlNode* key = patch->find("key") == nullptr ? entry.find("target") : patch->find("key");
+    if (key == nullptr || patch->find("value") == nullptr) return;
+    YamlNode config{.kind = Kind::map};
+    config.items.emplace_back(*patch->find("value")).key = key->text;
+    object(config, "config", "config");
   }
 
   void members(const YamlNode& node, std::string_view shape, const std::string& prefix) {

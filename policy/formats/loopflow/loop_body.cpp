@@ -154,7 +154,8 @@ constexpr auto kBodyRules = std::to_array<BodyRule>({
      [](Line line) {
        line.set("git", read_git(line.following.require_children(line.statement), line.document));
      }},
-    {"models:_{text}", [](Line line) { line.set("models", read_models(line.text(), line.statement)); }},
+    {"models:_{text}",
+     [](Line line) { line.set("models", read_models(line.text(), line.statement, line.document)); }},
 });
 
 const BodyRule* find_rule(const Statement& statement) {

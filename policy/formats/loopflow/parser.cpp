@@ -5,6 +5,7 @@
 #include <map>
 #include <utility>
 
+#include "policy/formats/loopflow/characters.h"
 #include "policy/formats/loopflow/clauses.h"
 #include "policy/formats/loopflow/loop_body.h"
 #include "policy/formats/loopflow/phrase.h"
@@ -96,7 +97,7 @@ class Parser {
     if (const auto said = match("each cycle:_{steps}", text))
       return {{"cycle", read_cycle((*said)["steps"].get<std::string>(), statement)}};
     if (const auto said = match("models:_{clauses}", text))
-      return {{"models", read_models((*said)["clauses"].get<std::string>(), statement)}};
+      return {{"models", read_models((*said)["clauses"].get<std::string>(), statement, document_)}};
     if (auto members = match_any(kConfigForms, text)) {
       if (members->contains("runner")) (*members)["runner"] = hyphenated(members->value("runner", ""));
       return std::move(*members);
@@ -192,8 +193,9 @@ class Parser {
 
 Document parse_text(std::string_view text, const Json& project) {
   Document document;
+  const std::string plain = with_plain_spaces(text);
   try {
-    const std::vector<Statement> statements = read_statements(text, document);
+    const std::vector<Statement> statements = read_statements(plain, document);
     document.ir = Parser(document, project).file(Block(statements));
   } catch (const SyntaxError& error) {
     document.report(Severity::error, "syntax", error.what(), error.line());

@@ -81,7 +81,8 @@ void add_predicate(Loop& loop, const Json& predicate) {
 }
 
 Rule rule_from_ir(const Json& ir) {
-  Rule rule{.on = ir["on"], .threshold = ir.value("threshold", 0)};
+  Rule rule{.on = ir.value("requireGoalMet", false) ? "met" : ir.value("on", ""),
+            .threshold = ir.value("threshold", 0)};
   for (const Json& action : ir["do"]) {
     if (action["action"] == "stop") rule.actions.push_back({Action::Kind::stop, action.value("warn", "")});
     if (action["action"] == "reflect")
@@ -140,6 +141,15 @@ Definition definition_from_ir(const Json& ir, const Json& config, const Json& gi
   return flow;
 }
 
+// These had no effect in version 1, and a run that is resumed must do as its journal says that it did.
+void forget_later_keys(Json& ir) {
+  if (!ir.is_structured()) return;
+  if (ir.is_object()) {
+    for (const char* key : {"requireGoalMet", "trace", "meter"}) ir.erase(key);
+  }
+  for (Json& member : ir) forget_later_keys(member);
+}
+
 }  // namespace
 
 bool Rule::stops() const {
@@ -175,6 +185,7 @@ Loop loop_from_ir(const Json& ir, const Json& config, const Json& git) {
             .allowed = classes(policy, "auto"),
             .asked = classes(policy, policy.contains("@confirm") ? "@confirm" : "confirm"),
             .look_at = texts(context, "files"),
+            .looks_at_last_failure = context.value("includeLastFailure", false),
             .knowledge = texts(context, context.contains("@knowledge") ? "@knowledge" : "knowledge"),
             .examples = texts(context, "examples"),
             .also = texts(ir, "also"),
@@ -183,7 +194,9 @@ Loop loop_from_ir(const Json& ir, const Json& config, const Json& git) {
             .memory_file = part(ir, "memory").value("file", ""),
             .plan_file = part(ir, "planSource").value("path", ""),
             .models = models_by_phase(part(config, "models"), part(ir, "models")),
-            .commits_each_cycle = part(ir, "git").value("commit", cadence) == "cycle"};
+            .commits_each_cycle = part(ir, "git").value("commit", cadence) == "cycle",
+            .traced = part(config, "observe").value("trace", false),
+            .metered = part(config, "observe").value("meter", false)};
   for (std::string& document : texts(context, "docs")) loop.look_at.push_back(std::move(document));
   for (const Json& predicate : part(ir, "doneWhen")) add_predicate(loop, predicate);
   for (const Json& hook : part(ir, "hooks"))
@@ -194,8 +207,10 @@ Loop loop_from_ir(const Json& ir, const Json& config, const Json& git) {
 }
 
 Program program_from_json(const Json& frozen) {
-  if (frozen["version"] != kProgramVersion)
+  if (frozen["version"] > kProgramVersion)
     throw Halt(HaltReason::workspace_invalid, "another release started this run; resume it with that one");
+  Json files = frozen["files"];
+  if (frozen["version"] == 1) forget_later_keys(files);
   const Json& git = frozen["git"];
   const bool pull_request = git.value("openPr", false);
   Program program{.texts = frozen["texts"],
@@ -204,10 +219,11 @@ Program program_from_json(const Json& frozen) {
                           .commits_each_story = git.value("commit", "") == "story",
                           .push = git.value("push", pull_request),
                           .pull_request = pull_request},
+                  .supervision = Supervision::from_config(files.front()["config"]),
                   .runs_as = frozen["declared"].value("runsAs", ""),
                   .unreachable = texts(part(frozen["declared"], "sandbox"), "unreachable"),
                   .declared = frozen["declared"]};
-  for (const Json& file : frozen["files"]) {
+  for (const Json& file : files) {
     const Json& config = file["config"];
     program.files.push_back({.folder = file["folder"], .target = config.value("target", "")});
     for (const Json& definition : file["definitions"])

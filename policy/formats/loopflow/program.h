@@ -10,11 +10,12 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "policy/formats/loopflow/supervision.h"
 
 // What a LoopFlow run does: every file that it needs, with defaults and references resolved.
 namespace bulkhead::policy::loopflow {
 
-inline constexpr int kProgramVersion = 1;
+inline constexpr int kProgramVersion = 2;
 inline constexpr int kAttemptsPerLoop = 25;
 
 // A command or test predicate.
@@ -45,7 +46,8 @@ struct Action {
 };
 
 struct Rule {
-  std::string on;  // "pass", "fail", "blocked" or "attempts"
+  // "pass", "fail", "blocked", "attempts", or "met" for a pass that requires the goal to be met.
+  std::string on;
   int threshold = 0;
   std::vector<Action> actions;
 
@@ -67,6 +69,7 @@ struct Loop {
   base::Strings allowed;  // classes of action
   base::Strings asked;
   base::Strings look_at;
+  bool looks_at_last_failure = false;
   base::Strings knowledge;
   base::Strings examples;
   base::Strings also;
@@ -76,6 +79,8 @@ struct Loop {
   std::string plan_file;
   std::map<std::string, std::string> models;  // by phase
   bool commits_each_cycle = false;
+  bool traced = false;
+  bool metered = false;
 
   bool has_predicate() const { return !commands.empty() || !reviews.empty() || !confirmations.empty(); }
   bool can_succeed() const { return has_predicate() || human_plan || human_review; }
@@ -122,6 +127,7 @@ struct Program {
   std::map<std::string, std::string> texts;
   int loops = 1;  // how many the run was expected to go through
   GitPolicy git;
+  Supervision supervision;
   std::string runs_as;
   base::Strings unreachable;  // the words after each `cannot reach`
   base::Json declared;        // the sandbox, the cost cap and the identity, for the receipt

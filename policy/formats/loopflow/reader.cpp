@@ -61,8 +61,9 @@ Json frozen_files(const Sources& sources) {
   return files;
 }
 
-// The operator put the loop file beside its plans, but its folder may be a home, with much else beneath it.
-std::vector<Request> with_text_requests(std::vector<Request> requests, const Sources& sources) {
+std::vector<Request> with_source_requests(std::vector<Request> requests, const Sources& sources) {
+  for (const std::string& id : sources.presets) requests.push_back({Request::Kind::preset, id});
+  // The operator put the loop file beside its plans, but its folder may be a home, with much else beneath it.
   for (const auto& [path, text] : sources.texts) {
     if (path.find('/') != std::string::npos) requests.push_back({Request::Kind::host_file, path});
   }
@@ -115,7 +116,7 @@ Reading read(const LoopText& file) {
   return {.diagnostics = document.diagnostics,
           .normalized = document.bare_ir(),
           .extra = {{"outline", outline(sources)}},
-          .requests = with_text_requests(confinement.requests(), sources),
+          .requests = with_source_requests(confinement.requests(), sources),
           .program = {{"version", kProgramVersion},
                       {"files", frozen_files(sources)},
                       {"texts", sources.texts},
@@ -131,6 +132,10 @@ Reading read(const LoopText& file) {
 
 Program load_program(const FrozenFile& file) {
   return program_from_json(base::parse_json(file.program).value());
+}
+
+Supervision supervision_of(const FrozenFile& file) {
+  return file.format == kFormat ? load_program(file).supervision : Supervision();
 }
 
 }  // namespace bulkhead::policy::loopflow

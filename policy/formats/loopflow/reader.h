@@ -12,5 +12,7 @@ bool recognises(const LoopText& file);
 Reading read(const LoopText& file);
 // From the program of a valid file's reading.
 Program load_program(const FrozenFile& file);
+// The usual one for a file of another format, or none.
+Supervision supervision_of(const FrozenFile& file);
 
 }  // namespace bulkhead::policy::loopflow

@@ -6,8 +6,10 @@
 #include <fmt/format.h>
 
 #include "policy/formats/loopflow/json_ir.h"
+#include "policy/formats/loopflow/overrides.h"
 #include "policy/formats/loopflow/parser.h"
 #include "policy/formats/loopflow/phrase.h"
+#include "policy/formats/loopflow/preset_pin.h"
 
 namespace bulkhead::policy::loopflow {
 namespace {
@@ -62,10 +64,11 @@ Document parse_file(const LoopText& file, const Json& project) {
   return document;
 }
 
-Document parse_neighbour(const std::string& path, std::string_view text) {
+Document parse_neighbour(const std::string& path, std::string_view text,
+                         const Json& defaults = Json::object()) {
   LoopText file{.name = path, .text = base::without_bom(text)};
   if (is_json_ir(file)) file.yaml = load_yaml(file.text, file.yaml_errors);
-  Document document = parse_file(file, Json::object());
+  Document document = parse_file(file, defaults);
   if (document.ir.is_null() && !is_json_ir(file) && !base::to_lower(path).ends_with(".loop")) {
     // It may be one that git ignores, such as .env, and findings quote their lines.
     document.diagnostics.clear();
@@ -80,6 +83,11 @@ Document parse_neighbour(const std::string& path, std::string_view text) {
 bool may_be_shown(const std::string& path) {
   return ("/" + path).find("/.") == std::string::npos && match("{name}.(md|txt|yml|yaml)", path).has_value();
 }
+
+struct FetchedPreset {
+  NeighbourReader files;
+  std::string folder;  // where its loops work
+};
 
 class Gatherer {
  public:
@@ -96,9 +104,16 @@ class Gatherer {
  private:
   std::optional<std::string> read(const std::string& path) {
     if (path.starts_with('/') || gathered_ > kGatheredBytesLimit) return std::nullopt;
-    auto text = first_.neighbour(path);
+    const FetchedPreset* preset = preset_holding(path);
+    auto text = preset == nullptr ? first_.neighbour(path)
+                                  : preset->files(path.substr(path.find('/', path.find('@')) + 1));
     gathered_ += text.value_or("").size();
     return text;
+  }
+
+  const FetchedPreset* preset_holding(const std::string& path) const {
+    const auto found = fetched_.find(path.substr(0, path.find('/', path.find('@'))));
+    return found == fetched_.end() ? nullptr : &found->second;
   }
 
   std::pair<std::string, Document> project_config() {
@@ -119,15 +134,18 @@ class Gatherer {
   std::size_t add(const std::string& path, Document document, int named_at) {
     const std::size_t index = sources_.files.size();
     Source& source = sources_.files.emplace_back();
+    const FetchedPreset* preset = preset_holding(path);
     source = {.path = path,
-              .folder = joined_path(path, ".."),
+              .folder = preset == nullptr ? joined_path(path, "..") : preset->folder,
               .document = std::move(document),
               .named_at = named_at};
     if (source.document.ir.is_null()) return index;
     source.config = config_of(source.document);
     source.definitions = source.document.ir["definitions"];
     std::string origin = path;  // of the definitions
+    override_config(source);
     if (source.config.contains("use")) origin = use_preset(source).value_or(path);
+    override_stages(source);
 
     open_.push_back(path);
     for (Json& definition : source.definitions) {
@@ -155,19 +173,58 @@ class Gatherer {
                              line);
       return std::nullopt;
     }
-    std::string path = joined_path(source.folder, name);
+    const auto pin = PresetPin::parse(name);
+    if (pin && !open_preset(source, *pin, line)) return std::nullopt;
+    std::string path = pin ? pin->id() + "/" + pin->path : joined_path(joined_path(source.path, ".."), name);
     const auto text = base::to_lower(name) == "bmad" ? std::optional<std::string>(kBmadPreset) : read(path);
     if (!text) {
-      refuse_missing(source, name, line);
+      refuse_preset(source, name, pin, line);
       return std::nullopt;
     }
-    const Document preset = parse_neighbour(path, *text);
+    Json defaults = Json::object();
+    if (source.config.contains("cycle")) defaults["cycle"] = source.config["cycle"];
+    const Document preset = parse_neighbour(path, *text, defaults);
     source.document.adopt_findings(preset, path, line);
     if (preset.ir.is_null()) return std::nullopt;
-    source.config = amended(config_of(preset), source.config);
-    source.definitions = preset.ir["definitions"];
+    Source used{.config = config_of(preset), .definitions = preset.ir["definitions"]};
+    override_config(used);
+    override_stages(used);
+    source.document.adopt_findings(used.document, path, line);
+    used.config.erase("useOverrides");
+    source.config = amended(used.config, source.config);
+    source.definitions = std::move(used.definitions);
     source.each_loop([&](Json& loop) { apply_rigor(source.config.value("rigor", ""), loop); });
     return path;
+  }
+
+  bool open_preset(Source& source, const PresetPin& pin, int line) {
+    sources_.presets.insert(pin.id());
+    const NeighbourReader files = first_.preset ? first_.preset(pin.id()) : nullptr;
+    if (files) {
+      fetched_[pin.id()] = {files, source.folder};
+    } else {
+      source.document.report(
+          Severity::refusal, "use",
+          "the preset " + cite(pin.repository) + " is not here yet; `bulkhead trust` fetches it", line);
+    }
+    return files != nullptr;
+  }
+
+  static void refuse_preset(Source& source, const std::string& name, const std::optional<PresetPin>& pin,
+                            int line) {
+    const auto refuse = [&](const std::string& why) {
+      source.document.report(Severity::refusal, "use", why, line);
+    };
+    if (pin) {
+      refuse(cite(pin->repository) + " has no " + cite(pin->path) +
+             " at that commit; name its file, as in OWNER/NAME/PATH@COMMIT");
+    } else if (lacks_only_commit(name)) {
+      refuse(
+          cite(name) +
+          " can't be read; if it is a registry's, pin it as OWNER/NAME@COMMIT, with the commit's whole id");
+    } else {
+      refuse_missing(source, name, line);
+    }
   }
 
   void follow(Source& source, const std::string& folder, Json& step) {
@@ -209,7 +266,8 @@ class Gatherer {
 
   const LoopText& first_;
   Sources sources_;
-  base::Strings open_;  // the files whose flows lead here
+  std::map<std::string, FetchedPreset> fetched_;  // by id
+  base::Strings open_;                            // the files whose flows lead here
   std::size_t gathered_ = 0;
 };
 
@@ -224,7 +282,9 @@ void Source::each_loop(const std::function<void(Json&)>& visit) {
 }
 
 bool is_json_ir(const LoopText& file) {
-  return base::trim(file.text).starts_with('{') &&
+  // One that starts with a comment is meant as JSON too, and is told so.
+  const std::string_view start = base::trim(file.text);
+  return (start.starts_with('{') || start.starts_with('/')) &&
          file.text.find("\"loopVersion\"") != std::string_view::npos;
 }
 

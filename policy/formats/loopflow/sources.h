@@ -3,6 +3,7 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 
 #include "policy/formats/loop_file/reading.h"
@@ -16,8 +17,9 @@ inline constexpr std::size_t kFlowDepthLimit = 16;
 inline constexpr std::size_t kGatheredBytesLimit = 16 << 20;
 
 struct Source {
-  std::string path;    // from the first file's folder, as all paths here are
-  std::string folder;  // with no final slash
+  // From the first file's folder, as all paths here are. A registry's file is beneath its preset's id.
+  std::string path;
+  std::string folder;  // with no final slash; for a registry's file, that of the file that uses it
   Document document;
   // With those of its preset. Each flow step has its source's index under "@file".
   base::Json config = base::Json::object();
@@ -31,6 +33,7 @@ struct Source {
 struct Sources {
   std::deque<Source> files;  // the one that was named comes first
   std::map<std::string, std::string> texts;
+  std::set<std::string> presets;  // the id of each that is from a registry, fetched or not
 };
 
 bool is_json_ir(const LoopText& file);

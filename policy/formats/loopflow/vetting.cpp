@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "policy/formats/loopflow/characters.h"
 #include "policy/formats/loopflow/program.h"
 
 namespace bulkhead::policy::loopflow {
@@ -15,6 +16,8 @@ using base::Json;
 constexpr int kMostRuns = 1000;
 constexpr int kMostJudges = 25;
 constexpr int kBestScore = 10;
+constexpr std::size_t kMostChannels = 16;
+constexpr std::size_t kLongestChannel = 64;
 
 class Vetter {
  public:
@@ -27,17 +30,38 @@ class Vetter {
     document_.report(Severity::refusal, key, message, document_.line_of(key, value));
   }
 
+  void supervision(const Supervision& wanted) const {
+    const auto schedule = Schedule::parse(wanted.schedule);
+    if (!schedule) {
+      warn("schedule", "",
+           cite(wanted.schedule) +
+               " is no schedule that `compile` knows; write `nightly`, `on push` or a cron expression");
+    } else if (schedule->on_push || !schedule->cron.empty()) {
+      warn("schedule", "",
+           "`run` makes one run; `bulkhead compile` writes what starts them on this `schedule`");
+    }
+    if (wanted.channels.size() > kMostChannels)
+      refuse("notify", "", fmt::format("`notify` takes at most {} channels", kMostChannels));
+    for (const std::string& channel : wanted.channels) {
+      if (channel.empty() || channel.size() > kLongestChannel ||
+          channel.find_first_of(":/") != std::string::npos)
+        refuse("notify", "",
+               "`notify` takes a channel's name, such as `slack`; your BULKHEAD_NOTIFY_NAME_URL says where "
+               "it leads");
+    }
+  }
+
+  // For a file that a flow runs.
+  void inner_config(const Json& config) const {
+    const Json usual{{"live", false}, {"mode", "conductor"}, {"notify", ""}, {"schedule", "manual"}};
+    for (const auto& [key, value] : usual.items()) {
+      if (config.value(key, value) != value)
+        warn(key, "", cite(key) + " is acted on only in the file that is run");
+    }
+    inner_git(config.value("git", Json::object()));
+  }
+
   void config(const Json& config) const {
-    if (config.value("schedule", "manual") != "manual")
-      refuse("schedule", "", "`schedule` is not supported; remove it, and start `bulkhead run` from a timer");
-    if (config.contains("notify"))
-      refuse("notify", "", "`notify` can't name a destination; remove it, and use --escalate or --on-halt");
-    if (config.value("live", false))
-      refuse("live", "", "`live` has no dashboard to open; remove it, and follow a run with `logs -f`");
-    if (config.value("mode", "") == "orchestrator")
-      refuse("mode", "", "`mode: orchestrator` is not supported; remove it, and run with --detach");
-    if (!config.value("useOverrides", Json()).empty())
-      refuse("useOverrides", "", "`useOverrides` is not supported; copy the preset and change it");
     if (config.value("target", "").starts_with('/'))
       refuse("target", "", "`target` must be a folder of the repository, given from this file's");
   }
@@ -80,6 +104,7 @@ class Vetter {
       if (path.starts_with('/')) refuse(key, path, cite(path) + " must be a path within the repository");
     }
     inner_git(ir.value("git", Json::object()));
+    idle_members(ir);
   }
 
   void flow(const Json& ir) const {
@@ -95,9 +120,27 @@ class Vetter {
   }
 
  private:
+  // Only the JSON IR can have these.
+  void idle_members(const Json& loop) const {
+    if (!loop.value("context", Json::object()).value("includeLastFailure", true))
+      warn("includeLastFailure", "false",
+           "`includeLastFailure: false` does not keep the last failure from the agent");
+    for (const Json& rule : loop.value("transitions", Json::array())) {
+      for (const Json& action : rule["do"]) {
+        for (const auto& [key, owner] : {std::pair{"focus", "reflect"}, std::pair{"warn", "stop"}}) {
+          if (action.contains(key) && action["action"] != owner)
+            warn(key, action[key], fmt::format("`{}` has an effect only on `{}`", key, owner));
+        }
+      }
+    }
+  }
+
   void command(const Command& command) const {
     if (base::trim(command.written).empty())
       refuse("command", command.written, "a blank command checks nothing");
+    if (const std::string odd = lookalike_in(command.written); !odd.empty())
+      warn("command", command.written,
+           cite(command.written) + " has " + odd + ", which the shell takes for a letter");
     if (command.runs > kMostRuns) refuse("runs", "", fmt::format("a check runs at most {} times", kMostRuns));
   }
 
@@ -109,8 +152,13 @@ class Vetter {
 void vet_source(Source& source, bool outermost) {
   const Vetter vet(source.document);
   vet.config(source.config);
-  if (!outermost) vet.inner_git(source.config.value("git", Json::object()));
-  if (source.definitions.empty()) vet.refuse("definitions", "", "there is no loop, pipeline or flow to run");
+  if (outermost) vet.supervision(Supervision::from_config(source.config));
+  if (!outermost) vet.inner_config(source.config);
+  // A preset that could not be read has been reported.
+  const bool explained =
+      std::ranges::count(source.document.diagnostics, Severity::refusal, &Diagnostic::severity) > 0;
+  if (source.definitions.empty() && !explained)
+    vet.refuse("definitions", "", "there is no loop, pipeline or flow to run");
   source.each_loop([&](const Json& loop) { vet.loop(loop); });
   for (const Json& definition : source.definitions) {
     if (definition["kind"] == "flow") vet.flow(definition);
@@ -135,7 +183,11 @@ Json settle_git(Sources& sources) {
              "`commit never`: the result is a commit in the run's own repository, and none in yours");
     forbidden = true;
   }
-  if (const std::string branch = git.value("branch", ""); is_protected_branch(branch)) {
+  if (git.value("isolation", "") == "in-place")
+    vet.warn("isolation", "in-place",
+             "`work in place`: the work is in the run's own clone, and `promote` brings it to yours");
+  const std::string branch = git.value("branch", "");
+  if (is_protected_branch(branch)) {
     if (pushes)
       vet.refuse("branch", "", "nothing is ever pushed to " + cite(branch) + "; name another branch");
     if (!pushes) vet.warn("branch", "", "`promote` uses " + cite(branch) + " only if its --to says so");
@@ -144,6 +196,13 @@ Json settle_git(Sources& sources) {
     vet.warn("git", "",
              "nothing is pushed and no pull request is opened, as another `git` line rules it out");
     git["push"] = git["openPr"] = false;
+  }
+  if (Supervision::from_config(first.config).orchestrated) {
+    if (forbidden || is_protected_branch(branch) || !git.value("openPr", true)) {
+      vet.warn("mode", "", "`mode: orchestrator` opens no pull request, as a `git` line rules it out");
+    } else {
+      git["openPr"] = true;
+    }
   }
   return git;
 }

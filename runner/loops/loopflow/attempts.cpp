@@ -8,6 +8,7 @@
 #include "policy/formats/loopflow/sources.h"
 #include "runner/agents/status_line.h"
 #include "runner/context/prompt.h"
+#include "runner/loops/loopflow/trajectory.h"
 #include "runner/record/diff_excerpt.h"
 
 namespace bulkhead::runner::loopflow {
@@ -31,6 +32,10 @@ Permissions unasked_permissions(const Loop& loop) {
   Permissions permissions{.granted = loop.allowed, .withheld = loop.asked};
   std::erase_if(permissions.granted, [&](const std::string& name) { return permissions.withholds(name); });
   return permissions;
+}
+
+bool is_rejection(const std::optional<Ending>& ending) {
+  return ending && ending->reason == HaltReason::reviewer_rejected;
 }
 
 std::string one_line(std::string_view text) {
@@ -64,12 +69,13 @@ Attempts::Attempts(Run& run, const Loop& loop, const Place& place, Branch& branc
 
 Ending Attempts::run() {
   while (run_.begin_attempt(attempt_ + 1)) {
-    ++attempt_;
+    turns_.begin_attempt(++attempt_);
     Next next = cycle();
-    history_.add(attempt_, std::exchange(changed_, {}), known_.summary,
+    history_.add(attempt_, changed_, known_.summary,
                  known_.last.green ? "Its checks held." : one_line(known_.last.failure).substr(0, 200));
     known_.history = history_.text();
     if (!next) next = decide();
+    trace_.after_attempt(attempt_, std::exchange(changed_, {}), known_.last);
     if (next) return conclude(std::move(*next));
   }
   return conclude(ending(HaltReason::max_iterations_reached, "is not met at its limit of attempts"));
@@ -163,15 +169,16 @@ bool Attempts::observe() {
 // A strict majority must approve, and the polling ends once it is decided.
 Observation Attempts::review(const policy::loopflow::SkillReview& review) {
   constexpr std::size_t kDiffShown = 64 << 10;
-  const std::string prompt = review_prompt(
-      known_, review, ends_of_diff(run_.engine().repository(), first_commit_, tree_.commit(), kDiffShown));
+  const std::string diff =
+      ends_of_diff(run_.engine().repository(), first_commit_, tree_.commit(), kDiffShown);
   const int needed = (review.judges / 2) + 1;
   int approvals = 0;
   int asked = 0;
   std::string objections;
   std::string reply;
   for (; approvals < needed && approvals + review.judges - asked >= needed; ++asked) {
-    reply = turns_.take("judge", prompt).outcome.out;
+    if (review.of_trajectory) recall_actions(1);
+    reply = turns_.take("judge", review_prompt(known_, review, diff)).outcome.out;
     if (review_passes(reply, review)) {
       ++approvals;
     } else {
@@ -183,6 +190,15 @@ Observation Attempts::review(const policy::loopflow::SkillReview& review) {
   return {.green = false,
           .failure = "the skill " + cite(review.skill) + " does not approve",
           .output = objections};
+}
+
+// For the next turn's prompt alone, so a turn that is in the journal needs none.
+void Attempts::recall_actions(int first_attempt) {
+  run_.engine().aside([&] {
+    const auto& turns = turns_.taken();
+    const auto first = std::ranges::lower_bound(turns, first_attempt, {}, &TakenTurn::attempt);
+    known_.actions = recorded_actions(run_.engine().run(), {first, turns.end()});
+  });
 }
 
 Attempts::Next Attempts::hooks(std::string_view at) {
@@ -204,17 +220,28 @@ Attempts::Next Attempts::decide() {
   if (green_at_ && !blocked_ && more_to_do_) return tired == nullptr ? std::nullopt : follow(*tired);
   if (green_at_ && !blocked_) {
     const Rule* passing = rule_on("pass");
+    const Rule* met = rule_on("met");
     Next stopped = passing == nullptr ? std::nullopt : follow(*passing);
-    if (stopped && stopped->reason == HaltReason::reviewer_rejected) return stopped;
-    if (passing != nullptr && !stopped && (tired == nullptr || !tired->stops())) return std::nullopt;
+    if (is_rejection(stopped)) return stopped;
+    if (met == nullptr && goes_on_after(passing, stopped)) return std::nullopt;
     finishing_passes();
     if (!green_counts()) return std::nullopt;
-    if (people_agree()) return ending(HaltReason::success_condition_met, "is met");
+    if (people_agree()) {
+      stopped = met == nullptr ? std::nullopt : follow(*met);
+      if (is_rejection(stopped) || goes_on_after(met, stopped)) return stopped;
+      return ending(HaltReason::success_condition_met, "is met");
+    }
   }
   for (const Rule* rule : {blocked_ ? rule_on("blocked") : nullptr, tired, rule_on("fail")}) {
     if (rule != nullptr) return follow(*rule);
   }
   return blocked_;
+}
+
+// A rule on passing that does not say `stop` asks for another attempt, while the loop has any.
+bool Attempts::goes_on_after(const Rule* rule, const Next& stopped) const {
+  const Rule* tired = rule_on("attempts");
+  return rule != nullptr && !stopped && (tired == nullptr || !tired->stops());
 }
 
 // Of the rules on attempts, the highest threshold that has been passed wins, so that none is starved.
@@ -240,6 +267,7 @@ Attempts::Next Attempts::follow(const Rule& rule) {
                                 state.empty() ? "" : " (" + state + ")"));
     }
     if (action.kind == Action::Kind::reflect) {
+      recall_actions(attempt_);
       known_.reflection =
           ends_of(turns_.take("reflect", reflect_prompt(known_, action.text)).outcome.out, kQuotedLimit);
       continue;
@@ -309,8 +337,9 @@ Ending Attempts::conclude(Ending ending) {
   if (Next failed = hooks("on-stop"); failed && ending.satisfied()) ending = std::move(*failed);
   if (!loop_.memory_file.empty()) remember(ending);
   run_.announce(ending.satisfied() ? "met" : "not met", ending.message);
-  run_.record()["loops"].push_back(
-      {{"name", loop_.name}, {"outcome", policy::name(ending.reason)}, {"attempts", attempt_}});
+  base::Json entry{{"name", loop_.name}, {"outcome", policy::name(ending.reason)}, {"attempts", attempt_}};
+  trace_.at_stop(attempt_, entry);
+  run_.record()["loops"].push_back(std::move(entry));
   return ending;
 }
 

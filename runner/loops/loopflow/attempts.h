@@ -4,6 +4,7 @@
 #include <string>
 
 #include "runner/loops/history.h"
+#include "runner/loops/loopflow/trace.h"
 #include "runner/loops/loopflow/turns.h"
 
 namespace bulkhead::runner::loopflow {
@@ -32,9 +33,11 @@ class Attempts {
   void settle_permissions();
   bool observe();
   Observation review(const policy::loopflow::SkillReview& review);
+  void recall_actions(int first_attempt);
   Next hooks(std::string_view at);
 
   Next decide();
+  bool goes_on_after(const Rule* rule, const Next& stopped) const;
   const Rule* rule_on(std::string_view event) const;
   Next follow(const Rule& rule);
   void finishing_passes();
@@ -51,6 +54,7 @@ class Attempts {
   Workspace& tree_;
   CommandChecks& checks_;
   Turns turns_;
+  Trace trace_{run_, loop_, turns_};
   Briefing known_;
   History history_;
   base::Strings changed_;  // by the latest act

@@ -40,6 +40,21 @@ std::string conditions(const Loop& loop) {
   return bullets(lines);
 }
 
+// Every loop hears of it, as none could mend what it is not shown. One that asks for it gets more.
+std::string last_failure(const Briefing& known) {
+  if (known.last.green) return "";
+  const bool asked_for = known.loop.looks_at_last_failure;
+  return section("The last failure",
+                 (asked_for ? "Start here, and find its cause before anything else: " : "") +
+                     known.last.failure + "\n\n" +
+                     block_quote(ends_of(known.last.output, asked_for ? 4 * kQuotedLimit : kQuotedLimit)));
+}
+
+std::string recorded(const Briefing& known) {
+  return section("Its commands and tool calls, as they were recorded outside its reach",
+                 block_quote(known.actions));
+}
+
 std::string background(const Briefing& known) {
   const Loop& loop = known.loop;
   std::string text = section("Goal", loop.goal) + section("Done when", conditions(loop)) +
@@ -49,9 +64,7 @@ std::string background(const Briefing& known) {
                      section("Skills to use", bullets(loop.skills));
   for (const std::string& name : loop.skills) text += section("The skill " + name, known.skills.at(name));
   text += section("From earlier runs", block_quote(ends_of(known.memory, kQuotedLimit)));
-  if (!known.last.green)
-    text += section("The last failure",
-                    known.last.failure + "\n\n" + block_quote(ends_of(known.last.output, kQuotedLimit)));
+  text += last_failure(known);
   return text + section("Reflection on the last attempt", known.reflection) +
          section("Take note", known.feedback);
 }
@@ -113,7 +126,7 @@ std::string reflect_prompt(const Briefing& known, const std::string& focus) {
   return "Reflect on the last attempt: say briefly what the next one should do differently. Change no "
          "file.\n" +
          section("Focus", focus) + background(known) +
-         section("What was done", block_quote(ends_of(known.summary, kQuotedLimit)));
+         section("What was done", block_quote(ends_of(known.summary, kQuotedLimit))) + recorded(known);
 }
 
 std::string review_prompt(const Briefing& known, const SkillReview& review, const std::string& diff) {
@@ -126,7 +139,8 @@ std::string review_prompt(const Briefing& known, const SkillReview& review, cons
          section("The skill", known.skills.at(review.skill)) + section("Goal", known.loop.goal) +
          section("From the flow", block_quote(known.upstream)) + section("The bar", review.bar) +
          (review.of_trajectory
-              ? section("The path that it took", block_quote(ends_of(known.trajectory, kQuotedLimit)))
+              ? recorded(known) + section("The path that it took, by its own account",
+                                          block_quote(ends_of(known.trajectory, kQuotedLimit)))
               : section("Its output", block_quote(ends_of(known.summary, kQuotedLimit)))) +
          section("Its changes", block_quote(diff));
 }

@@ -31,6 +31,7 @@ struct Briefing {
   std::string plan;
   std::string summary;     // the latest act's
   std::string trajectory;  // of every act
+  std::string actions;     // from the journal, of the turns that the next prompt is about
   std::string history;     // a line for each attempt
   std::string notes;       // the agent's own
   std::string reflection;

@@ -33,7 +33,9 @@ std::string branch_name(const Run& run) {
 void vet_publishing(const Program& program, const policy::RunSettings& settings) {
   const policy::PublishSettings& consent = settings.publish;
   if (!consent.remote.empty() && !program.git.push)
-    throw UsageError("--push-to is for a file whose `git` block says `push when done`; leave it out");
+    throw UsageError(
+        "--push-to is for a file whose `git` block says `push when done`, or that has `mode: orchestrator`; "
+        "leave it out");
   if (!consent.remote.empty() && settings.oversight.judge.enabled)
     throw UsageError("a judge rules only after the push; leave out --push-to, and push what you promote");
   if (const std::string& branch = program.git.branch;
@@ -41,7 +43,9 @@ void vet_publishing(const Program& program, const policy::RunSettings& settings)
     throw UsageError(policy::cite(branch) + " can't be the name of a branch; mend the file's `git` block");
   if (consent.repository.empty()) return;
   if (!program.git.pull_request)
-    throw UsageError("--open-pr is for a file whose `git` block says `open a pull request`; leave it out");
+    throw UsageError(
+        "--open-pr is for a file whose `git` block says `open a pull request`, or that has `mode: "
+        "orchestrator`; leave it out");
   if (consent.remote.empty()) throw UsageError("--open-pr needs a branch to be pushed; add --push-to REMOTE");
   require_forge(consent.repository);
 }

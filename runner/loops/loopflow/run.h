@@ -60,12 +60,15 @@ class Run {
 
   // Takes the files that came and went out of the branch's history.
   void tidy_history(Branch& branch);
+  // Counts the agent's turns from 0, as a reader of the journal can.
+  std::size_t next_turn() { return turns_++; }
   // A line for the operator and the journal.
   void announce(const std::string& label, const std::string& text);
   // The run's section of the result and the receipt.
   base::Json& record() { return engine_.extras()["loop"]; }
 
  private:
+  std::size_t turns_ = 0;
   Engine& engine_;
   const Program& program_;
   Assessor assessor_{engine_};

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "policy/formats/loopflow/sources.h"
-#include "policy/glob.h"
+#include "policy/formats/loop_file/diagnostic.h"
 
 namespace bulkhead::runner::loopflow {
 namespace {
@@ -30,23 +29,23 @@ std::string model_for(const Loop& loop, const std::string& phase, const policy::
   return loop.models.at(phase == "judge" ? "act" : phase);
 }
 
-// An item is prose, or a path or a glob that may be in quotes. It covers all that is within what it names.
-bool names_path(std::string_view item, const std::string& dir, std::string_view path) {
-  if (item.size() > 2 && item.front() == item.back() &&
-      std::string_view("\"'`").find(item.front()) != std::string_view::npos)
-    item = item.substr(1, item.size() - 2);
-  const std::string named = item.starts_with('/')
-                                ? policy::loopflow::joined_path("", std::string(item.substr(1)))
-                                : policy::loopflow::joined_path(dir, std::string(item));
-  if (named.empty()) return true;
-  for (std::size_t end = path.size(); end != std::string_view::npos && end > 0;
-       end = path.rfind('/', end - 1)) {
-    if (path.substr(0, end) == named || policy::glob_matches(named, path.substr(0, end))) return true;
-  }
-  return false;
-}
-
 }  // namespace
+
+Turns::Turns(Run& run, const Loop& loop, const Place& place, Workspace& tree)
+    : run_(run), loop_(loop), place_(place), tree_(tree) {
+  for (const std::string& item : loop.knowledge) knowledge_.emplace_back(item, place.dir);
+  if (knowledge_.empty()) return;
+  Engine& engine = run.engine();
+  engine.aside([&] {
+    const base::Strings files = engine.repository().files(tree.commit());
+    for (std::size_t at = 0; at < knowledge_.size(); ++at) {
+      if (std::ranges::any_of(files, [&](const auto& path) { return knowledge_[at].covers(path); })) continue;
+      engine.log(records::Milestone{
+          engine.iteration(), "knowledge",
+          policy::cite(loop.knowledge[at]) + " names no file of the tree, so the agent is only told of it"});
+    }
+  });
+}
 
 Turn Turns::take(const std::string& phase, std::string prompt, const Permissions& permissions) {
   Engine& engine = run_.engine();
@@ -71,6 +70,8 @@ Turn Turns::take(const std::string& phase, std::string prompt, const Permissions
   // Half a judgement is none.
   turn.may_fail = phase != "judge";
   Turn taken{.outcome = engine.agent(tree_, std::move(turn))};
+  const Outcome& outcome = taken.outcome;
+  taken_.push_back({run_.next_turn(), attempt_, phase, outcome.tokens, outcome.usd, outcome.took});
   if (tree_.commit() == before) return taken;
   std::string why;
   for (const clone::Change& change : engine.repository().changes(before, tree_.commit())) {
@@ -93,8 +94,8 @@ std::string Turns::objection(const clone::Change& change, const Permissions& per
   if (deleted && permissions.withholds("delete")) return "may delete no file, but deleted " + change.path;
   if (!permissions.grants("edit") && !(deleted && permissions.grants("delete")))
     return "may change no file, but changed " + change.path;
-  const bool is_reference = std::ranges::any_of(
-      loop_.knowledge, [&](const std::string& item) { return names_path(item, place_.dir, change.path); });
+  const bool is_reference =
+      std::ranges::any_of(knowledge_, [&](const auto& item) { return item.covers(change.path); });
   return is_reference ? "changed " + change.path + ", which is `knowledge`" : "";
 }
 

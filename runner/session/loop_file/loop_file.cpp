@@ -7,6 +7,7 @@
 
 #include "base/crypto.h"
 #include "clone/source.h"
+#include "runner/session/loop_file/presets.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -66,9 +67,23 @@ LoopFile open_loop_file(const std::string& path) {
     throw unreadable("it is larger than " + policy::format_size(policy::kLoopFileLimit));
   }
   file.sha256 = base::sha256_hex(text);
-  file.reading = policy::read_loop_file(file.path.filename(), text, neighbours_of(file.path));
+  file.reading = policy::read_loop_file(file.path.filename(), text, neighbours_of(file.path), open_preset);
   require_no_stray_link(file);
   return file;
+}
+
+void fetch_presets(LoopFile& file, const std::function<void(const std::vector<policy::Request>&)>& consent) {
+  // A preset's steps may use others.
+  for (;; file = open_loop_file(file.shown)) {
+    std::vector<policy::Request> presets = file.reading.requests;
+    std::erase_if(presets, [](const auto& request) { return request.kind != policy::Request::Kind::preset; });
+    const auto is_here = [](const policy::Request& preset) { return open_preset(preset.value) != nullptr; };
+    if (std::ranges::all_of(presets, is_here)) return;
+    consent(presets);
+    for (const policy::Request& preset : presets) {
+      if (!is_here(preset)) fetch_preset(preset.value);
+    }
+  }
 }
 
 void LoopFile::require_runnable(bool errors_only) const {

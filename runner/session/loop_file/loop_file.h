@@ -30,5 +30,8 @@ struct LoopFile {
 
 // Throws policy::Halt if the file can't be read. What is wrong within it is in its diagnostics.
 LoopFile open_loop_file(const std::string& path);
+// Fetches the registry's presets that the file needs and that are not here yet, and reads it again. `consent`
+// sees each batch first, and throws to refuse it.
+void fetch_presets(LoopFile& file, const std::function<void(const std::vector<policy::Request>&)>& consent);
 
 }  // namespace bulkhead::runner

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "tests/support/end_to_end.h"
+#include "tests/e2e/loopflow/fixture.h"
 #include "tests/support/servers/web_origin.h"
 
 namespace bulkhead::test {
@@ -10,50 +10,15 @@ using base::Json;
 using testing::HasSubstr;
 using testing::Not;
 
-const std::string kDoneWhenGreen = "done when \"" + kCheck + "\" passes";
-const std::string kActs = "each cycle: act, then observe";
 // Writes the file that the goal names, as in `goal: make a`.
 const std::string kMaker =
     "sed -n 's/^make //p' | while read -r name; do echo $BULKHEAD_ITERATION >$name; done";
-
-std::string indented(const base::Strings& lines, const std::string& indent) {
-  return indent + base::join(lines, "\n" + indent) + "\n";
-}
-
-std::string loop_text(const base::Strings& lines) {
-  return "loop \"fix\":\n" + indented(joined({"goal: add up", "allow edits automatically"}, lines), "  ");
-}
 
 std::string maker_stage(const std::string& name, const std::string& file, const base::Strings& lines = {}) {
   const base::Strings body{"goal: make " + file, "allow edits automatically", kActs,
                            "check: test -f " + file};
   return "    stage " + name + ":\n" + indented(joined(body, lines), "      ");
 }
-
-class LoopFlow : public EndToEnd {
- protected:
-  Outcome run_file(const std::string& text, const std::string& agent, const base::Strings& flags = {}) {
-    base::write_file(temp.path() / "a.loop", text);
-    return bulkhead(joined({"run", "--json", temp.path() / "a.loop", "--exec", agent}, flags));
-  }
-
-  // Answers the gate, and goes on.
-  Outcome answer(const std::string& verb, const base::Strings& flags = {}) {
-    const Outcome given = bulkhead(joined({verb}, flags));
-    EXPECT_EQ(given.status, 0) << given;
-    return bulkhead({"resume", "--json"});
-  }
-
-  static std::string question(const Outcome& outcome) {
-    return halted(outcome, 11, "human_required")["message"];
-  }
-
-  std::string result_log(const Json& run, const std::string& format) {
-    return git({"--git-dir", base::Path(run["run_dir"].get<std::string>()) / "git", "log",
-                "--format=" + format,
-                run["base_commit"].get<std::string>() + ".." + run["commit"].get<std::string>()});
-  }
-};
 
 TEST_F(LoopFlow, PlansActsAndReflects) {
   const std::string agent = R"(prompt=$(cat); case $BULKHEAD_PHASE in

@@ -10,6 +10,7 @@
 #include "policy/formats/loopflow/program.h"
 #include "policy/formats/loopflow/reader.h"
 #include "policy/formats/loopflow/statements.h"
+#include "tests/policy/formats/loopflow/readings.h"
 
 namespace bulkhead::policy::loopflow {
 namespace {
@@ -17,33 +18,6 @@ namespace {
 using base::Json;
 using testing::ElementsAre;
 using testing::HasSubstr;
-using Neighbours = std::map<std::string, std::string>;
-
-const std::string kLoop = "loop \"x\":\n  goal: g\n  allow edits automatically\n  check: true\n";
-
-Reading reading_of(const std::string& text, const Neighbours& others = {},
-                   const std::string& name = "a.loop") {
-  return read_loop_file(name, text, [&](const std::string& path) {
-    return others.contains(path) ? std::optional(others.at(path)) : std::nullopt;
-  });
-}
-
-// "LINE: MESSAGE", one a line.
-std::string findings(const Reading& reading, Severity severity) {
-  std::string text;
-  for (const Diagnostic& found : reading.diagnostics) {
-    if (found.severity == severity) text += std::to_string(found.at.line) + ": " + found.message + "\n";
-  }
-  return text;
-}
-
-std::string errors(const std::string& text) {
-  return findings(reading_of(text), Severity::error);
-}
-
-std::string refusals(const std::string& text, const Neighbours& others = {}) {
-  return findings(reading_of(text, others), Severity::refusal);
-}
 
 Json first_loop(const std::string& lines) {
   const Reading reading = reading_of("loop:\n  goal: g\n" + lines);
@@ -121,8 +95,6 @@ TEST(LoopFlowReader, NamesWhatItWouldNotEnforce) {
   EXPECT_THAT(refusals("git:\n  work on a branch \"Main\"\n  push\n" + kLoop),
               HasSubstr("2: nothing is ever pushed"));
   EXPECT_THAT(refusals("# nothing\n"), HasSubstr("no loop, pipeline or flow"));
-  EXPECT_THAT(findings(reading_of("schedule: nightly\n" + kLoop), Severity::refusal),
-              HasSubstr("1: `schedule`"));
 }
 
 TEST(LoopFlowReader, ALineThatIsReplacedIsNamed) {
