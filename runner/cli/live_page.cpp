@@ -24,7 +24,8 @@ void open_live_page(const RunDir& run) {
     return;
   }
   server.detach();
-  tell("Live at " + std::string(base::trim(url.data())) + ", for anyone on this host who has that address");
+  tell("Run " + run.id() + " is live at " + std::string(base::trim(url.data())) +
+       ", for anyone on this host who has that address");
 }
 
 }  // namespace bulkhead::runner

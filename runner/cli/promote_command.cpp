@@ -29,6 +29,8 @@ struct Promotion {
 // A result that waits for review may go where it will get one.
 void require_fit(const review::Record& record, const RunStatus& status, const Promotion& wanted) {
   const std::string& id = status.run_id;
+  if (status.is_stage())
+    refuse_unforced("run " + id + " is one stage, and only the whole is judged; promote " + status.part->of);
   const bool for_review = !wanted.forge_repository.empty() && review::awaits_review(record.facts());
   if (!status.succeeded() && !for_review)
     refuse_unforced("run " + id + " did not succeed (" + std::string(status.word()) +

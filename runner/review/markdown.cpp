@@ -8,6 +8,7 @@
 #include "base/visible.h"
 #include "policy/units.h"
 #include "runner/record/store.h"
+#include "runner/review/comparison.h"
 #include "runner/review/narration.h"
 #include "runner/review/opening.h"
 
@@ -50,6 +51,16 @@ std::string bullets(std::string_view heading, const base::Strings& items, std::u
   return text;
 }
 
+// Its cells are figures, ids and bulkhead's own words, none of which has a bar.
+std::string attempts_table(const Record& record) {
+  Comparison rows = attempts_beside(record);
+  if (rows.empty()) return "";
+  rows.insert(rows.begin() + 1, base::Strings(rows.front().size(), "---"));
+  std::string text = "\n### Attempts\n\n";
+  for (const base::Strings& row : rows) text += "| " + base::join(row, " | ") + " |\n";
+  return text;
+}
+
 base::Strings fact_bullets(const std::vector<Fact>& facts) {
   base::Strings items;
   for (const auto& [label, value] : facts) items.push_back(fmt::format("{}: {}", label, code_span(value)));
@@ -58,7 +69,8 @@ base::Strings fact_bullets(const std::vector<Fact>& facts) {
 
 base::Strings host_bullets(const Record& record) {
   base::Strings hosts;
-  if (!doubt_about(record, "proxy.jsonl").empty()) hosts.push_back(code_span(egress_caveat(record)));
+  if (!doubt_about(record, "proxy.jsonl").empty() || record.facts()["stages"].present())
+    hosts.push_back(code_span(egress_caveat(record)));
   for (const Field host : hosts_of(record.facts())) {
     hosts.push_back(fmt::format("{} {}: {}, {} sent, {} received", code_span(endpoint_of(host)),
                                 refusals_at(host) > 0 ? "**refused**" : decision_at(host),
@@ -108,7 +120,8 @@ std::string markdown_report(const Record& record, const std::vector<Finding>& fi
     concerns.push_back(
         fmt::format("**{}** ({}): {}", concern->title, name(concern->severity), code_span(detail)));
   if (concerns.empty()) concerns.emplace_back("None.");
-  return opening_of(record) + bullets("Findings", concerns) + code_block(kAccountHeading, activity.account) +
+  return opening_of(record) + bullets("Findings", concerns) + attempts_table(record) +
+         code_block(kAccountHeading, activity.account) +
          bullets("Iterations", code_spans(outline_of(record, activity))) +
          bullets("The run", fact_bullets(overview(record))) + bullets("Egress", host_bullets(record)) +
          closing_of(record);
