@@ -5,6 +5,8 @@
 #include <fmt/format.h>
 
 #include "base/interrupts.h"
+#include "policy/formats/loopflow/reader.h"
+#include "runner/cli/live_page.h"
 #include "runner/cli/output_queue.h"
 #include "runner/cli/race_command.h"
 #include "runner/cli/run_text.h"
@@ -41,6 +43,8 @@ void drive_member(const CrewMember& member, const std::string& tag) {
   };
   hooks.recorded = [&](const RunDir& run) {
     for (const auto& line : beacon.start(run)) print_tagged(tag, base::printable(line));
+    const bool is_attempt = member.brief.is_null();
+    if (is_attempt && policy::loopflow::supervision_of(member.settings.file).live) open_live_page(run);
     if (member.settings.oversight.stall_timeout) watchdog = start_watchdog(run);
   };
   const auto driver = [&](Engine& engine) {

@@ -160,6 +160,8 @@ int schema_command(Invocation& call) {
 int trust_command(Invocation& call) {
   call.examples("  bulkhead validate && bulkhead trust\n");
   LoopFile file = parse_file_argument(call);
+  // What a preset requests is known only once it is here.
+  fetch_presets(file, [](const Requests& /*granted by this command*/) {});
   file.require_runnable(/*errors_only=*/true);
   policy::RunSettings settings;
   file.lower(settings);

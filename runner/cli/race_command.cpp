@@ -71,7 +71,11 @@ int follow_race(Invocation& call, bool detach, const std::function<RaceEnd(const
       call.result()["exit_status"] = status = end.signal->exit_status();
     }
   }
-  if (driven) tell_of_halt(call, best.run, stored_settings(best.run));
+  if (driven) {
+    const policy::RunSettings settings = stored_settings(best.run);
+    follow_up_halt(best.run, settings);
+    tell_of_halt(call, best.run, settings);
+  }
   flush_queued_output();
   return status;
 }

@@ -4,12 +4,14 @@
 
 #include "base/interrupts.h"
 #include "base/subprocess.h"
+#include "policy/formats/loopflow/reader.h"
 #include "runner/checks/feasibility.h"
 #include "runner/cli/agent_terminal.h"
 #include "runner/cli/commands.h"
 #include "runner/cli/detach.h"
 #include "runner/cli/flag_values.h"
 #include "runner/cli/follow_up_flags.h"
+#include "runner/cli/live_page.h"
 #include "runner/cli/loop_file_choice.h"
 #include "runner/cli/output_queue.h"
 #include "runner/cli/paging.h"
@@ -73,6 +75,8 @@ int follow_session(Invocation& call, const policy::RunSettings& settings, bool d
     ProgressDisplay display(settings);
     SessionHooks hooks = display.hooks();
     hooks.attendant = attendant;
+    const auto supervision = policy::loopflow::supervision_of(settings.file);
+    if (supervision.orchestrated) hooks.ask = nullptr;
     Beacon beacon(settings.oversight.beacon);
     hooks.event = [&beacon, show = hooks.event](const Event& event) {
       beacon.take(event);
@@ -82,6 +86,7 @@ int follow_session(Invocation& call, const policy::RunSettings& settings, bool d
     hooks.recorded = [&](const RunDir& recorded) {
       display.follow(recorded);
       for (const auto& line : beacon.start(recorded)) tell(line);
+      if (supervision.live) open_live_page(recorded);
       if (detachment) {
         call.result() = status_of(recorded).to_json();
         detachment->release(call, recorded.id(), "logs -f");
@@ -90,13 +95,17 @@ int follow_session(Invocation& call, const policy::RunSettings& settings, bool d
     };
     return session(hooks);
   }();
-  if (const auto follow_up = loop_kind(settings.file.format).follow_up) {
-    for (const auto& warning : follow_up(run, settings)) tell("warning: " + warning);
-  }
+  follow_up_halt(run, settings);
   const int status = report_halt(call, run);
   tell_of_halt(call, run, settings);
   flush_queued_output();
   return status;
+}
+
+void follow_up_halt(const RunDir& run, const policy::RunSettings& settings) {
+  if (const auto follow_up = loop_kind(settings.file.format).follow_up) {
+    for (const auto& warning : follow_up(run, settings)) tell("warning: " + warning);
+  }
 }
 
 void tell_of_halt(Invocation& call, const RunDir& run, const policy::RunSettings& settings) {

@@ -33,6 +33,8 @@ int follow_session(Invocation& call, const policy::RunSettings& settings, bool d
 
 // Pages and runs the hook, as the settings ask, with the summary that is in call.result().
 void tell_of_halt(Invocation& call, const RunDir& run, const policy::RunSettings& settings);
+// What the loop's format does then, such as notifying its channels.
+void follow_up_halt(const RunDir& run, const policy::RunSettings& settings);
 
 // Says how a run ended and what to type next, leaves its summary in call.result(), and returns its exit
 // status.

@@ -33,7 +33,8 @@ const LoopKind& loop_kind(std::string_view format) {
        .drive = loopflow::drive,
        .complete = loopflow::complete,
        .refused_flags = {"--input", "--step-network", "--check", "--prompt", "--no-progress-k",
-                         "--expect-red", "--failures-cmd", "--interactive", "Check loops"}},
+                         "--expect-red", "--failures-cmd", "--interactive", "Check loops"},
+       .follow_up = notify_of_halt},
   };
   const auto found =
       std::ranges::find(kinds, format.empty() ? policy::kLoopYmlFormat : format, &LoopKind::format);

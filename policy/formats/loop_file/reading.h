@@ -16,11 +16,15 @@ namespace bulkhead::policy {
 // too large, behind a symbolic link, or outside the loop file's repository (without one, its folder).
 using NeighbourReader = std::function<std::optional<std::string>(const std::string& path)>;
 
+// The files of the preset OWNER/NAME@COMMIT, by their paths within it; empty until it has been fetched.
+using PresetOpener = std::function<NeighbourReader(const std::string& id)>;
+
 // What a reader is given.
 struct LoopText {
   std::string name;       // the file's own name, without its folder
   std::string_view text;  // without a BOM
   NeighbourReader neighbour;
+  PresetOpener preset;
   // The text as YAML or JSON, or else why it is neither.
   std::optional<YamlNode> yaml;
   Diagnostics yaml_errors;
@@ -36,8 +40,9 @@ struct Request {
     channel,
     budget_usd,
     host_file,
-    preset,
-    setup_preset
+    preset,  // of package registries
+    setup_preset,
+    loop_preset  // a LoopFlow file in a git repository
   };
 
   Kind kind = Kind::host;
@@ -67,7 +72,8 @@ struct Reading {
 };
 
 // Recognises the format and reads the file. Whatever is wrong with it is in the diagnostics, by line.
-Reading read_loop_file(const std::string& name, std::string_view text, const NeighbourReader& neighbour);
+Reading read_loop_file(const std::string& name, std::string_view text, const NeighbourReader& neighbour,
+                       const PresetOpener& preset = {});
 
 // As in "reach api.example.com from the agent zone".
 std::string describe(const Request& request);
