@@ -555,7 +555,9 @@ struct Task {
 struct LoopStarted {
   string time;
   optional<std::int64_t> max_duration_ms;
-  RECORD("loop_started", time, max_duration_ms)
+  int edition = 0;  // of the driver's rules, which a run keeps when a later release resumes it
+  static constexpr std::string_view kSparseFrom = "edition";
+  RECORD("loop_started", time, max_duration_ms, edition)
 };
 
 struct CapReached {

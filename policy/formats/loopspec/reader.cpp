@@ -5,6 +5,7 @@
 
 #include "policy/formats/loopspec/cron.h"
 #include "policy/formats/loopspec/grading.h"
+#include "policy/formats/loopspec/idle_keys.h"
 #include "policy/formats/loopspec/outlets.h"
 #include "policy/formats/loopspec/step_reader.h"
 
@@ -69,7 +70,7 @@ void read_schedule(const Field& schedule, Spec& spec) {
   }
   spec.cron = schedule["cron"].text();
   try {
-    cron_to_calendar(spec.cron);
+    Cron::parse(spec.cron);
   } catch (const Error& error) {
     schedule["cron"].error("bad-cron", std::string("is not a cron expression: ") + error.what());
   }
@@ -211,6 +212,7 @@ Reading read(const LoopText& file) {
     return reading;
   }
   const Grade graded = grade(spec, document);
+  report_idle_keys(spec, document);
   reading.normalized = with_defaults(json, spec);
   reading.extra["caps"] = reading.normalized["caps"];
   if (document["terminate"]) reading.extra["grounding"] = graded.grounding;

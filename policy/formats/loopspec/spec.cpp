@@ -21,7 +21,7 @@ void collect_steps(const std::vector<Step>& body, std::vector<const Step*>& all)
 // Text is taken as it is, and any other type as JSON.
 Value input_value(const std::string& name, const Type& type, const std::string& text) {
   const std::string wrong = fmt::format("--input {} takes a value of the type {}", name, type.text());
-  if (type.name == "string" || type.name == "enum") {
+  if (type.is_text()) {
     if (!type.admits(Value(text))) throw UsageError(wrong);
     return Value(text);
   }
@@ -72,6 +72,18 @@ bool Type::admits(const Value& value) const {
          (name == "int" && std::trunc(value.number()) == value.number());
 }
 
+std::optional<Value> Type::adopt(const Value& value) const {
+  if (value.is(Value::Kind::undefined) || admits(value)) return value;
+  if (value.is(Value::Kind::list) || value.is(Value::Kind::object)) return std::nullopt;
+  const std::string written(base::trim(value.text()));
+  Value read(written);
+  if (!is_text()) {
+    const auto json = base::parse_json(written);
+    read = json && !json->is_null() ? Value::from_json(*json) : Value();
+  }
+  return admits(read) ? std::optional(read) : std::nullopt;
+}
+
 std::string Type::text() const {
   return choices.empty() ? name : "enum[" + base::join(choices, ",") + "]";
 }
@@ -82,6 +94,17 @@ std::vector<const Step*> Spec::steps() const {
   if (on_exit) all.push_back(&*on_exit);
   if (on_completed) all.push_back(&*on_completed);
   return all;
+}
+
+bool Spec::watches() const {
+  if (schedule == "cron") return pattern == "poll-until" || pattern == "cron";
+  return schedule != "manual";
+}
+
+Duration Spec::cadence() const {
+  const auto all = steps();
+  const auto nap = std::ranges::find_if(all, [](const Step* step) { return step->length.count() > 0; });
+  return nap == all.end() ? std::chrono::minutes(15) : (*nap)->length;
 }
 
 Value Spec::bind_inputs(const base::Strings& given) const {

@@ -19,6 +19,10 @@ struct Type {
 
   static std::optional<Type> parse(std::string_view text);
   bool admits(const Value& value) const;
+  // The value as one of this type, where it only is written as another: the text `3` for an int, or the
+  // number 3 for a string. A miss stays undefined. Nothing for a value that does not fit.
+  std::optional<Value> adopt(const Value& value) const;
+  bool is_text() const { return name == "string" || name == "enum"; }
   std::string text() const;
 };
 
@@ -34,6 +38,7 @@ using Declarations = std::map<std::string, Declaration>;
 struct Gate {
   std::optional<Expression> when;
   Template ask;
+  bool automatic = false;  // `auto_approve_in` lists the mode that every run has
 };
 
 struct Step {
@@ -45,7 +50,8 @@ struct Step {
   std::vector<Gate> gates;  // that follow it
 
   std::string harness;
-  Template prompt;  // a breakpoint's question too
+  Template prompt;
+  Gate breakpoint;
   std::optional<base::Strings> allowed_tools;
   Command command;
   RequestTemplate request;
@@ -117,6 +123,10 @@ struct Spec {
 
   // Those of the body at any depth, in order, and then the two that follow it.
   std::vector<const Step*> steps() const;
+  // Whether the schedule spaces a run's iterations. Other schedules only start runs.
+  bool watches() const;
+  // The schedule's pause where it has no `cron`: as long as the first sleep, or 15 minutes.
+  Duration cadence() const;
   // The inputs' values, from the operator's NAME=VALUE and the defaults. Throws policy::UsageError.
   Value bind_inputs(const base::Strings& given) const;
 };

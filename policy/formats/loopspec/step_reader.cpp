@@ -37,12 +37,8 @@ Step::Kind step_kind(const std::string& name) {
   return static_cast<Step::Kind>(std::ranges::find(kStepKinds, name) - kStepKinds.begin());
 }
 
-void read_approval(const Field& gate) {
-  if (gate["strategy"] && gate["strategy"].choice({"single", "first-wins", "quorum"}) == "quorum")
-    gate["strategy"].warn("gate-strategy", "names no number of people, so the first answer decides");
-  if (!gate["auto_approve_in"].texts().empty())
-    gate["auto_approve_in"].warn("no-auto-approval", "is not granted: a gate always waits for a person");
-}
+// The mode of every run under LoopSpec's own runtime, unless a program that embeds it names another.
+constexpr const char* kRunMode = "nonInteractive";
 
 }  // namespace
 
@@ -108,6 +104,9 @@ base::Strings StepReader::effect(const Field& field, Step& step) {
       if (field["harness"] || step.harness.empty()) step.harness = field["harness"].choice(kHarnessNames);
       step.prompt = text(field["prompt"]);
       if (field["allowed-tools"]) step.allowed_tools = field["allowed-tools"].texts();
+      if (step.harness == kInternalHarness)
+        field["harness"].warn("no-effect",
+                              "is `internal`, so no agent reads the prompt, and the result is `{}`");
       return {"harness", "prompt", "allowed-tools"};
     case Step::Kind::shell:
       shell(field, step);
@@ -117,8 +116,7 @@ base::Strings StepReader::effect(const Field& field, Step& step) {
       step.envelope = field["envelope"].flag();
       return {"request", "envelope"};
     case Step::Kind::breakpoint:
-      step.prompt = text(field["ask"]);
-      read_approval(field);
+      step.breakpoint = gate(field);
       return {"ask", "strategy", "auto_approve_in"};
     case Step::Kind::sleep:
       if (!field["for"] == !field["until"])
@@ -189,7 +187,7 @@ void StepReader::bindings(const Field& field, Step& step) const {
   }
   for (const Field& set : done["set"].members()) {
     check_target(set, set.key(), {});
-    step.set.emplace_back(set.key(), mutation(set));
+    check_constant(set, step.set.emplace_back(set.key(), mutation(set)).second);
   }
   for (const Field& append : done["append"].members()) {
     check_target(append, append.key(), {"list"});
@@ -197,14 +195,28 @@ void StepReader::bindings(const Field& field, Step& step) const {
   }
 }
 
+Gate StepReader::gate(const Field& field) const {
+  if (field["strategy"] && field["strategy"].choice({"single", "first-wins", "quorum"}) == "quorum")
+    field["strategy"].warn("gate-strategy", "names no number of people, so the first answer decides");
+  const Field modes = field["auto_approve_in"];
+  const base::Strings listed = modes.texts();
+  const bool automatic = is_listed(listed, kRunMode);
+  if (automatic)
+    modes.warn("auto-approval", "lists `nonInteractive`, so the gate passes and nobody is asked");
+  if (!automatic && !listed.empty())
+    modes.warn("no-auto-approval",
+               "has no effect: every run's mode is `nonInteractive`, so the gate waits for a person");
+  return {.ask = text(field["ask"]), .automatic = automatic};
+}
+
 std::vector<Gate> StepReader::gates_after(const std::string& id) {
   std::vector<Gate> gates;
   const auto found = unplaced_gates_.extract(id);
   if (!found) return gates;
-  for (const Field& gate : found.mapped()) {
-    gate.allow_keys({"after", "when", "ask", "strategy", "auto_approve_in"});
-    read_approval(gate);
-    gates.push_back({expression(gate["when"]), text(gate["ask"])});
+  for (const Field& field : found.mapped()) {
+    field.allow_keys({"after", "when", "ask", "strategy", "auto_approve_in"});
+    gates.push_back(gate(field));
+    gates.back().when = expression(field["when"]);
   }
   return gates;
 }
@@ -261,6 +273,20 @@ Data StepReader::data(const Field& field, bool in_request) const {
     whole.parts.push_back(data(part, in_request));
   }
   return whole;
+}
+
+// LoopSpec defines what these store, whatever the variable's type, so a misfit is no error.
+void StepReader::check_constant(const Field& field, const Data& written) const {
+  const auto found = declared_.state.find(field.key());
+  if (found == declared_.state.end() || written.expression) return;
+  const Type& type = found->second.type;
+  if (written.text && !written.text->holes.empty()) {
+    if (type.is_text() || type.name == "json") return;
+    field.warn("type-mismatch", "stores text, as a template always does, in a variable of the type " +
+                                    type.text() + "; write `{$expr: ...}` to keep the value's type");
+  } else if (!type.admits(Value::from_json(*field.json()))) {
+    field.warn("type-mismatch", "is not of the type " + type.text());
+  }
 }
 
 void StepReader::check_references(const Field& field, const std::vector<Reference>& references) const {

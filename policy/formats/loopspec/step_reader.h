@@ -33,11 +33,13 @@ class StepReader {
   void shell(const Field& field, Step& step) const;
   RequestTemplate request(const Field& field) const;
   void bindings(const Field& field, Step& step) const;
+  Gate gate(const Field& field) const;
   std::vector<Gate> gates_after(const std::string& id);
 
   Template text(const Field& field) const;
   Data mutation(const Field& field) const;
   Data data(const Field& field, bool in_request) const;
+  void check_constant(const Field& field, const Data& written) const;
   void check_references(const Field& field, const std::vector<Reference>& references) const;
   void check_target(const Field& field, const std::string& name, const base::Strings& types) const;
 

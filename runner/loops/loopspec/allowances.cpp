@@ -15,22 +15,34 @@ std::chrono::system_clock::time_point time_of(const std::string& timestamp) {
 
 }  // namespace
 
-Allowances::Allowances(Engine& engine, const policy::loopspec::Caps& caps) : engine_(engine), caps_(caps) {
+Allowances::Allowances(Engine& engine, const policy::loopspec::Caps& caps,
+                       const records::LoopStarted& started)
+    : engine_(engine), caps_(caps), since_(time_of(started.time)) {
   const auto& max_duration = engine.settings().loop.max_duration;
   const auto limit = max_duration ? std::optional(max_duration->count()) : std::nullopt;
-  const records::LoopStarted started =
-      engine.effect([&] { return records::LoopStarted{base::timestamp(), limit}; });
-  since_ = time_of(started.time);
   // `resume --max-duration` is how an operator gives a run more time.
   if (started.max_duration_ms == limit) wallclock_ = caps.wallclock;
 }
 
 std::optional<Conclusion> Allowances::check(int completed) {
+  return apply(&Allowances::reached, completed);
+}
+
+std::optional<Conclusion> Allowances::check_clock(int completed) {
+  return apply(&Allowances::out_of_time, completed);
+}
+
+std::optional<policy::Duration> Allowances::time_left() const {
+  if (!wallclock_) return std::nullopt;
+  return *wallclock_ - std::chrono::floor<policy::Duration>(std::chrono::system_clock::now() - since_);
+}
+
+std::optional<Conclusion> Allowances::apply(Test test, int completed) {
   using Action = policy::loopspec::Caps::Action;
   for (;;) {
     std::optional<Conclusion> end;
     const auto breakpoint = engine_.choose<records::CapReached>([&]() -> std::optional<records::CapReached> {
-      end = reached();
+      end = (this->*test)();
       if (!end || caps_.on_exceeded != Action::breakpoint) return std::nullopt;
       return records::CapReached{end->reason, end->message, engine_.settings().loop.max_iterations};
     });
@@ -46,17 +58,21 @@ std::optional<Conclusion> Allowances::reached() const {
   using enum policy::HaltReason;
   if (const auto cap = engine_.iteration_cap("`until` is still false", approved_iterations_))
     return Conclusion::of(*cap);
-  if (wallclock_ && std::chrono::system_clock::now() - since_ >= *wallclock_)
-    return Conclusion{budget_exceeded,
-                      "the loop has used its wallclock of " + policy::format_duration(*wallclock_),
-                      {},
-                      policy::Limit::duration};
+  if (auto end = out_of_time()) return end;
   if (caps_.fingerprint && repeats_ >= caps_.max_repeats && engine_.pauses())
     return Conclusion{no_progress_detected,
                       fmt::format("the fingerprint was the same {} times in a row", repeats_ + 1),
                       {},
                       policy::Limit::patience};
   return std::nullopt;
+}
+
+std::optional<Conclusion> Allowances::out_of_time() const {
+  if (!wallclock_ || time_left() > policy::Duration::zero()) return std::nullopt;
+  return Conclusion{policy::HaltReason::budget_exceeded,
+                    "the loop has used its wallclock of " + policy::format_duration(*wallclock_),
+                    {},
+                    policy::Limit::duration};
 }
 
 void Allowances::wait_for_approval(const records::CapReached& cap, int completed) {

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "policy/formats/loopspec/reader.h"
 #include "runner/agents/harness_choice.h"
 #include "runner/loops/loopspec/allowances.h"
 #include "runner/loops/loopspec/effects.h"
+#include "runner/loops/loopspec/polling.h"
 #include "runner/outlets/artifacts.h"
 #include "runner/outlets/notices.h"
 
@@ -62,10 +64,11 @@ class SpecLoop {
   }
 
   Conclusion run() {
-    Allowances allowances(engine_, spec_.caps);
+    Allowances allowances(engine_, spec_.caps, effects_.begin());
     try {
       while (!spec_.until->evaluate(scope_).truthy()) {
         if (auto end = allowances.check(completed_)) return *end;
+        if (auto end = await_poll(allowances)) return *end;
         engine_.begin_iteration();
         run_steps(spec_.body);
         pass_gates(spec_.final_gates);
@@ -103,6 +106,17 @@ class SpecLoop {
   }
 
  private:
+  // The first poll is at once. An iteration's own sleep stands for the pause, unless `cron` names the times.
+  std::optional<Conclusion> await_poll(Allowances& allowances) {
+    const bool rested = std::exchange(slept_, false) && spec_.cron.empty();
+    if (!spec_.watches() || completed_ == 0 || rested || !effects_.has_current_rules()) return std::nullopt;
+    const policy::Duration pause = until_next_poll(spec_, std::chrono::system_clock::now());
+    // The extra millisecond is the one that a stored time to wake may lose.
+    const policy::Duration left = allowances.time_left().value_or(pause) + policy::Duration(1);
+    engine_.sleep(std::max(std::min(pause, left), policy::Duration::zero()));
+    return allowances.check_clock(completed_);
+  }
+
   void run_steps(const std::vector<Step>& steps) {
     for (const Step& step : steps) {
       run_step(step);
@@ -118,6 +132,7 @@ class SpecLoop {
       if (step.when && !step.when->evaluate(scope_).truthy()) return;
       if (step.kind == Step::Kind::reduce) return reduce(step);
       write_state(step, effects_.perform(step));
+      slept_ = slept_ || step.length.count() > 0;
     } catch (const loopspec::Error& error) {
       throw policy::Halt(policy::HaltReason::execution_failure, "step " + step.id + ": " + error.what());
     }
@@ -132,15 +147,15 @@ class SpecLoop {
     scope_.roots[step.alias] = std::move(shadowed);
   }
 
-  void write_state(const Step& step, const SavedResult& result) {
-    for (const auto& [name, path] : step.save) assign(name, path ? result.at(*path) : Value());
+  void write_state(const Step& step, const loopspec::Variables& saved) {
+    for (const auto& [name, value] : saved) assign(name, value);
     if (!step.increment.empty()) {
       const double count = scope_.state[step.increment].number();
       if (std::isnan(count))
         throw loopspec::Error("`incr` needs state." + step.increment + " to hold a number");
       assign(step.increment, Value(count + 1));
     }
-    for (const auto& [name, data] : step.set) assign(name, data.evaluate(scope_));
+    for (const auto& [name, data] : step.set) assign(name, value_to_set(name, data));
     for (const auto& [name, data] : step.append) {
       Value& list = scope_.state[name];
       if (!list.is(Value::Kind::list))
@@ -149,6 +164,15 @@ class SpecLoop {
       list.append(data.evaluate(scope_));
       resize_state(before, list.size());
     }
+  }
+
+  // LoopSpec has a template store text and a constant itself, whatever the type; `validate` warns of those.
+  Value value_to_set(const std::string& name, const loopspec::Data& data) const {
+    Value value = data.evaluate(scope_);
+    const loopspec::Type& type = spec_.state.at(name).type;
+    if (!effects_.has_current_rules() || (!data.expression && type.choices.empty())) return value;
+    if (auto adopted = type.adopt(value)) return std::move(*adopted);
+    throw loopspec::Error(effects_.misfit(name, value) + "; correct the `set`, or declare the type `json`");
   }
 
   void assign(const std::string& name, Value value) {
@@ -166,10 +190,7 @@ class SpecLoop {
   }
 
   void pass_gates(const std::vector<loopspec::Gate>& gates) {
-    for (const auto& gate : gates) {
-      if (!gate.when || gate.when->evaluate(scope_).truthy())
-        require_approval(engine_, gate.ask.render(scope_));
-    }
+    for (const auto& gate : gates) effects_.pass(gate);
   }
 
   // The loop has succeeded, and the hook's failure does not change that.
@@ -190,6 +211,7 @@ class SpecLoop {
   StepEffects effects_;
   std::size_t state_size_ = 0;
   int completed_ = 0;
+  bool slept_ = false;  // in this iteration
 };
 
 }  // namespace

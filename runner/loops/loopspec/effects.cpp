@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "policy/formats/loop_file/diagnostic.h"
 #include "policy/formats/loopspec/template.h"
 
 namespace bulkhead::runner {
@@ -10,6 +11,7 @@ namespace {
 namespace loopspec = policy::loopspec;
 using loopspec::Value;
 
+constexpr int kRulesEdition = 1;
 constexpr std::size_t kQuestionLimit = 16 << 10;
 constexpr policy::Duration kLongestBackoff = std::chrono::hours(24);
 
@@ -82,12 +84,63 @@ Value SavedResult::at(const base::Strings& path) const {
   return found;
 }
 
-SavedResult StepEffects::perform(const Step& step) {
+records::LoopStarted StepEffects::begin() {
+  const records::LoopStarted started = engine_.effect([&] {
+    const auto& limit = engine_.settings().loop.max_duration;
+    return records::LoopStarted{base::timestamp(), limit ? std::optional(limit->count()) : std::nullopt,
+                                kRulesEdition};
+  });
+  edition_ = started.edition;
+  return started;
+}
+
+bool StepEffects::has_current_rules() const {
+  return edition_ >= kRulesEdition;
+}
+
+loopspec::Variables StepEffects::perform(const Step& step) {
+  for (int attempt = 0;; ++attempt) {
+    const SavedResult result = result_of(step);
+    loopspec::Variables saved;
+    std::string fault;
+    for (const auto& [name, path] : step.save) {
+      const Value found = path ? result.at(*path) : Value();
+      const auto value = has_current_rules() ? spec_.state.at(name).type.adopt(found) : found;
+      if (value) saved[name] = *value;
+      if (!value && fault.empty()) fault = misfit(name, found);
+    }
+    if (fault.empty()) return saved;
+    // To go on without the value could make `until` true. A model may well answer better when asked again,
+    // but a command or a request that did its work is not repeated unasked.
+    if (step.kind == Step::Kind::agent && attempt < retries(step)) {
+      back_off(step, attempt);
+    } else {
+      engine_.pause(
+          {policy::HaltReason::execution_failure,
+           "step " + step.id + ": " + fault + "; `resume` takes the step again, or declare the type `json`"});
+    }
+  }
+}
+
+std::string StepEffects::misfit(const std::string& name, const Value& value) const {
+  return "state." + name + " is of the type " + spec_.state.at(name).type.text() + ", which " +
+         policy::cite(engine_.mask().apply(base::to_text(value.json()))) + " is not";
+}
+
+void StepEffects::pass(const loopspec::Gate& gate) {
+  if (gate.when && !gate.when->evaluate(scope_).truthy()) return;
+  const std::string question = gate.ask.render(scope_);
+  if (!gate.automatic || !has_current_rules()) return require_approval(engine_, question);
+  engine_.record_effect(records::GatePassed{question.substr(0, kQuestionLimit), true, "the loop file",
+                                            "Nobody was asked: `auto_approve_in` lists `nonInteractive`"});
+}
+
+SavedResult StepEffects::result_of(const Step& step) {
   if (step.kind == Step::Kind::shell) return shell(step);
   if (step.kind == Step::Kind::http) return http(step);
   if (step.kind == Step::Kind::agent) return agent(step);
   if (step.kind == Step::Kind::sleep) sleep(step);
-  if (step.kind == Step::Kind::breakpoint) require_approval(engine_, step.prompt.render(scope_));
+  if (step.kind == Step::Kind::breakpoint) pass(step.breakpoint);
   return {};
 }
 

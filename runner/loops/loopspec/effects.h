@@ -28,10 +28,20 @@ class StepEffects {
   StepEffects(Engine& engine, const policy::loopspec::Spec& spec, const policy::loopspec::Scope& scope)
       : engine_(engine), spec_(spec), scope_(scope) {}
 
-  // Any step but a reduce.
-  SavedResult perform(const Step& step);
+  // Begins the loop, or learns by which rules an earlier session began it.
+  records::LoopStarted begin();
+  // Whether saved values are checked, watchers pause and `auto_approve_in` holds. Not in a run that a release
+  // without these began, whose journal must be replayed as it was made.
+  bool has_current_rules() const;
+
+  // Any step but a reduce. Gives the variables that it saves.
+  policy::loopspec::Variables perform(const Step& step);
+  void pass(const policy::loopspec::Gate& gate);
+  // Why the value can't be put in that variable.
+  std::string misfit(const std::string& name, const policy::loopspec::Value& value) const;
 
  private:
+  SavedResult result_of(const Step& step);
   SavedResult shell(const Step& step);
   SavedResult http(const Step& step);
   SavedResult agent(const Step& step);
@@ -46,6 +56,7 @@ class StepEffects {
   Engine& engine_;
   const policy::loopspec::Spec& spec_;
   const policy::loopspec::Scope& scope_;
+  int edition_ = 0;
 };
 
 }  // namespace bulkhead::runner

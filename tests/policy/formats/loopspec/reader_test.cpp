@@ -68,6 +68,47 @@ TEST(LoopSpecReader, NamesAGuardThatIsEmpty) {
               Contains("empty-guard"));
 }
 
+TEST(LoopSpecReader, NamesEachKeyThatDoesNothingInARun) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"target: {runtime: n8n}", "compile-only"},
+      {"target: {emit: [doctor]}", "no-effect"},
+      {"schedule: {mode: cron, cron: 0 7 * * *}", "compile-only"},
+      {"schedule: {cron: 0 7 * * *}", "no-effect"},
+      {"retry: {backoff_ms: 5}", "no-effect"},
+      {"notify: {policy: never, channels: [ops]}", "no-effect"},
+      {"inputs: {x: {type: int, required: true, default: 1}}", "no-effect"},
+      {"gates: [{ask: x, auto_approve_in: [ci]}]", "no-auto-approval"},
+      {"gates: [{ask: x, auto_approve_in: [nonInteractive]}]", "auto-approval"},
+      {"    on_done: {set: {n: '${state.n + 1}'}}", "type-mismatch"},
+      {"    on_done: {set: {n: true}}", "type-mismatch"},
+  };
+  for (const auto& [text, code] : cases) {
+    EXPECT_THAT(codes_of(reading_of(kCounter + text + "\n"), Severity::warning),
+                testing::UnorderedElementsAre("caps-injected", code))
+        << text;
+  }
+  const std::string in_effect =
+      "    on_done: {set: {n: {$expr: state.n + 1}}}\nschedule: {mode: watch}\nretry: {max: 1, backoff_ms: "
+      "5}\n";
+  EXPECT_THAT(codes_of(reading_of(kCounter + in_effect), Severity::warning), ElementsAre("caps-injected"));
+}
+
+TEST(LoopSpecType, AdoptsOnlyAnotherSpellingOfItself) {
+  const auto adopted = [](const char* type, const char* json) {
+    const auto value = Type::parse(type)->adopt(Value::from_json(base::Json::parse(json)));
+    return value ? value->json().dump() : "refused";
+  };
+  EXPECT_EQ(adopted("boolean", R"("false\n")"), "false");
+  EXPECT_EQ(adopted("list", R"("[1]")"), "[1]");
+  EXPECT_EQ(adopted("string", "42"), R"("42")");
+  EXPECT_EQ(adopted("enum[red,green]", R"("red\n")"), R"("red")");
+  for (const char* json : {R"("")", R"("null")", "1.5", "true", "[1]", "{}"})
+    EXPECT_EQ(adopted("int", json), "refused") << json;
+  EXPECT_EQ(adopted("enum[red,green]", R"("blue")"), "refused");
+  EXPECT_EQ(adopted("string", "{}"), "refused");
+  EXPECT_EQ(Type{"list"}.adopt(Value()), Value());
+}
+
 TEST(LoopSpecReader, GivesEachFaultItsCode) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"    when: ${item}", "bad-ref"},
