@@ -32,7 +32,7 @@ int compile_command(Invocation& call) {
   add_workdir_flag(call);
   call.positional("FILE", path, "A LoopSpec file");
   call.positionals("RUN-FLAGS", order.run_flags, "After --: flags that the launcher gives to `run`");
-  call.option("--target", "standalone|claude-native|claude-code|all", order.target,
+  call.option("--target", "standalone|claude-native|claude-code|n8n|babysitter|all", order.target,
               "What to write (default: the file's target)");
   call.option("--out", "DIR", out, "Where to write (default: here)");
   call.flag("--force", force, "Replace files that are there");

@@ -39,11 +39,18 @@ int report_answer(Invocation& call, const RunDir& run) {
 
 int answer_gate(Invocation& call, bool approved) {
   Reviewer reviewer;
+  std::string number;
   reviewer.declare(call);
+  call.option("--gate", "N", set_text(number),
+              "Refuse unless this gate waits: `gate.gate` in `status --json`");
   call.parse();
   const RunDir run = choose_run(reviewer.run_id);
   amend_halted_run(run, [&](Journal& journal) {
     if (!journal.state().gate) throw policy::UsageError("run " + run.id() + " is not waiting at a gate");
+    if (!number.empty() && number != std::to_string(journal.state().gate->gate)) {
+      throw policy::UsageError("run " + run.id() + " waits at another gate now; `bulkhead status " +
+                               run.id() + "` shows its question");
+    }
     reviewer.answer(journal, approved);
   });
   return report_answer(call, run);

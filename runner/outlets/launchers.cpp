@@ -7,6 +7,8 @@
 
 #include "policy/formats/loopspec/cron.h"
 #include "policy/formats/loopspec/reader.h"
+#include "runner/outlets/orchestrators/n8n.h"
+#include "runner/outlets/orchestrators/scripts.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -134,9 +136,17 @@ CompiledFiles compile_loopspec(const base::Json& document, const CompileOrder& o
     files[plain_name(spec) + ".loop.md"] = instructions(spec, order.folder / "run.sh");
   if (wanted("claude-native") || (wanted("standalone") && spec.emits_skill))
     add_skill(files, spec, document, order);
+  if (wanted("n8n") || wanted("babysitter")) {
+    add_launcher(files, "", document, order);
+    files[kStepScriptName] = step_script(order.program, order.workdir);
+  }
+  if (wanted("n8n"))
+    files[plain_name(spec) + ".n8n.json"] = n8n_workflow(spec, order.folder / kStepScriptName);
+  if (wanted("babysitter")) files["process.mjs"] = babysitter_process();
   if (files.empty()) {
-    throw policy::UsageError("bulkhead has no target " + policy::cite(target) +
-                             "; give --target standalone, claude-native, claude-code or all");
+    throw policy::UsageError(
+        "bulkhead has no target " + policy::cite(target) +
+        "; give --target standalone, claude-native, claude-code, n8n, babysitter or all");
   }
   return files;
 }

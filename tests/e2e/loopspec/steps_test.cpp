@@ -130,7 +130,7 @@ retry: {max: 2, backoff_ms: 1}
 body:
   - {id: a, kind: agent, harness: cli, prompt: x, save: {got: $.result}}
   - {id: b, kind: shell, cmd: echo x >>tries; exit 7, save: {n: $.code}}
-gates: [{ask: Go on?, auto_approve_in: [nonInteractive]}])",
+gates: [{ask: Go on?, auto_approve_in: [ci]}])",
              {"--exec", "test -e seen && echo fine || { touch seen; exit 1; }"}),
          11, "human_required");
   halted(resume(), 11, "human_required");
@@ -207,7 +207,9 @@ TEST_F(LoopSpecRun, ACompiledLauncherRunsTheLoop) {
   const std::string file =
       spec(kCountToFive + "schedule: {mode: cron, cron: 0 7 * * *}\ntarget: {runtime: n8n}");
   const base::Path out = temp.path() / "it's 100%";
-  EXPECT_THAT(bulkhead({"compile", file, "--out", out}).err, HasSubstr("no target `n8n`"));
+  EXPECT_THAT(bulkhead({"compile", file, "--out", out, "--target", "cobol"}).err,
+              HasSubstr("no target `cobol`"));
+  EXPECT_THAT(bulkhead({"compile", file, "--out", temp.path() / "own"}).out, HasSubstr("trial.n8n.json"));
   ASSERT_EQ(bulkhead({"compile", file, "--out", out, "--target", "all", "--", "--no-repo", "--json"}).status,
             0);
   Files files = files_beneath(out);
