@@ -20,12 +20,9 @@ std::optional<std::int64_t> max_duration_ms(const Engine& engine) {
 
 }  // namespace
 
-Allowances::Allowances(Engine& engine, const policy::loopspec::Caps& caps) : engine_(engine), caps_(caps) {
-  const records::LoopStarted started =
-      engine.effect([&] { return records::LoopStarted{base::timestamp(), max_duration_ms(engine)}; });
-  since_ = time_of(started.time);
-  first_max_duration_ms_ = started.max_duration_ms;
-}
+Allowances::Allowances(Engine& engine, const policy::loopspec::Caps& caps,
+                       const records::LoopStarted& started)
+    : engine_(engine), caps_(caps), first_max_duration_ms_(started.max_duration_ms), since_(time_of(started.time)) {}
 
 // Another --max-duration, by `resume` or `steer`, is how an operator gives a run more time.
 std::optional<policy::Duration> Allowances::wallclock() const {
@@ -33,11 +30,24 @@ std::optional<policy::Duration> Allowances::wallclock() const {
 }
 
 std::optional<Conclusion> Allowances::check(int completed) {
+  return apply(&Allowances::reached, completed);
+}
+
+std::optional<Conclusion> Allowances::check_clock(int completed) {
+  return apply(&Allowances::out_of_time, completed);
+}
+
+std::optional<policy::Duration> Allowances::time_left() const {
+  if (!wallclock()) return std::nullopt;
+  return *wallclock() - std::chrono::floor<policy::Duration>(std::chrono::system_clock::now() - since_);
+}
+
+std::optional<Conclusion> Allowances::apply(Test test, int completed) {
   using Action = policy::loopspec::Caps::Action;
   for (;;) {
     std::optional<Conclusion> end;
     const auto breakpoint = engine_.choose<records::CapReached>([&]() -> std::optional<records::CapReached> {
-      end = reached();
+      end = (this->*test)();
       if (!end || caps_.on_exceeded != Action::breakpoint) return std::nullopt;
       return records::CapReached{end->reason, end->message, engine_.settings().loop.max_iterations};
     });
@@ -53,17 +63,21 @@ std::optional<Conclusion> Allowances::reached() const {
   using enum policy::HaltReason;
   if (const auto cap = engine_.iteration_cap("`until` is still false", approved_iterations_))
     return Conclusion::of(*cap);
-  if (wallclock() && std::chrono::system_clock::now() - since_ >= *wallclock())
-    return Conclusion{budget_exceeded,
-                      "the loop has used its wallclock of " + policy::format_duration(*wallclock()),
-                      {},
-                      policy::Limit::duration};
+  if (auto end = out_of_time()) return end;
   if (caps_.fingerprint && repeats_ >= caps_.max_repeats && engine_.pauses())
     return Conclusion{no_progress_detected,
                       fmt::format("the fingerprint was the same {} times in a row", repeats_ + 1),
                       {},
                       policy::Limit::patience};
   return std::nullopt;
+}
+
+std::optional<Conclusion> Allowances::out_of_time() const {
+  if (!wallclock() || time_left() > policy::Duration::zero()) return std::nullopt;
+  return Conclusion{policy::HaltReason::budget_exceeded,
+                    "the loop has used its wallclock of " + policy::format_duration(*wallclock()),
+                    {},
+                    policy::Limit::duration};
 }
 
 void Allowances::wait_for_approval(const records::CapReached& cap, int completed) {
