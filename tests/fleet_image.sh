@@ -6,20 +6,13 @@
 #
 # IMAGE (localhost/fleet) is built from deploy/containers/fleet.Containerfile. This needs podman and jq.
 set -euo pipefail
+# shellcheck source=tests/support/fleet/checks.sh
+source "$(dirname "$(readlink -f "$0")")/support/fleet/checks.sh"
 image=${1:-localhost/fleet}
 scratch=$(mktemp -d)
 trap 'podman rm --force --ignore --time 0 "fleet-test-$$" >/dev/null; podman unshare rm -rf "$scratch"' EXIT
 cd "$scratch"
 chmod 755 .
-
-expect() {
-  if [[ $2 != "$3" ]]; then
-    echo "FAILED: $1: expected '$3', got '$2'" >&2
-    [[ ! -f pod.log ]] || cat pod.log >&2
-    exit 1
-  fi
-  echo "ok: $1${3:+: $3}"
-}
 
 # The operator's and the reviewer's commands use the image's bulkhead too.
 in_image() {

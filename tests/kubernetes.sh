@@ -11,54 +11,15 @@ bulkhead=${BULKHEAD_TEST_PROGRAM:-$(dirname "$self")/../build/bulkhead}
 # As the first process of its own pid namespace, it takes the servers with it.
 (($$ == 1)) || exec unshare --map-root-user --net --pid --fork --kill-child --mount-proc "$self" "$@"
 ip link set lo up
+# shellcheck source=tests/support/fleet/checks.sh
+source "${self%/*}/support/fleet/checks.sh"
+# shellcheck source=tests/support/fleet/control_plane.sh
+source "${self%/*}/support/fleet/control_plane.sh"
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
-export HOME=$scratch KUBECONFIG=$scratch/kubeconfig XDG_CONFIG_HOME=$scratch BULKHEAD_STATE_DIR=$scratch/state
-
-fail() {
-  echo "FAILED: $1" >&2
-  tail --lines=5 ./*.log >&2
-  exit 1
-}
-
-expect() {
-  [[ $2 == "$3" ]] || fail "$1: expected '$3', got '$2'"
-  echo "ok: $1${3:+: $3}"
-}
-
-eventually() {
-  for _ in {1..240}; do
-    "$@" >/dev/null 2>&1 && return
-    sleep 0.5
-  done
-  fail "gave up waiting for: $*"
-}
-
-start_cluster() {
-  local token
-  token=$(openssl rand -hex 16)
-  echo "$token,admin,admin,system:masters" >tokens.csv
-  openssl genrsa -out accounts.pem 2048 2>/dev/null
-  etcd --data-dir etcd --listen-client-urls http://127.0.0.1:2379 --advertise-client-urls http://127.0.0.1:2379 \
-    --listen-peer-urls http://127.0.0.1:2380 >etcd.log 2>&1 &
-  kube-apiserver --etcd-servers http://127.0.0.1:2379 --bind-address 127.0.0.1 --advertise-address 127.0.0.1 \
-    --endpoint-reconciler-type none --cert-dir certs --token-auth-file tokens.csv --authorization-mode RBAC \
-    --service-account-key-file accounts.pem --service-account-signing-key-file accounts.pem \
-    --service-account-issuer https://127.0.0.1 --service-cluster-ip-range 10.0.0.0/24 "$@" >apiserver.log 2>&1 &
-  {
-    kubectl config set-cluster test --server https://127.0.0.1:6443 --certificate-authority certs/apiserver.crt
-    kubectl config set-credentials admin --token "$token"
-    kubectl config set-context test --cluster test --user admin
-    kubectl config use-context test
-  } >/dev/null
-  eventually kubectl get --raw /readyz
-  kube-controller-manager --kubeconfig "$KUBECONFIG" --controllers job-controller,serviceaccount-controller \
-    --leader-elect=false --secure-port 0 >controller.log 2>&1 &
-  eventually kubectl get serviceaccount default
-  kubectl version
-}
+export HOME=$scratch XDG_CONFIG_HOME=$scratch BULKHEAD_STATE_DIR=$scratch/state
 
 # render NAME COUNT [FLAG...] writes NAME.json. The server would respell sizes that are whole gibibytes.
 render() {
@@ -67,19 +28,11 @@ render() {
       --memory 1500m --disk 1500m "${@:3}" >"$1.json" 2>>render.log
 }
 
-apply() {
-  kubectl apply --server-side --validate=strict --warnings-as-errors --filename "$1.json" >/dev/null
-}
-
 # The values of the first JSON text that the second lacks. A feature gate that is off drops its fields silently.
 dropped() {
   jq --null-input --raw-output --slurpfile sent <(echo "$1") --slurpfile kept <(echo "$2") \
     '$sent[0] | paths(type | . != "object" and . != "array") as $path
      | select(getpath($path) != ($kept[0] | getpath($path))) | $path | join(".")'
-}
-
-pods() {
-  kubectl get pods --output name --selector "job-name=$1,batch.kubernetes.io/job-completion-index=$2" "${@:3}"
 }
 
 pending_pod() {
@@ -96,10 +49,6 @@ end_pod() {
       containerStatuses: [{name: "bulkhead", image: "localhost/fleet", imageID: "", ready: false, restartCount: 0,
                            state: {terminated: {exitCode: $status, finishedAt: (now | todate)}}}]}}'
   )" >/dev/null
-}
-
-job_field() {
-  kubectl get job "$1" --output "jsonpath={$2}"
 }
 
 check_fields() {
@@ -120,10 +69,7 @@ check_fields() {
   jq '.items[1].spec.template.spec.hostUser = false' fields.json >misspelt.json
   if apply misspelt 2>/dev/null; then fail "the server took a misspelt field"; fi
 
-  BULKHEAD_STATE_DIR=fleet-key "$bulkhead" key >fleet.pem
-  echo made-up-provider-key >api-key.txt
-  kubectl create secret generic bulkhead --from-file=fleet-key/signing-key.pem \
-    --from-file=ANTHROPIC_API_KEY=api-key.txt >/dev/null
+  make_secret "$bulkhead"
   expect "the Secret's entries" "$(kubectl get secret bulkhead --output json | jq -r '.data | keys | join(" ")')" \
     "ANTHROPIC_API_KEY signing-key.pem"
   render again 1
@@ -196,7 +142,7 @@ check_failure_policy() {
   expect "pods for its next index" "$(pods misconfigured 1)" ""
 }
 
-start_cluster "$@"
+start_control_plane job-controller "$@"
 check_fields
 report_pod_security
 check_failure_policy

@@ -57,8 +57,8 @@ def listed_price(model: str, table: Any = None) -> Json | None:
 
 
 class Provider(ThreadingHTTPServer):
-    def __init__(self, script: Callable[[Request], Reply | Failure]) -> None:
-        super().__init__(("127.0.0.1", 0), Handler)
+    def __init__(self, script: Callable[[Request], Reply | Failure], address: tuple[str, int] = ("127.0.0.1", 0)) -> None:
+        super().__init__(address, Handler)
         self.script = script
         self.lock = threading.Lock()
         self.requests: list[Request] = []
