@@ -10,7 +10,7 @@
 #   DESTDIR=FOLDER cmake --install build --prefix /usr
 #
 # It takes what tests/kubernetes.sh does from PATH, and kubelet, kube-scheduler, containerd 2 with ctr, runc 1.2 or
-# later, getsubids, git and python3. It needs the CNI plugins too.
+# later, getsubids, git and python3. It needs the CNI plugins too. Claude Code is tried if it is FOLDER/usr/local/bin/claude.
 set -euo pipefail
 self=$(readlink -f "$0")
 support=${self%/*}/support/fleet
@@ -27,7 +27,7 @@ source "$support/control_plane.sh"
 source "$support/node.sh"
 bulkhead=$folder/usr/bin/bulkhead
 image=localhost/fleet:trial
-agent=(--exec 'sh agent.sh' --memory 256m)
+declare -A usual_flags=([--exec]='sh agent.sh' [--check]='test -f done' [--memory]=256m [--disk]=256m [--clone-space]=16m)
 
 # make_repository NAME WORDS COMMAND. Its agent says its name and the words to the model, waits if it is told to,
 # and then runs the command.
@@ -55,16 +55,22 @@ start_services() {
   make_repository deleted "can wait" 'touch done'
   make_repository cheat "" 'echo A=1 >.env; touch done'
   make_repository greedy "" 'head -c 3G /dev/zero | tail; touch done'
+  mkdir --parents git/bulky
+  head --bytes 20M /dev/urandom | split --bytes 1M - git/bulky/part-
+  make_repository bulky "can wait" 'touch done'
   git daemon --listen="$node_address" --base-path="$PWD/git" --export-all >git.log 2>&1 &
   PYTHONPATH=${self%/*}/agents python3 "$support/model.py" "$node_address" 8000 >model.log 2>&1 &
 }
 
 # start_fleet NAME "REPOSITORY..." [FLAG...]
 start_fleet() {
+  local flag flags=("${@:3}")
+  for flag in "${!usual_flags[@]}"; do
+    [[ " ${*/--agent/--exec} " == *" $flag "* ]] || flags+=("$flag" "${usual_flags[$flag]}")
+  done
   tr ' ' '\n' <<<"$2" | sed "s|^|git://$node_address/|" |
-    "$bulkhead" fleet - --name "$1" --image "$image" --claim runs "${agent[@]}" --check 'test -f done' \
-      --blocked-path .env --model-provider anthropic --model-endpoint "http://$node_address:8000" \
-      --cpus 1 --disk 256m --clone-space 256m "${@:3}" >"$1.json" 2>>render.log
+    "$bulkhead" fleet - --name "$1" --image "$image" --claim runs --cpus 1 --blocked-path .env --model-provider anthropic \
+      --model-endpoint "http://$node_address:8000" "${flags[@]}" >"$1.json" 2>>render.log || fail "rendering $1"
   apply "$1"
 }
 
@@ -118,10 +124,20 @@ changed_files() {
   git apply --numstat "$(result "$@")/result.patch" | cut --fields 3 | xargs
 }
 
+files_with_a_key() {
+  grep --recursive --files-with-matches --no-messages --extended-regexp 'made-up-provider-key|PRIVATE KEY' "$@"
+}
+
+agent_endings() {
+  jq --raw-output 'select(.type == "step" and .role == "agent").ending' "$(result "$@")/events.jsonl" | xargs
+}
+
 check_five_repositories() {
   local pod success=success_condition_met
   start_fleet five "plain killed evicted deleted cheat"
   pod=$(waiting_pod five 1 killed)
+  expect "files on the node's disk with a key" \
+    "$(files_with_a_key /var/lib/kubelet/pods/*/volumes/*empty-dir/scratch /var/log/pods)" ""
   kill_pod "$pod"
   pod=$(waiting_pod five 2 evicted)
   evict_pod "$pod"
@@ -145,19 +161,44 @@ check_five_repositories() {
   audit five
 }
 
-check_profile_and_limit() {
-  mkdir --parents /var/lib/kubelet/seccomp
-  "$bulkhead" fleet-seccomp >/var/lib/kubelet/seccomp/bulkhead.json
+check_memory_and_resume() {
   start_fleet confined "plain greedy" --seccomp-profile bulkhead.json --max-iterations 1
   eventually has_ended confined
   expect "a run under the seccomp profile" "$(exits confined 0)" 0:0
   expect "a pod whose agent wants more memory than all of it has" "$(exits confined 1)" 0:12
-  expect "what stopped that agent" "$(grep --only-matching --max-count 1 'memory limit' "$(result confined greedy)/events.jsonl")" "memory limit"
+  expect "how its turn ended" "$(agent_endings confined greedy)" out_of_memory
+
+  kubectl delete job,configmap --selector app.kubernetes.io/instance=confined --cascade=foreground >/dev/null
+  # This makes the kubelet change the group and mode of every file.
+  chmod 755 "$volume"
+  start_fleet confined "plain greedy" --seccomp-profile bulkhead.json --max-iterations 2 --resume
+  eventually has_ended confined
+  expect "turns after a higher cap" "$(agent_endings confined plain), $(agent_endings confined greedy)" \
+    "exited, out_of_memory out_of_memory"
+  expect "their receipts" "$(outcomes confined)" "max_iterations_reached success_condition_met"
+}
+
+# The checks last long enough for the kubelet to measure the pod.
+check_storage() {
+  start_fleet roomy plain --retries 0 --check 'test -f done && sleep 15' \
+    --setup 'mkdir ~/deps && head -c 240M /dev/zero | split -b 64K -a 3 - ~/deps/' \
+    --on-halt 'sleep 3; ! grep zombie /proc/[0-9]*/status && echo none is left'
+  start_fleet cramped bulky --retries 0 --disk 4m --clone-space 4m
+  eventually has_ended roomy
+  expect "a run that nearly fills --disk in each of its trees" "$(exits roomy 0)" 0:0
+  expect "helpers that emptied its trash" "$(kubectl logs "$(pods roomy 0)" | grep --only-matching 'zombie\|none is left')" "none is left"
+  eventually has_ended cramped
+  expect "a repository that is larger than --clone-space" \
+    "$(kubectl get "$(pods cramped 0)" --output 'jsonpath={.status.reason}') $(job_field cramped .status.failedIndexes)" "Evicted 0"
 }
 
 check_real_agent() {
-  local agent=(--agent claude-code --prompt "Make the check pass." --memory 1g)
-  start_fleet claude plain --seccomp-profile bulkhead.json --max-iterations 1
+  if [[ ! -e $folder/usr/local/bin/claude ]]; then
+    echo "skipped: Claude Code, as the image has no /usr/local/bin/claude"
+    return
+  fi
+  start_fleet claude plain --agent claude-code --prompt "Make the check pass." --memory 1g --max-iterations 1 \
+    --seccomp-profile bulkhead.json
   eventually has_ended claude
   expect "Claude Code, under the seccomp profile" "$(exits claude 0) $(outcomes claude)" "0:0 success_condition_met"
 }
@@ -172,10 +213,13 @@ check_wrong_secret() {
 start_node "$image"
 make_claim runs
 make_secret "$bulkhead"
+mkdir /var/lib/kubelet/seccomp
+"$bulkhead" fleet-seccomp >/var/lib/kubelet/seccomp/bulkhead.json
 start_services
 check_five_repositories
-check_profile_and_limit
+check_memory_and_resume
+check_storage
 check_real_agent
 check_wrong_secret
-expect "files on the volume with a key" "$(grep -rlE 'made-up-provider-key|PRIVATE KEY' "$volume")" ""
+expect "files on the volume with a key" "$(files_with_a_key "$volume")" ""
 echo "All checks passed."

@@ -17,6 +17,7 @@
 #include "runner/fleet/fetch.h"
 #include "runner/fleet/manifests.h"
 #include "runner/fleet/portable_settings.h"
+#include "runner/fleet/reaper.h"
 #include "runner/fleet/secret.h"
 #include "runner/fleet/slot.h"
 #include "runner/host/admission.h"
@@ -233,8 +234,9 @@ int fleet_pod_command(Invocation& call) {
       "Has the folders plan, secret, volume, scratch and memory (/bulkhead)");
   call.examples("  bulkhead fleet-pod\n");
   call.parse();
-  // As a container's first process, it would otherwise never see SIGTERM.
+  // From the start, so that a pod which is stopped while it clones says why it ended.
   base::catch_interrupts();
+  fleet::continue_beneath_reaper();
 
   const fleet::Plan plan = fleet::Plan::load(folders.plan());
   fleet::refuse_mounts_of_pod_folders(plan.settings.zones, folders);

@@ -23,6 +23,10 @@ constexpr std::size_t kConfigMapLimit = 1 << 20;
 constexpr std::size_t kPlanDigits = 10;
 // For bulkhead, its proxy and git, which are outside the zones' limit.
 constexpr std::uint64_t kControllerMemory = std::uint64_t{1} << 30;
+// --disk bounds each of these. The trees are the agent's, a parallel stage's, a clean checkout and one for an
+// experiment. Set-up's products are the baseline's, the latest one and the one that is to replace it.
+constexpr std::uint64_t kTreesAtOnce = 4;
+constexpr std::uint64_t kProductsAtOnce = 3;
 // To revoke a key, sign the receipt and export the result.
 constexpr int kGraceSeconds = 120;
 // The files belong to root and, by fsGroup, to the pod's group.
@@ -63,15 +67,21 @@ Json node_profile(const std::string& name) {
                       : Json{{"type", "Localhost"}, {"localhostProfile", name}};
 }
 
-// Requests equal limits, so that a run is never evicted for using what its zones were promised.
-Json pod_resources(const policy::Limits& limits, const Cluster& cluster) {
-  const auto mebibytes = [](std::uint64_t bytes) {
-    return fmt::format("{}Mi", (bytes + (1 << 20) - 1) >> 20);
+// The kubelet evicts a pod that passes its limits, so they cover all that the zones were promised. Storage is
+// requested for one tree alone: few runs come near --disk, and few nodes could set all of the copies aside.
+Json pod_resources(const policy::RunSettings& settings, const Cluster& cluster) {
+  const policy::Limits& limits = settings.zones.limits;
+  const auto mebibytes = [](std::uint64_t bytes) { return (bytes + (1 << 20) - 1) >> 20; };
+  const auto amounts = [&](std::uint64_t copies) {
+    const std::uint64_t storage =
+        copies * mebibytes(limits.disk_bytes.value_or(0)) + mebibytes(cluster.clone_bytes);
+    return Json{
+        {"cpu", std::to_string(std::llround(limits.cpus.value_or(0)))},
+        {"memory", fmt::format("{}Mi", mebibytes(limits.memory_bytes.value_or(0) + kControllerMemory))},
+        {"ephemeral-storage", fmt::format("{}Mi", storage)}};
   };
-  const Json amounts{{"cpu", std::to_string(std::llround(limits.cpus.value_or(0)))},
-                     {"memory", mebibytes(limits.memory_bytes.value_or(0) + kControllerMemory)},
-                     {"ephemeral-storage", mebibytes(limits.disk_bytes.value_or(0) + cluster.clone_bytes)}};
-  return {{"requests", amounts}, {"limits", amounts}};
+  return {{"requests", amounts(1)},
+          {"limits", amounts(kTreesAtOnce + (settings.loop.setup.empty() ? 0 : kProductsAtOnce))}};
 }
 
 Json container_spec(const Plan& plan, const Cluster& cluster) {
@@ -89,7 +99,7 @@ Json container_spec(const Plan& plan, const Cluster& cluster) {
           {"image", cluster.image},
           {"command", Json::array({"bulkhead", "fleet-pod"})},
           {"env", Json::array({failures})},
-          {"resources", pod_resources(plan.settings.zones.limits, cluster)},
+          {"resources", pod_resources(plan.settings, cluster)},
           {"securityContext",
            {{"allowPrivilegeEscalation", false},
             {"capabilities", {{"drop", Json::array({"ALL"})}}},

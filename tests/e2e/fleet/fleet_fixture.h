@@ -51,7 +51,7 @@ class Fleet : public EndToEnd {
     for (const auto& [name, text] : secret) base::write_file(root / "secret" / name, text, 0440);
     base::Strings argv = container().at("command");
     argv.front() = bulkhead_program();
-    return Started({.argv = joined(argv, {"--json", "--root", root}),
+    return Started({.argv = joined(runtime, joined(argv, {"--json", "--root", root})),
                     .env = {{"PATH", env.at("PATH")},
                             {"JOB_COMPLETION_INDEX", std::to_string(index)},
                             {container().at("env").at(0).at("name"), std::to_string(failures)}},
@@ -78,6 +78,7 @@ class Fleet : public EndToEnd {
   base::Path root = temp.path() / "pod";
   base::Path public_key = temp.path() / "fleet.pem";
   Files secret;
+  base::Strings runtime;  // what starts the pod's command
   base::Json rendered;
 };
 

@@ -111,6 +111,22 @@ TEST_F(FleetPod, AKilledRunFailsTheAuditAndKeepsItsSpend) {
   EXPECT_EQ(audit().status, 0);
 }
 
+TEST_F(FleetPod, AsAContainersFirstProcessItPassesSignalsOnAndWaitsForOrphans) {
+  const std::string seconds = unique_seconds();
+  // The orphan's folder in /proc lasts until someone has waited for it.
+  render_loop("sleep " + seconds,
+              {"--on-halt",
+               "orphan=$(sh -c 'sleep 0.05 & echo $!'); for try in $(seq 100); do "
+               "test -e /proc/$orphan || exec echo orphan-$((1 + 1))-is-gone; sleep 0.05; done"});
+  runtime = {"unshare", "--map-user=1000", "--map-group=1000", "--pid", "--kill-child", "--mount-proc"};
+  Started outer = start_pod();
+  ASSERT_TRUE(eventually([&] { return count_processes({"sleep", seconds}) == 1; }));
+  ASSERT_EQ(::kill(children_named(outer.pid(), "bulkhead").at(0), SIGTERM), 0);
+  const Outcome outcome = outer.wait();
+  halted(outcome, 75, "interrupted");
+  EXPECT_THAT(outcome.err, HasSubstr("orphan-2-is-gone"));
+}
+
 TEST_F(FleetPod, AnOutageIsRetriedAndPagesOnlyFromTheLastPod) {
   secret["ANTHROPIC_API_KEY"] = kRealKey;
   render_loop(kAskModel + " | grep 200", {"--model-provider", "anthropic", "--model-endpoint",

@@ -45,8 +45,15 @@ TEST_F(Fleet, ThePodIsUnprivilegedAndSizedForItsZones) {
     "allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]}, "readOnlyRootFilesystem": true,
     "procMount": "Unmasked", "seccompProfile": {"type": "Localhost", "localhostProfile": "zones.json"},
     "appArmorProfile": {"type": "Unconfined"}})"));
-  const Json amounts{{"cpu", "4"}, {"memory", "4096Mi"}, {"ephemeral-storage", "6144Mi"}};
-  EXPECT_EQ(container()["resources"], (Json{{"requests", amounts}, {"limits", amounts}}));
+  EXPECT_EQ(container()["resources"], Json::parse(R"({
+    "requests": {"cpu": "4", "memory": "4096Mi", "ephemeral-storage": "6144Mi"},
+    "limits": {"cpu": "4", "memory": "4096Mi", "ephemeral-storage": "9216Mi"}})"));
+}
+
+TEST_F(Fleet, ThePodMayKeepSetUpsProductsBesideItsTrees) {
+  render(joined(kFlagLoop, {"--setup", "true", "--disk", "1g", "--clone-space", "100m"}));
+  EXPECT_EQ(container()["resources"]["requests"]["ephemeral-storage"], "1124Mi");
+  EXPECT_EQ(container()["resources"]["limits"]["ephemeral-storage"], "7268Mi");
 }
 
 TEST_F(Fleet, TheSeccompProfileAllowsBuildingZonesAndLittleElse) {

@@ -75,6 +75,7 @@ failSwapOn: false
 failCgroupV1: false
 makeIPTablesUtilChains: false
 resolvConf: ""
+volumeStatsAggPeriod: 2s
 volumePluginDir: /var/lib/kubelet/volume-plugins
 CONFIG
   kubelet --config kubelet.yml --kubeconfig "$KUBECONFIG" --node-ip "$node_address" >kubelet.log 2>&1 &
