@@ -77,7 +77,8 @@ start_fleet() {
 # waiting_pod JOB INDEX REPOSITORY prints the pod, once its agent is in the middle of a turn.
 waiting_pod() {
   eventually grep --recursive --include console.log "$3 is waiting" "$volume/runs/$1"
-  pods "$1" "$2" --field-selector status.phase=Running
+  eventually pod_in_phase "$1" "$2" Running
+  pod_in_phase "$1" "$2" Running
 }
 
 # As the kernel does for want of memory: no warning, and all of the container goes.

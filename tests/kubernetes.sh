@@ -36,7 +36,7 @@ dropped() {
 }
 
 pending_pod() {
-  pods "$1" "$2" --field-selector status.phase=Pending | grep .
+  pod_in_phase "$1" "$2" Pending
 }
 
 # end_pod JOB INDEX STATUS [CONDITION] does what a kubelet does when the index's pod exits.

@@ -38,6 +38,11 @@ pods() {
   kubectl get pods --output name --selector "job-name=$1,batch.kubernetes.io/job-completion-index=$2" "${@:3}"
 }
 
+# pod_in_phase JOB INDEX PHASE fails if there is none.
+pod_in_phase() {
+  pods "$1" "$2" --field-selector "status.phase=$3" | grep .
+}
+
 job_field() {
   kubectl get job "$1" --output "jsonpath={$2}"
 }
