@@ -77,7 +77,7 @@ std::string describe(const Request& request) {
 
 std::string_view name(Request::Kind kind) {
   constexpr std::array kNames{"host",       "setup_host", "image",  "judge_provider", "channel",
-                              "budget_usd", "host_file",  "preset", "setup_preset", "loop_preset"};
+                              "budget_usd", "host_file",  "preset", "setup_preset",   "loop_preset"};
   return kNames.at(static_cast<std::size_t>(kind));
 }
 

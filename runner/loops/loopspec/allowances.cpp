@@ -22,7 +22,10 @@ std::optional<std::int64_t> max_duration_ms(const Engine& engine) {
 
 Allowances::Allowances(Engine& engine, const policy::loopspec::Caps& caps,
                        const records::LoopStarted& started)
-    : engine_(engine), caps_(caps), first_max_duration_ms_(started.max_duration_ms), since_(time_of(started.time)) {}
+    : engine_(engine),
+      caps_(caps),
+      first_max_duration_ms_(started.max_duration_ms),
+      since_(time_of(started.time)) {}
 
 // Another --max-duration, by `resume` or `steer`, is how an operator gives a run more time.
 std::optional<policy::Duration> Allowances::wallclock() const {

@@ -76,7 +76,8 @@ void fetch_presets(LoopFile& file, const std::function<void(const std::vector<po
   // A preset's steps may use others.
   for (;; file = open_loop_file(file.shown)) {
     std::vector<policy::Request> presets = file.reading.requests;
-    std::erase_if(presets, [](const auto& request) { return request.kind != policy::Request::Kind::loop_preset; });
+    std::erase_if(presets,
+                  [](const auto& request) { return request.kind != policy::Request::Kind::loop_preset; });
     const auto is_here = [](const policy::Request& preset) { return open_preset(preset.value) != nullptr; };
     if (std::ranges::all_of(presets, is_here)) return;
     consent(presets);
