@@ -61,11 +61,11 @@ class Repository {
   static std::unique_ptr<Repository> create(const base::Path& dir, const std::optional<Source>& source,
                                             const base::Path& cache);
   static std::unique_ptr<Repository> open(const base::Path& dir);
-  // Fills the new folder `dir` with a repository that has all of this one's commits, and outlasts it.
-  std::unique_ptr<Repository> duplicate(const base::Path& dir);
   // Fills the new folder `dir` with all that another run's repository has. The two are independent
   // afterwards.
   static std::unique_ptr<Repository> copy(const base::Path& other, const base::Path& dir);
+  // The same, of this one.
+  std::unique_ptr<Repository> duplicate(const base::Path& dir) const;
   explicit Repository(std::unique_ptr<Store> store);
   ~Repository();
 

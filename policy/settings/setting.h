@@ -45,7 +45,7 @@ enum class Redact : std::uint8_t { nothing, values, password, all_but_hash };
 enum class Scope : std::uint8_t {
   any_run,
   provider,  // it belongs to one model provider, and must not follow a choice of another
-  one_run,   // config.yml can't set it
+  one_run,   // config.yml can't set it, and a follow-up does not inherit it
   process,   // it is never stored
 };
 

@@ -57,6 +57,8 @@ ExecRequest parse_exec(Invocation& call) {
       "  bulkhead exec --work . --copy -- npm test\n"
       "  bulkhead exec -- bash\n"
       "  bulkhead exec --zone agent --egress-allow example.com -- curl https://example.com");
+  call.usual_flags({"--zone", "--work", "--copy", "--env", "--mount-ro", "--egress-allow", "--memory",
+                    "--step-timeout", "--runtime"});
   call.parse();
   policy::RunSettings settings;
   host::lower_defaults(settings);

@@ -6,6 +6,7 @@
 
 #include "base/interrupts.h"
 #include "runner/cli/detach.h"
+#include "runner/cli/follow_up_flags.h"
 #include "runner/cli/output_queue.h"
 #include "runner/cli/run_text.h"
 #include "runner/record/controller.h"
@@ -29,8 +30,36 @@ void refuse_what_cannot_race(const policy::RunSettings& settings) {
     throw policy::UsageError("a " + settings.file.format +
                              " file has no verdict to rank attempts by; leave out --attempts");
   }
+  if (settings.loop.interactive)
+    throw policy::UsageError("attempts can't share one terminal; leave out --interactive or --attempts");
   if (!settings.publish.remote.empty())
     throw policy::UsageError("every attempt would push its own result; leave out --push-to or --attempts");
+}
+
+// For an agent after the first. It brings its own provider, and with that its key and its model, so its
+// settings are layered afresh. What they request of the operator joins `request`.
+policy::RunSettings settings_of_rival(RunRequest& request, policy::RunSettings settings,
+                                      const GivenSettings& flags) {
+  const policy::RunSettings& first = request.plan.settings;
+  if (request.plan.earlier) return follow_up_settings(*request.plan.earlier, flags);
+  SettingLayers layers(settings, request.file ? &*request.file : nullptr, flags);
+  // It may have been implied by the project.
+  settings.loop.setup = first.loop.setup;
+  // They may have been agreed to at the terminal.
+  if (!request.file) {
+    settings.check = first.check;
+    settings.egress.setup_allow = first.egress.setup_allow;
+  }
+  layers.complete();
+  settings.paths = first.paths;
+  settings.file = first.file;
+  for (const policy::Request& asked : layers.open_requests()) {
+    const auto same = [&](const auto& known) {
+      return known.kind == asked.kind && known.value == asked.value;
+    };
+    if (std::ranges::none_of(request.requests, same)) request.requests.insert(request.requests.end(), asked);
+  }
+  return settings;
 }
 
 std::string standings(const Race& race, const std::vector<Contender>& ranked) {
@@ -118,30 +147,11 @@ void RaceFlags::plan(RunRequest& request, const policy::RunSettings& beneath,
   const policy::RunSettings& first = request.plan.settings;
   refuse_what_cannot_race(first);
   std::vector<policy::RunSettings> choices{first};
-  // An agent brings its own provider, and with that its key and its model, so each is layered afresh.
   for (std::size_t at = 1; at < agents_.size(); ++at) {
     GivenSettings flags = given;
     flags.add(agent_setting(), agents_[at]);
-    policy::RunSettings& settings = choices.emplace_back(beneath);
-    SettingLayers layers(settings, request.file ? &*request.file : nullptr, flags);
-    settings.loop.max_iterations = first.loop.max_iterations;
-    // It may have been implied by the project.
-    settings.loop.setup = first.loop.setup;
-    // They may have been agreed to at the terminal.
-    if (!request.file) {
-      settings.check = first.check;
-      settings.egress.setup_allow = first.egress.setup_allow;
-    }
-    layers.complete();
-    settings.paths = first.paths;
-    settings.file = first.file;
-    for (const policy::Request& asked : layers.open_requests()) {
-      const auto same = [&](const auto& known) {
-        return known.kind == asked.kind && known.value == asked.value;
-      };
-      if (std::ranges::none_of(request.requests, same))
-        request.requests.insert(request.requests.end(), asked);
-    }
+    choices.push_back(settings_of_rival(request, beneath, flags));
+    choices.back().loop.max_iterations = first.loop.max_iterations;
   }
   NewRace& race = request.race.emplace();
   race.finish_all = finish_all_;

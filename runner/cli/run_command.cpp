@@ -154,6 +154,7 @@ RunRequest parse_run_request(Invocation& call) {
     if (!named.empty()) throw policy::UsageError("--from keeps that run's loop; leave out " + named);
     plan_follow_up(call, from, given, plan);
     if (once) settings.loop.max_iterations = 1;
+    race.plan(request, {}, given);
     return request;
   }
   request.file = choose_loop_file(call, named);

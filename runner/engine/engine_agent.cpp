@@ -66,6 +66,12 @@ std::string account_of(const records::FollowUp& earlier, const policy::ContextSe
          quoted("Its goal was:", earlier.goal) + quoted("Its last reply was:", earlier.reply);
 }
 
+base::Strings operators_notes(const EngineParts& parts) {
+  base::Strings notes = parts.journal.unread_notes();
+  if (!parts.note.empty()) notes.push_back(parts.note);
+  return notes;
+}
+
 }  // namespace
 
 std::string Engine::prompt_addendum() const {
@@ -73,9 +79,8 @@ std::string Engine::prompt_addendum() const {
   if (follows() && iteration_ <= 1) text += account_of(*follows(), settings().context);
   if (!memory_.unfinished.empty())
     text += "\nYour last turn was cut short. Its edits are in place: go on from them.\n";
-  base::Strings notes = parts_.journal.unread_notes();
-  if (!parts_.note.empty()) notes.push_back(parts_.note);
-  for (const std::string& note : notes) text += "\n## Note from the operator\n\n" + note + "\n";
+  for (const std::string& note : operators_notes(parts_))
+    text += "\n## Note from the operator\n\n" + note + "\n";
   return text;
 }
 
@@ -99,7 +104,8 @@ Outcome Engine::agent(Workspace& where, AgentTurn turn) {
     notes_told = parts_.journal.unread_notes().size();
     AgentCall told = call;
     // With no goal, an agent that was told anything would set to work before the person had spoken.
-    told.prompt += call.interactive && call.prompt.empty() ? parts_.note : prompt_addendum();
+    told.prompt += call.interactive && call.prompt.empty() ? base::join(operators_notes(parts_), "\n\n")
+                                                           : prompt_addendum();
     StepRequest made = agent_request(told, settings().model, settings().loop.exec);
     if (call.interactive) {
       made.attendant = parts_.attendant;

@@ -42,10 +42,12 @@ std::vector<records::Stage> Engine::run_stages(const std::vector<StageOrder>& or
     enforce_caps();
     sync();
     const auto began = Clock::now();
-    const auto [ran, signal] =
-        parts_.stages(orders, {.iterations = settings().loop.max_iterations - iteration_,
-                               .time = time_left(),
-                               .note = std::exchange(parts_.note, "")});
+    const auto [ran, signal] = parts_.stages(orders, [this] {
+      parts_.heed();
+      return StageAllowance{.iterations = settings().loop.max_iterations - iteration_,
+                            .time = time_left(),
+                            .note = std::exchange(parts_.note, "")};
+    });
     const auto took = std::chrono::round<policy::Duration>(Clock::now() - began);
     log(records::Waited{static_cast<std::uint64_t>(took.count()), true});
     const records::Stage* halted = decisive_halt(ran.stages);

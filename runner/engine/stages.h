@@ -25,6 +25,8 @@ struct StageAllowance {
   std::optional<policy::Duration> time;
   std::string note;
 };
+// Asked before each round of turns, since `steer` may have changed the run's caps.
+using StageAllowances = std::function<StageAllowance()>;
 
 struct HaltedStages {
   records::StagesRan ran;
@@ -33,6 +35,6 @@ struct HaltedStages {
 
 // Starts or resumes each stage that has not ended, and returns once all have halted. Their commits are then
 // in this run's repository.
-using StageRunner = std::function<HaltedStages(const std::vector<StageOrder>&, const StageAllowance&)>;
+using StageRunner = std::function<HaltedStages(const std::vector<StageOrder>&, const StageAllowances&)>;
 
 }  // namespace bulkhead::runner

@@ -83,9 +83,13 @@ base::Strings host_bullets(const Record& record) {
 
 std::string opening_of(const Record& record) {
   const Headline top = headline(record);
+  // A follow-up's result holds the earlier work too.
+  const std::string earlier_goal = record.facts()["follows"]["goal"].text();
   return fmt::format("## bulkhead: {}\n\nRun {}. **{}.**\n", top.text, code_span(record.id()),
                      top.signature) +
-         code_block("Goal", goal_of(record)) + bullets("Verdict", fact_bullets(evidence_of(record)));
+         code_block("Goal", goal_of(record)) +
+         (earlier_goal.empty() ? "" : code_block("Goal of the run that it follows", earlier_goal)) +
+         bullets("Verdict", fact_bullets(evidence_of(record)));
 }
 
 base::Strings code_spans(base::Strings items) {

@@ -112,6 +112,9 @@ EarlierRun find_earlier_run(const RunDir& run) {
 
 policy::RunSettings inherited_settings(const EarlierRun& earlier) {
   policy::RunSettings settings = stored_settings(earlier.holder);
+  // That run kept whatever the person left.
+  if (settings.loop.interactive)
+    settings.acceptance.restore_best = policy::RunSettings().acceptance.restore_best;
   for (const policy::Setting& setting : policy::all_settings()) {
     if (setting.scope == policy::Scope::one_run) setting.set(settings, setting.get({}));
   }

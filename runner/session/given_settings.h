@@ -19,6 +19,9 @@ class GivenSettings {
   void add(const policy::Setting& setting, std::string text) {
     given_.emplace_back(&setting, std::move(text));
   }
+  void remove(std::string_view flag) {
+    std::erase_if(given_, [&](const auto& given) { return given.first->flag.name == flag; });
+  }
   bool has(std::string_view flag) const;
   bool empty() const { return given_.empty(); }
 

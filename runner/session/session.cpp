@@ -5,7 +5,6 @@
 #include "base/helper_program.h"
 #include "base/interrupts.h"
 #include "base/user.h"
-#include "clone/copy.h"
 #include "runner/agents/harness_choice.h"
 #include "runner/agents/harness_table.h"
 #include "runner/checks/holdout.h"
@@ -131,11 +130,11 @@ void drive(EngineParts parts, Steerable& steered, const base::Path& source, cons
   }
   std::optional<host::SinkSession> on_record;
   host::Slot slot;
-  parts.stages = [&](const std::vector<StageOrder>& orders, const StageAllowance& allowance) {
+  parts.stages = [&](const std::vector<StageOrder>& orders, const StageAllowances& allowances) {
     // The stages may need this run's place in the queue, and have proxies of their own.
     slot.reset();
     uplink.close();
-    return run_stages_of(parts, orders, allowance);
+    return run_stages_of(parts, orders, allowances);
   };
   parts.after_stages = [&] { slot = wait_for_turn(parts.journal); };
   std::optional<Engine> engine;
@@ -199,7 +198,7 @@ std::unique_ptr<clone::Repository> copy_inputs(const RunDir& original, const Run
   for (const base::Path& input : {original.holdout(), original.setup_memory()}) {
     if (exists(input)) copy(input, run.path / input.filename(), std::filesystem::copy_options::recursive);
   }
-  return clone::copy_repository(original.repository(), run.repository());
+  return clone::Repository::copy(original.repository(), run.repository());
 }
 
 // What a crash left before the run was recorded is worth nothing.

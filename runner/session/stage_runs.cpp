@@ -26,11 +26,13 @@ bool lacks_iterations(const RunState& stage) {
 
 class StageRuns {
  public:
-  StageRuns(const EngineParts& parts, const std::vector<StageOrder>& orders, const StageAllowance& allowance)
-      : parts_(parts), owner_(parts.journal.run()), orders_(orders), allowance_(allowance) {}
+  StageRuns(const EngineParts& parts, const std::vector<StageOrder>& orders,
+            const StageAllowances& allowances)
+      : parts_(parts), owner_(parts.journal.run()), orders_(orders), allowances_(allowances) {}
 
   HaltedStages run() {
     for (const StageOrder& order : orders_) prepare(order);
+    allowance_ = allowances_();
     // Its own proxy is down, and may never have known that the budget is shared.
     const credentials::SharedSpend posted(owner_.spend_ledger(),
                                           credentials::Ledger(owner_.spend_ledger()).balance());
@@ -38,7 +40,9 @@ class StageRuns {
       return stage.can_resume() && ending_of(stage).is_null() && !waits_at_gate(stage);
     });
     // What one stage did not need of its share goes to those that have used up theirs.
-    for (int before = -1; !called_off_ && !signal_ && used() > before && used() < allowance_.iterations;) {
+    for (int before = -1; !called_off_ && !signal_ && used() > before;) {
+      allowance_ = allowances_();
+      if (used() >= allowance_.iterations) break;
       before = used();
       drive(lacks_iterations);
     }
@@ -143,7 +147,8 @@ class StageRuns {
   const EngineParts& parts_;
   const RunDir& owner_;
   const std::vector<StageOrder>& orders_;
-  const StageAllowance& allowance_;
+  const StageAllowances& allowances_;
+  StageAllowance allowance_;
   bool called_off_ = false;
   std::optional<base::Interrupted> signal_;
 };
@@ -151,8 +156,8 @@ class StageRuns {
 }  // namespace
 
 HaltedStages run_stages_of(const EngineParts& parts, const std::vector<StageOrder>& orders,
-                           const StageAllowance& allowance) {
-  return StageRuns(parts, orders, allowance).run();
+                           const StageAllowances& allowances) {
+  return StageRuns(parts, orders, allowances).run();
 }
 
 void add_refusals_of_stages(const RunState& run, records::Halted& halted) {

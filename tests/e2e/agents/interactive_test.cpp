@@ -67,6 +67,16 @@ class Interactive : public EndToEnd {
   base::Child child;
 };
 
+TEST_F(Interactive, IsNotRacedAndAFollowUpGoesOnUnattended) {
+  EXPECT_THAT(bulkhead(joined(run, {"--attempts", "2"})).err, HasSubstr("can't share one terminal"));
+  open(joined(run, {"--run-id", "r"}));
+  type("touch begun; exit 0", "Next:");
+  ending();
+  const base::Json next =
+      succeeded(bulkhead({"run", "--json", "--from", "r", "--exec", kFix, "--check", kCheck}));
+  EXPECT_EQ(result_file(next, "begun"), "");
+}
+
 TEST_F(Interactive, WithNoCheckTheWorkIsSignedButNoSuccess) {
   open(joined(run, {"--step-timeout", "100ms"}));
   type(R"(sleep 0.3; printf '\033]52;c;aGk=\a\033[?1049h%s\n' on-screen-only; )" + kFix, "ready");

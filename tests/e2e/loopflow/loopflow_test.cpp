@@ -276,6 +276,20 @@ TEST_F(LoopFlow, ParallelStagesRunAtOnceAndSurviveAKill) {
   EXPECT_THAT(bulkhead({"promote", stage}).err, HasSubstr("only the whole is judged"));
 }
 
+TEST_F(LoopFlow, SteeringARunReachesTheStagesThatItIsRunning) {
+  const WebOrigin origin("api.test", WebOrigin::Scheme::https);
+  base::write_file(temp.path() / "a.loop", "pipeline p:\n  stages in parallel:\n" + maker_stage("one", "a") +
+                                               maker_stage("two", "b"));
+  const std::string seconds = unique_seconds();
+  const std::string agent = "sleep " + seconds + " & until curl -sf " + origin.url() +
+                            "/ >/dev/null; do sleep 0.05; done; " + kMaker;
+  Started run = start({"run", "--json", temp.path() / "a.loop", "--exec", agent});
+  ASSERT_TRUE(eventually([&] { return count_processes({"sleep", seconds}) == 2; }));
+  const Outcome steered = bulkhead(joined({"steer"}, origin.flags()));
+  ASSERT_EQ(steered.status, 0) << steered;
+  EXPECT_EQ(succeeded(run.wait())["iteration"], 2);
+}
+
 TEST_F(LoopFlow, ParallelStagesSpendWhatIsLeftOfTheRunsBudget) {
   const TestModel model(env, {std::string(80, 'x')});
   const std::string file = "pipeline p:\n" + maker_stage("first", "base").substr(2) +

@@ -13,6 +13,10 @@ using testing::Each;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
+const std::string kWaitsToBeTold =
+    "if grep -q 'Go on'; then " + kFix + "; else date +%N >waiting; sleep 0.2; fi";
+const base::Strings kPatient{"--max-iterations", "900", "--no-progress-k", "900"};
+
 class Attempts : public EndToEnd {
  protected:
   static std::vector<Json> column(const Json& race, const std::string& key) {
@@ -79,6 +83,34 @@ TEST_F(Attempts, ADetachedRaceIsStoppedByItsIdAndAnAttemptByItsOwn) {
   EXPECT_EQ(bulkhead({"status", "--json"}).json()["phase"], "running");
   EXPECT_THAT(column(bulkhead({"stop", "--json", id}).json(), "halt_reason"), Each("interrupted"));
   EXPECT_EQ(sleepers(), 0);
+}
+
+TEST_F(Attempts, SteeringARaceReachesEachAttemptThatIsStillGoing) {
+  loop(kWaitsToBeTold, kCheck,
+       joined(kPatient, {"--attempts", "3", "--finish-attempts", "--detach", "--run-id", "r"}));
+  EXPECT_EQ(bulkhead({"steer", "r", "--budget-usd", "3"}).err, "");
+  for (const char* attempt : {"r-1", "r-2", "r-3"})
+    EXPECT_THAT(base::read_file(state / "runs" / attempt / "events.jsonl"), HasSubstr("/budget/usd"));
+
+  EXPECT_EQ(bulkhead({"stop", "r-2"}).status, 0);
+  const Outcome steered = bulkhead({"steer", "--note", "Go on"});
+  EXPECT_EQ(steered.status, 0) << steered;
+  EXPECT_THAT(steered.err, HasSubstr("r-2 is unchanged"));
+  ASSERT_TRUE(eventually([&] { return !bulkhead({"status", "--json"}).json()["halt_reason"].is_null(); }));
+  EXPECT_THAT(column(bulkhead({"status", "--json"}).json(), "halt_reason"),
+              ElementsAre("success_condition_met", "interrupted", "success_condition_met"));
+  EXPECT_THAT(bulkhead({"steer", "r", "--note", "late"}).err, HasSubstr("is not running"));
+}
+
+TEST_F(Attempts, AFollowUpCanBeRacedAndARaceFollowedUp) {
+  succeeded(loop(by_attempt({"false", kFix}), kCheck, {"--attempts", "2", "--run-id", "r"}));
+  const Json race =
+      succeeded(bulkhead({"run", "--json", "--from", "r", "--attempts", "2", "--finish-attempts", "--exec",
+                          by_attempt({"seq 9 >more", "seq 2 >more"})}));
+  EXPECT_THAT(column(race, "rank"), ElementsAre(2, 1));
+  EXPECT_EQ(race["follows"]["run_id"], "r-2");
+  EXPECT_THAT(bulkhead({"diff"}).out, AllOf(HasSubstr("b/calc.sh"), HasSubstr("b/more")));
+  EXPECT_EQ(bulkhead({"verify"}).status, 0);
 }
 
 TEST_F(Attempts, WhatCannotRaceIsRefusedAndLeavesNothing) {

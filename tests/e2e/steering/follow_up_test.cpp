@@ -26,6 +26,13 @@ class FollowUp : public EndToEnd {
   const std::string weaken = "echo 'echo 1..2; echo ok 1 - adds; echo ok 2 - other' >tests/calc_test.sh";
 };
 
+TEST_F(FollowUp, IsDescribedWithTheEarlierGoalToo) {
+  const Json first = succeeded(loop(kFix, kCheck, {"--prompt", "Mend the sum"}));
+  succeeded(follow(first, {"--exec", "touch more", "--prompt", "Add more"}));
+  EXPECT_THAT(bulkhead({"report", "--markdown"}).out,
+              testing::AllOf(HasSubstr("Add more"), HasSubstr("Mend the sum")));
+}
+
 TEST_F(FollowUp, HasTheSettingsAndTheReplyAndHandsOverTheWholeLine) {
   const Json first = succeeded(
       loop(kFix + "; touch stray; echo It was a sign", kCheck, {"--env", "KEPT=yes", "--expect-red"}));
