@@ -5,6 +5,8 @@
 namespace bulkhead::test {
 namespace {
 
+using testing::HasSubstr;
+
 class LoopSpecKeys : public LoopSpecRun {
  protected:
   // In milliseconds.

@@ -5,6 +5,8 @@
 namespace bulkhead::test {
 namespace {
 
+using testing::HasSubstr;
+
 class CompiledForOrchestrators : public LoopSpecRun {
  protected:
   Files compile(const std::string& text) const {
