@@ -130,6 +130,10 @@ std::string Repository::squash(const std::string& commit, const std::string& par
                                    std::time(nullptr), author);
 }
 
+const std::string& Repository::source_commit() const {
+  return store_->origin.source_commit;
+}
+
 const std::string& Repository::branch() const {
   return store_->origin.branch;
 }

@@ -71,6 +71,8 @@ class Repository {
 
   // The source's commit, or one on top of it that holds included uncommitted work.
   const std::string& base_commit() const;
+  // Empty when the source had none.
+  const std::string& source_commit() const;
   // The source's branch; empty when its commit was not reached through one.
   const std::string& branch() const;
   // After `create`: what the clone lacks, such as a submodule that was never fetched. One sentence each.
@@ -126,8 +128,10 @@ class Repository {
   std::string promote(const std::string& commit, const base::Path& source_top, const std::string& branch);
   // Writes all that `commit` adds to the source's, LFS content included, as a git bundle.
   void export_bundle(const std::string& commit, const base::Path& file);
-  // For a run that goes on from another's result: the commit that the source has, and the baseline.
-  void set_origin(const std::string& source_commit, const std::string& base_commit);
+  // For a run that goes on from another's result: the commit that the source has, the baseline, and the
+  // source's branch.
+  void set_origin(const std::string& source_commit, const std::string& base_commit,
+                  const std::string& branch);
   // Takes an untrusted bundle into a repository created from its source commit. Its base becomes this one's.
   Bundle import_bundle(const base::Path& file);
 

@@ -51,10 +51,10 @@ std::unique_ptr<Repository> Repository::duplicate(const base::Path& dir) const {
   return copy(store_->dir, dir);
 }
 
-void Repository::set_origin(const std::string& source_commit, const std::string& base_commit) {
+void Repository::set_origin(const std::string& source_commit, const std::string& base_commit,
+                            const std::string& branch) {
   tree_of(base_commit);
-  store_->origin.source_commit = source_commit;
-  store_->origin.base_commit = base_commit;
+  store_->origin = {source_commit, base_commit, branch};
   store_->save();
 }
 

@@ -1,6 +1,7 @@
 #include "runner/checks/assessment.h"
 
 #include <algorithm>
+#include <map>
 
 #include <fmt/format.h>
 
@@ -42,6 +43,21 @@ base::Strings names_of(const std::string& path, const std::map<std::string, std:
   return names;
 }
 
+// One of each kind in turn, so that a flood of one can't push another off the list.
+void keep_most_items(std::vector<ReviewItem>& items) {
+  if (items.size() <= kMostItems) return;
+  std::map<std::string, std::size_t> seen;
+  std::multimap<std::size_t, ReviewItem> by_turn;
+  for (ReviewItem& item : items) {
+    const std::size_t turn = seen[item.id]++;
+    by_turn.emplace(turn, std::move(item));
+  }
+  items.clear();
+  for (auto& [turn, item] : by_turn) {
+    if (items.size() < kMostItems) items.push_back(std::move(item));
+  }
+}
+
 // What needs review whatever the check is.
 std::vector<ReviewItem> files_for_review(Engine& engine, const std::string& commit) {
   clone::Repository& repository = engine.repository();
@@ -49,7 +65,7 @@ std::vector<ReviewItem> files_for_review(Engine& engine, const std::string& comm
   const auto links = repository.links(commit);
   std::vector<ReviewItem> items;
   for (const auto& [kind, path] : repository.changes(repository.base_commit(), commit)) {
-    if (items.size() >= kMostItems || paths.accepts(path, /*runs_on_host=*/true)) continue;
+    if (paths.accepts(path, /*runs_on_host=*/true)) continue;
     if (paths.is_loop_file(path)) {
       items.push_back({"loop_file_changed", "is the loop file, which steers the next run", path});
       continue;
@@ -117,7 +133,7 @@ Assessor::Assessment Assessor::assess(const std::vector<Oracle*>& oracles, const
     assessment.review.push_back(
         {"no_change",
          "nothing has changed, and the check was green before, so nothing shows that the goal is met"});
-  assessment.review.resize(std::min(assessment.review.size(), kMostItems));
+  keep_most_items(assessment.review);
   return assessment;
 }
 

@@ -19,7 +19,8 @@ std::string known_commit(const policy::RunSettings& settings, const base::Path& 
 
 policy::Halt no_known_commit() {
   return {policy::HaltReason::workspace_invalid,
-          "no commit is known at which the check is green; name one with --known-feasible-ref or in "
+          "no commit is known at which the check is green; start a run that names one with "
+          "--known-feasible-ref or in "
           "feasibility.known_feasible_ref, or run `bulkhead probe-check --branch` on one"};
 }
 

@@ -4,6 +4,18 @@
 #include <set>
 
 namespace bulkhead::runner {
+namespace {
+
+// Whether `wider` can be green only if `check` is. More words after a command may well narrow it.
+bool includes_check(const std::string& wider, const std::string& check) {
+  std::string others = " && " + wider + " && ";
+  const std::size_t at = others.find(" && " + check + " && ");
+  if (at == std::string::npos) return false;
+  others.erase(at, check.size() + 4);
+  return others.find_first_of("|;#\n") == std::string::npos;
+}
+
+}  // namespace
 
 std::vector<records::ReviewItem> inherited_review(Engine& engine, const std::string& commit,
                                                   const std::vector<records::ReviewItem>& found) {
@@ -31,7 +43,7 @@ std::vector<records::ReviewItem> inherited_review(Engine& engine, const std::str
     if (stands && !known) items.push_back(item);
   }
   for (const std::string& check : earlier->unmet_checks) {
-    if (engine.settings().check.command.find(check) != std::string::npos) continue;
+    if (includes_check(engine.settings().check.command, check)) continue;
     items.push_back(
         {"check_replaced", "the result has work that `" + check +
                                "` never accepted, and this run's check does not include that one"});

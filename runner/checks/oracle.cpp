@@ -121,8 +121,10 @@ void Oracle::revalidate(const std::string& commit) {
 void Oracle::probe(const std::string& commit) {
   if (!settings_.probe.enabled) return;
   const auto& whole = engine_.settings().loop.max_duration;
-  const ProbeReport report =
-      probe_check(check_, commit, settings_.probe, whole ? *whole / 2 : kUsualProbeTime);
+  const auto began = std::chrono::steady_clock::now();
+  const ProbeReport report = probe_check(check_, commit, settings_.probe,
+                                         (whole ? *whole / 2 : kUsualProbeTime) - engine_.time_probed());
+  engine_.time_probed() += std::chrono::ceil<policy::Duration>(std::chrono::steady_clock::now() - began);
   engine_.extras()["determinism"] = members_of(report.record());
   engine_.extras()["determinism"]["not_shown"] = report.warnings();
   engine_.record_effect(report.record());

@@ -6,6 +6,7 @@
 
 #include "policy/halt.h"
 #include "policy/net/rule.h"
+#include "runner/egress/registries.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -30,6 +31,19 @@ bool has_rule_for(const base::Strings& rules, const policy::Endpoint& endpoint) 
   });
 }
 
+// A preset admits downloads alone, which a yes must not undo either.
+bool has_preset_for(const policy::EgressSettings& granted, const policy::Endpoint& endpoint) {
+  const auto is_there = [&](const policy::Registry& registry) {
+    return policy::RegistryRule(registry).asked().endpoint == endpoint;
+  };
+  try {
+    return std::ranges::any_of(find_registries(granted).registries, is_there) ||
+           std::ranges::any_of(find_allowed_registries(granted).registries, is_there);
+  } catch (const std::runtime_error&) {
+    return true;  // the user's settings can no longer be read
+  }
+}
+
 }  // namespace
 
 base::Strings HostOffers::consider(const std::vector<RefusedHost>& refused,
@@ -45,14 +59,17 @@ base::Strings HostOffers::consider(const std::vector<RefusedHost>& refused,
     const policy::Endpoint endpoint{*host, one.port == 0 ? policy::kHttpsPort : one.port};
     if (!raised_.insert(flag + " " + endpoint.text()).second) continue;
 
-    if (flag == "--egress-resolve" || is_local(*host)) {
+    const bool is_private = flag == "--egress-resolve" || is_local(*host);
+    if (is_private || (flag != "--egress-allow" && flag != "--setup-allow")) {
       ++fruitless_;
-      hints.push_back(
-          fmt::format("{} is at a private address. If it is meant to be reached: bulkhead steer {} {}",
-                      endpoint.text(), run_id, one.remedy));
+      hints.push_back(fmt::format(
+          "{} {}. If it is meant to be reached: bulkhead steer {} {}", endpoint.text(),
+          is_private ? "is at a private address" : "was sent what can't be inspected", run_id, one.remedy));
       continue;
     }
-    if (has_rule_for(flag == "--setup-allow" ? granted.setup_allow : granted.allow, endpoint)) continue;
+    if (has_rule_for(flag == "--setup-allow" ? granted.setup_allow : granted.allow, endpoint) ||
+        has_preset_for(granted, endpoint))
+      continue;
     open_ = {flag, endpoint.text()};
     opened_ = now;
   }

@@ -31,6 +31,8 @@ void require_fit(const review::Record& record, const RunStatus& status, const Pr
   const std::string& id = status.run_id;
   if (status.is_stage())
     refuse_unforced("run " + id + " is one stage, and only the whole is judged; promote " + status.part->of);
+  if (!status.rejected_by.empty())
+    refuse_unforced(status.rejected_by + " rejected run " + id + "; --force promotes it all the same");
   const bool for_review = !wanted.forge_repository.empty() && review::awaits_review(record.facts());
   if (!status.succeeded() && !for_review)
     refuse_unforced("run " + id + " did not succeed (" + std::string(status.word()) +
@@ -80,8 +82,11 @@ std::string fetch_result(Invocation& call, const RunDir& run, const RunStatus& s
       !tip.empty() &&
       (tip == commit || (earlier.value("commit", "") == status.commit && earlier.value("tip", "") == tip));
   if (!is_there) tip = repository->promote(commit, source, branch);
-  store_json(run.promoted(),
-             {{"run_id", run.id()}, {"branch", branch}, {"commit", status.commit}, {"tip", tip}});
+  store_json(run.promoted(), {{"run_id", run.id()},
+                              {"branch", branch},
+                              {"commit", status.commit},
+                              {"tip", tip},
+                              {"source_branch", repository->branch()}});
   call.result() = {{"run_id", run.id()}, {"branch", branch}, {"commit", tip}};
   const std::string how =
       tip == commit
@@ -155,7 +160,6 @@ int promote_command(Invocation& call) {
   require_pushable(wanted.branch);
   const Remote remote = find_remote(source, wanted.remote);
   const std::string tip = fetch_result(call, run, status, source, wanted);
-  push_large_files(source, remote, tip);
   push_new_branch(source, remote, tip, wanted.branch);
   call.result()["pushed"] = true;
   call.print("Pushed it.\n");

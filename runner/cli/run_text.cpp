@@ -247,6 +247,7 @@ std::string describe_run(const RunStatus& run, const Palette& palette, const bas
                     : short_commit(run.commit) + ", on top of " + short_commit(run.base_commit));
   if (run.succeeded() && !run.evidence.empty())
     row("evidence", palette.plain(base::join(run.evidence, "; ")));
+  if (!run.rejected_by.empty()) row("rejected", palette.notable("by " + run.rejected_by));
   if (!run.approved_by.empty()) {
     for (const auto& item : run.review) row("accepted", palette.plain(describe(item)));
   }

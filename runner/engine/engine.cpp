@@ -7,6 +7,7 @@
 #include "base/interrupts.h"
 #include "credentials/allowance.h"
 #include "runner/engine/hermetic.h"
+#include "runner/engine/secrecy.h"
 
 namespace bulkhead::runner {
 namespace {
@@ -155,6 +156,10 @@ std::optional<policy::Duration> Engine::time_left() const {
   if (!settings().loop.max_duration) return std::nullopt;
   return *settings().loop.max_duration - time_used_ -
          std::chrono::ceil<policy::Duration>(Clock::now() - started_);
+}
+
+base::Strings Engine::credentials_in(const std::string& commit) const {
+  return runner::credentials_in(parts_.journal, commit);
 }
 
 void Engine::sync() {

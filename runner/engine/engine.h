@@ -227,6 +227,10 @@ class Engine {
 
   // For what a driver writes to the run's folder by itself.
   const Mask& mask() const { return parts_.journal.mask(); }
+  // Where that commit adds a credential: see secrecy.h.
+  base::Strings credentials_in(const std::string& commit) const;
+  // In this session. All the checks of a run share one allowance for that.
+  policy::Duration& time_probed() { return time_probed_; }
   // Further members of the run's result.
   base::Json& extras() { return extras_; }
   // Makes all that has been done so far survive a power cut.
@@ -301,6 +305,7 @@ class Engine {
   // Of this iteration.
   policy::Duration waited_{};
   int waits_ = 0;
+  policy::Duration time_probed_{};
   base::Json extras_ = base::Json::object();
   Clock::time_point started_ = Clock::now();
   Clock::time_point synced_ = started_;

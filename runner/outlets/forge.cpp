@@ -28,12 +28,37 @@ base::Completed operators_git(base::Strings arguments) {
   return base::run({.argv = std::move(arguments), .env = env}, {.timeout = std::chrono::minutes(30)});
 }
 
+// A run's repository is bare, and git may be set to find no such one by itself.
+const char* place_flag(const base::Path& repository) {
+  return exists(repository / ".git") ? "-C" : "--git-dir";
+}
+
 // Empty when git has no answer.
 std::string ask_git(const base::Path& source, base::Strings question) {
   if (source.empty()) return "";
   question.insert(question.begin(), {"-C", source});
   const base::Completed answer = operators_git(std::move(question));
   return answer.status == 0 ? std::string(base::trim(answer.out)) : "";
+}
+
+// Git does this in a hook, and none is run here.
+void push_large_files(const base::Path& from, const Remote& remote, const std::string& commit) {
+  const auto git = [&](base::Strings arguments) {
+    arguments.insert(arguments.begin(), {place_flag(from), from});
+    return operators_git(std::move(arguments));
+  };
+  if (git({"grep", "-q", "filter=lfs", commit, "--", ":(glob)**/.gitattributes"}).status != 0) return;
+  // git-lfs fails where there is no ref at all, as in a run's repository. HEAD must not lead to the commit,
+  // or the agent's .lfsconfig would choose the server.
+  const std::string ref = "refs/bulkhead/pushing";
+  const bool lacks_refs = git({"show-ref", "--quiet"}).status != 0;
+  if (lacks_refs) git({"update-ref", ref, commit});
+  const auto pushed = git({"lfs", "push", remote.url, commit});
+  if (lacks_refs) git({"update-ref", "-d", ref});
+  if (pushed.status == 0) return;
+  throw Halt(HaltReason::execution_failure,
+             "the result's LFS content could not be pushed, so nothing was. git said: " +
+                 std::string(base::trim(pushed.err)));
 }
 
 bool is_forge_name(std::string_view name) {
@@ -77,25 +102,16 @@ std::string tip_of(const base::Path& source, const std::string& branch) {
 void push_new_branch(const base::Path& from, const Remote& remote, const std::string& commit,
                      const std::string& branch) {
   require_pushable(branch);
+  push_large_files(from, remote, commit);
   const std::string ref = "refs/heads/" + branch;
   // An empty lease means that the branch must be new, so one that exists is never moved.
-  const auto pushed = operators_git(
-      {exists(from / ".git") ? "-C" : "--git-dir", from, "push", "--quiet", "--no-follow-tags",
-       "--recurse-submodules=no", "--force-with-lease=" + ref + ":", "--", remote.url, commit + ":" + ref});
+  const auto pushed =
+      operators_git({place_flag(from), from, "push", "--quiet", "--no-follow-tags", "--recurse-submodules=no",
+                     "--force-with-lease=" + ref + ":", "--", remote.url, commit + ":" + ref});
   if (pushed.status == 0) return;
   throw Halt(HaltReason::execution_failure,
              fmt::format("the result could not be pushed as the new branch {}. git said: {}",
                          policy::cite(branch), base::trim(pushed.err)));
-}
-
-void push_large_files(const base::Path& source, const Remote& remote, const std::string& commit) {
-  // Git does this in a hook, and none is run here.
-  if (ask_git(source, {"grep", "-l", "filter=lfs", commit, "--", ":(glob)**/.gitattributes"}).empty()) return;
-  const auto pushed = operators_git({"-C", source, "lfs", "push", remote.url, commit});
-  if (pushed.status == 0) return;
-  throw Halt(HaltReason::execution_failure,
-             "the result's LFS content could not be pushed, so nothing was. git said: " +
-                 std::string(base::trim(pushed.err)));
 }
 
 std::optional<std::string> fetch_commit(const base::Path& into, const std::string& url,

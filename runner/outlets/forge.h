@@ -24,12 +24,10 @@ void require_pushable(const std::string& branch);
 // The commit at that branch of `source`; empty if there is none.
 std::string tip_of(const base::Path& source, const std::string& branch);
 
-// Makes a new branch at the remote, from the git directory or work tree `from`. Repeating it changes nothing.
+// Makes a new branch at the remote, from the git directory or work tree `from`. Its LFS content goes too.
+// Repeating it changes nothing.
 void push_new_branch(const base::Path& from, const Remote& remote, const std::string& commit,
                      const std::string& branch);
-// Uploads the LFS content that the commit needs, if it uses LFS. It must be in the store of `source`.
-void push_large_files(const base::Path& source, const Remote& remote, const std::string& commit);
-
 // That one commit, without its history, into the git directory `into`. Gives git's words if it fails.
 std::optional<std::string> fetch_commit(const base::Path& into, const std::string& url,
                                         const std::string& commit);

@@ -17,8 +17,6 @@ namespace {
 using CompiledFiles = std::map<std::string, std::string>;
 using policy::loopspec::Spec;
 
-constexpr policy::Duration kUsualCadence = std::chrono::minutes(15);
-
 std::string plain_name(const Spec& spec) {
   return slug_of(spec.id);
 }
@@ -87,10 +85,8 @@ void add_skill(CompiledFiles& files, const Spec& spec, const base::Json& documen
 ScheduledLoop schedule_of(const Spec& spec) {
   ScheduledLoop loop{.name = plain_name(spec), .channels = spec.notify.channels};
   if (spec.schedule == "manual") return loop;
-  const auto steps = spec.steps();
-  const auto nap = std::ranges::find_if(steps, [](const auto* step) { return step->length.count() > 0; });
   loop.cron = spec.cron;
-  loop.pause = nap == steps.end() ? kUsualCadence : (*nap)->length;
+  loop.pause = spec.cadence();
   return loop;
 }
 

@@ -9,10 +9,24 @@ Remote remote_of(const Engine& engine) {
   return find_remote(engine.source(), engine.settings().publish.remote);
 }
 
+// What was found is on record, since a later session may no longer know the credential.
+void clear_credentials(Engine& engine, const std::string& commit) {
+  const auto found = engine.choose<records::CredentialsFound>([&] {
+    const records::CredentialsFound now{commit, engine.credentials_in(commit)};
+    return now.places.empty() ? std::nullopt : std::optional(now);
+  });
+  if (!found) return;
+  const GateAnswer answer = engine.gate(
+      {"the result seems to hold a credential (" + found->places.front() + "); push it all the same?"});
+  if (!answer.approved)
+    throw policy::Halt(policy::HaltReason::reviewer_rejected, answer.reviewer + " refused the push");
+}
+
 }  // namespace
 
 // Repeating it changes nothing, so a crash during it needs no gate.
 void push_result(Engine& engine, const std::string& commit, const std::string& branch) {
+  clear_credentials(engine, commit);
   engine.effect([&] {
     engine.sync();
     try {

@@ -69,7 +69,8 @@ class JournalAccount {
          {"run_id", "halt_reason", "exit_status", "message", "started", "updated", "duration_ms", "iteration",
           "base_commit", "commit", "baseline_green", "cost", "refused", "warnings", "review", "evidence"})
       account[key] = clipped(state[key].json());
-    for (const char* key : {"loop", "artifacts", "determinism", "approved_by", "flaky", "part", "stages"}) {
+    for (const char* key :
+         {"loop", "artifacts", "determinism", "approved_by", "rejected_by", "flaky", "part", "stages"}) {
       if (state[key].present()) account[key] = clipped(state[key].json());
     }
     account["runsAs"] = clipped(state["loop"]["runsAs"].json());

@@ -72,6 +72,7 @@ Contender::Class Contender::standing() const {
   if (status.succeeded()) return Class::success;
   if (!status.halt_reason) return Class::unfinished;
   const policy::HaltReason reason = *status.halt_reason;
+  if (!status.rejected_by.empty()) return Class::disqualified;
   if (reason == human_required && !status.review.empty()) return Class::review;
   // However few tests such a result fails, it came by that in a way that must not win.
   const bool broke_a_guard = reason == blocked_path_modified || reason == metric_integrity_violation ||

@@ -66,6 +66,12 @@ void set_review(RunState& state, const records::Review& review) {
   state.approved_by = review.approved_by;
 }
 
+// While items wait for review, theirs is the only gate that can be open.
+void note_answer(RunState& state, const records::GateAnswered& answer) {
+  if (!answer.approved && !state.review.empty() && state.approved_by.empty())
+    state.rejected_by = answer.reviewer;
+}
+
 void follow_notes(base::Strings& unread, const Event& event) {
   if (const auto* amended = event.as<records::PolicyAmended>(); amended != nullptr && !amended->note.empty())
     unread.push_back(amended->note);
@@ -131,6 +137,7 @@ void RunState::take(const Event& event) {
   if (const auto* begun = event.as<Iteration>()) {
     iteration = begun->iteration;
     set_review(*this, {});
+    rejected_by.clear();
   }
   if (const auto* reviewed = event.as<Review>()) set_review(*this, *reviewed);
   if (const auto* found = event.as<Flaky>()) add_new(flaky, found->tests);
@@ -149,6 +156,7 @@ void RunState::take(const Event& event) {
   if (const auto* verdict = event.as<Verdict>(); verdict != nullptr && verdict->kind == CheckKind::baseline)
     baseline_green = verdict->green;
   if (const auto* opened = event.as<GateOpened>()) gate = {opened->gate, opened->question, opened->waiting};
+  if (const auto* answer = event.as<GateAnswered>()) note_answer(*this, *answer);
   if (event.as<GateAnswered>() != nullptr || event.as<GatePassed>() != nullptr) gate.reset();
   if (const auto* page = event.as<Escalated>())
     escalation = {"paged", page->channel, page->ref, page->blocks_resume};

@@ -38,6 +38,7 @@ struct RunState {
   base::Strings evidence;
   std::string url;
   std::string approved_by;  // of `review`
+  std::string rejected_by;  // the same; the halt says so only once the run is resumed
   base::Strings flaky;
   base::Strings left_out;  // of the result, though an agent wrote them
   std::optional<records::Waiting> waiting;
@@ -57,8 +58,9 @@ struct RunState {
   static constexpr std::string_view kSparseFrom = "url";
   STORED_MEMBERS(run_id, halt_reason, exit_status, message, iteration, step, cost, duration_ms, refused,
                  warnings, updated, started, source, subdir, base_commit, commit, agent_message, review,
-                 evidence, url, approved_by, flaky, left_out, waiting, baseline_green, queued, gate,
-                 escalation, follows, unread_notes, step_started, last_action, part, stages, limit, result)
+                 evidence, url, approved_by, rejected_by, flaky, left_out, waiting, baseline_green, queued,
+                 gate, escalation, follows, unread_notes, step_started, last_action, part, stages, limit,
+                 result)
 
   void take(const Event& event);
 

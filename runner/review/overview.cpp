@@ -114,6 +114,7 @@ Headline headline(const Record& record) {
             signature};
   }
   const auto reason = policy::parse_halt_reason(facts["halt_reason"].text());
+  if (facts["rejected_by"].present()) return {Tone::bad, "Green, but a person rejected it", signature};
   if (awaits_review(facts)) return {Tone::neutral, "Green, but a person must review it", signature};
   if (reason == policy::HaltReason::ended_unchecked)
     return {Tone::neutral, "Not checked: the run had no check", signature};
@@ -167,7 +168,8 @@ bool succeeded(Field facts) {
 
 bool awaits_review(Field facts) {
   return facts["halt_reason"].text() == policy::name(policy::HaltReason::human_required) &&
-         !facts["review"].items().empty() && !facts["approved_by"].present();
+         !facts["review"].items().empty() && !facts["approved_by"].present() &&
+         !facts["rejected_by"].present();
 }
 
 base::Strings review_items(Field facts) {

@@ -49,6 +49,9 @@ SignedRun read_signed_run(const RunDir& run) {
                      "has no receipt that vouches for its result; see `bulkhead verify " + run.id() + "`",
                      policy::HaltReason::objective_unverified);
   }
+  if (read.state.is_stage())
+    refuse_follow_up(run.id(),
+                     "is one stage, and only the whole is judged; follow up " + read.state.part->of);
   return read;
 }
 
@@ -69,8 +72,12 @@ void carry_over_doubts(const RunState& state, const base::Strings& checks, recor
     };
     if (std::ranges::none_of(record.review, same)) record.review.push_back(item);
   }
-  if (state.halt_reason == policy::HaltReason::reviewer_rejected)
+  if (state.halt_reason == policy::HaltReason::reviewer_rejected) {
     record.review.push_back({kRejectedEarlier, "run " + state.run_id + " was rejected: " + state.message});
+  } else if (!state.rejected_by.empty()) {
+    record.review.push_back(
+        {kRejectedEarlier, "run " + state.run_id + " was rejected by " + state.rejected_by});
+  }
 }
 
 // `gc` takes the commits of a run that was promoted, since the source has them.
@@ -82,7 +89,8 @@ std::unique_ptr<clone::Repository> take_from_source(const EarlierRun& earlier, c
       const clone::Source promoted =
           clone::inspect_source({.start = earlier.source->top, .branch = record.commit, .dirty = "ignore"});
       auto repository = clone::Repository::create(run.repository(), promoted, cache_dir());
-      repository->set_origin(earlier.source->commit, record.baseline);
+      const auto promotion = load_json_if_present(earlier.holder.promoted()).value_or(base::Json::object());
+      repository->set_origin(earlier.source->commit, record.baseline, promotion.value("source_branch", ""));
       return repository;
     }
   } catch (const policy::Halt& halt) {
@@ -137,7 +145,8 @@ std::unique_ptr<clone::Repository> take_over_commits(const EarlierRun& earlier,
   std::unique_ptr<clone::Repository> repository;
   if (exists(earlier.holder.repository())) {
     repository = clone::Repository::copy(earlier.holder.repository(), run.repository());
-    repository->set_origin(earlier.source ? earlier.source->commit : "", record.baseline);
+    repository->set_origin(earlier.source ? earlier.source->commit : "", record.baseline,
+                           repository->branch());
   } else {
     repository = take_from_source(earlier, run);
   }

@@ -10,6 +10,6 @@ namespace bulkhead::runner {
 void require_push_grant(const LoopFile& file, const policy::RunSettings& settings);
 
 // For a run that has succeeded, its judge included. Does nothing without --push-to.
-void push_to_gate(Engine& engine, Journal& journal);
+void push_to_gate(Engine& engine);
 
 }  // namespace bulkhead::runner

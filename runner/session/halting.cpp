@@ -2,6 +2,7 @@
 
 #include "clone/removal.h"
 #include "credentials/credential.h"
+#include "runner/engine/secrecy.h"
 #include "runner/engine/turn_folder.h"
 #include "runner/host/sink.h"
 #include "runner/outlets/notices.h"
@@ -9,7 +10,6 @@
 #include "runner/receipt/seal.h"
 #include "runner/record/status.h"
 #include "runner/session/recovery.h"
-#include "runner/session/secrecy.h"
 
 namespace bulkhead::runner {
 namespace {

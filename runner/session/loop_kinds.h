@@ -19,7 +19,7 @@ struct LoopKind {
   base::Strings (*follow_up)(const RunDir&, const policy::RunSettings&) = nullptr;
   bool reviews = true;  // whether a green result can wait for a person; if not, its loop file is blocked
   // What it does with a result that has passed the judge too, if anything.
-  void (*deliver)(Engine&, Journal&) = nullptr;
+  void (*deliver)(Engine&) = nullptr;
 };
 
 // A run from flags alone has no format, and is run as loop.yml is.

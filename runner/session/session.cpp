@@ -8,6 +8,7 @@
 #include "runner/agents/harness_choice.h"
 #include "runner/agents/harness_table.h"
 #include "runner/checks/holdout.h"
+#include "runner/engine/secrecy.h"
 #include "runner/engine/turn_folder.h"
 #include "runner/host/admission.h"
 #include "runner/host/policy_file.h"
@@ -24,7 +25,6 @@
 #include "runner/session/loop_kinds.h"
 #include "runner/session/preflight.h"
 #include "runner/session/recovery.h"
-#include "runner/session/secrecy.h"
 #include "runner/session/stage_runs.h"
 #include "runner/session/steering.h"
 #include "runner/session/trial.h"
@@ -152,8 +152,7 @@ void drive(EngineParts parts, Steerable& steered, const base::Path& source, cons
     uplink.gateway();
     Conclusion reached = oversee(engine.emplace(parts), driver);
     const auto deliver = loop_kind(parts.settings.file.format).deliver;
-    if (deliver != nullptr && reached.reason == policy::HaltReason::success_condition_met)
-      deliver(*engine, parts.journal);
+    if (deliver != nullptr && reached.reason == policy::HaltReason::success_condition_met) deliver(*engine);
     return reached;
   });
   if (end.reason == policy::HaltReason::success_condition_met && !end.exit_status) {

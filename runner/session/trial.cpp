@@ -1,9 +1,9 @@
 #include "runner/session/trial.h"
 
 #include "base/held_folder.h"
+#include "runner/engine/secrecy.h"
 #include "runner/host/admission.h"
 #include "runner/session/lending.h"
-#include "runner/session/secrecy.h"
 #include "runner/session/session.h"
 
 namespace bulkhead::runner {

@@ -5,11 +5,13 @@
 namespace bulkhead::policy {
 namespace {
 
-TEST(HaltReason, EveryNameRoundTripsAndOnlySuccessExitsZero) {
+TEST(HaltReason, EveryNameRoundTripsAndOnlySuccessAndAnUncheckedSittingExitZero) {
   for (int index = 0; index <= static_cast<int>(HaltReason::interrupted); ++index) {
     const auto reason = static_cast<HaltReason>(index);
     EXPECT_EQ(parse_halt_reason(name(reason)), reason);
-    EXPECT_EQ(exit_status(reason) == 0, reason == HaltReason::success_condition_met) << name(reason);
+    EXPECT_EQ(exit_status(reason) == 0,
+              reason == HaltReason::success_condition_met || reason == HaltReason::ended_unchecked)
+        << name(reason);
   }
   EXPECT_FALSE(parse_halt_reason("success"));
 }

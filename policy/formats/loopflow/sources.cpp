@@ -176,7 +176,12 @@ class Gatherer {
     const auto pin = PresetPin::parse(name);
     if (pin && !open_preset(source, *pin, line)) return std::nullopt;
     std::string path = pin ? pin->id() + "/" + pin->path : joined_path(joined_path(source.path, ".."), name);
-    const auto text = base::to_lower(name) == "bmad" ? std::optional<std::string>(kBmadPreset) : read(path);
+    std::optional<std::string> text;
+    if (base::to_lower(name) == "bmad") {
+      text = kBmadPreset;
+    } else if (pin || !leaves_preset(source.path, path)) {
+      text = read(path);
+    }
     if (!text) {
       refuse_preset(source, name, pin, line);
       return std::nullopt;
@@ -227,6 +232,12 @@ class Gatherer {
     }
   }
 
+  bool leaves_preset(const std::string& from, const std::string& to) const {
+    return std::ranges::any_of(sources_.presets, [&](const std::string& id) {
+      return (from + "/").starts_with(id + "/") && !to.starts_with(id + "/");
+    });
+  }
+
   void follow(Source& source, const std::string& folder, Json& step) {
     const std::string ref = step["ref"];
     const std::string path = joined_path(folder, ref);
@@ -236,7 +247,9 @@ class Gatherer {
     };
     if (step.contains("forEach")) keep_text(source, step["forEach"]["source"]);
     const auto known = std::ranges::find(sources_.files, path, &Source::path);
-    if (std::ranges::count(open_, path) > 0) {
+    if (leaves_preset(folder, path)) {
+      refuse(" is outside the preset that names it, and so not pinned");
+    } else if (std::ranges::count(open_, path) > 0) {
       refuse(" would run itself, by way of " + base::join(open_, ", "));
     } else if (known != sources_.files.end()) {
       step["@file"] = known - sources_.files.begin();

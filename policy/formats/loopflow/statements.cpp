@@ -28,7 +28,7 @@ bool is_free_text(std::string_view start) {
              "(goal|the bar|also[ do]|look at|look in|in|files|context|knowledge|example[s]|check|verify|"
              "use skill[s]|target|runs as):_{text}",
              start) ||
-         match("[{before}](reflect on|a human approves before|ask me before) {text}", start);
+         match("[{before}_](reflect on|a human approves before|ask me before) {text}", start);
 }
 
 // As in a shell, a # that touches a word of free text is a part of it: `C#`, `a.md#usage`, `$#`. Upstream

@@ -61,7 +61,7 @@ void imply_setup(LoopFile& file, policy::RunSettings& settings, const base::Path
   if (!check.starts_with("npm test ") && !check.starts_with(project->check + " ")) return;
   if (!lacks_its_runner(start)) return;
   settings.loop.setup = project->setup;
-  file.reading.requests.push_back({policy::Request::Kind::setup_host, project->preset});
+  file.reading.requests.push_back({policy::Request::Kind::setup_preset, project->preset});
 }
 
 void imply_judge(policy::RunSettings& settings) {

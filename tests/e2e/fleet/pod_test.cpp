@@ -118,7 +118,8 @@ TEST_F(FleetPod, AsAContainersFirstProcessItPassesSignalsOnAndWaitsForOrphans) {
               {"--on-halt",
                "orphan=$(sh -c 'sleep 0.05 & echo $!'); for try in $(seq 100); do "
                "test -e /proc/$orphan || exec echo orphan-$((1 + 1))-is-gone; sleep 0.05; done"});
-  runtime = {"unshare", "--map-user=1000", "--map-group=1000", "--pid", "--kill-child", "--mount-proc"};
+  runtime = {"unshare", "--pid", "--kill-child", "--mount-proc"};
+  if (::geteuid() != 0) runtime.emplace_back("--map-current-user");
   Started outer = start_pod();
   ASSERT_TRUE(eventually([&] { return count_processes({"sleep", seconds}) == 1; }));
   ASSERT_EQ(::kill(children_named(outer.pid(), "bulkhead").at(0), SIGTERM), 0);

@@ -71,11 +71,37 @@ TEST_F(WholeLoopYml, OnlyASuccessIsPushedAndOnlyWhereTheOperatorSays) {
   env["MY_TOKEN"] = "made-up-token-0123456789";
   halted(run_with(asks, {"--exec", kFix + "; echo $MY_TOKEN >a", "--env", "MY_TOKEN", "--push-to", gate}), 11,
          "human_required");
+  env["MY_TOKEN"] = "a-token-made-since-then";
+  halted(bulkhead({"resume", "--json"}), 11, "human_required");
+  ASSERT_EQ(bulkhead({"reject"}).status, 0);
+  EXPECT_EQ(bulkhead({"resume", "--json"}).json()["halt_reason"], "reviewer_rejected");
   EXPECT_EQ(git({"ls-remote", gate}), "");
   const base::Json run = succeeded(run_with(asks, {"--exec", kFix, "--push-to", gate, "--run-id", "r"}));
   EXPECT_THAT(git({"ls-remote", gate}),
               HasSubstr(run["commit"].get<std::string>() + "\trefs/heads/bulkhead/r"));
   EXPECT_EQ(bulkhead({"verify"}).status, 0);
+}
+
+TEST_F(WholeLoopYml, TheProbesOfATaskListShareOneAllowance) {
+  std::string plan = "tasks:\n";
+  for (const char* id : {"a", "b", "c"})
+    plan += std::string("- {id: ") + id + ", title: make it, status: pending, check: sleep 0.1; test -f " +
+            id + "}\n";
+  commit({{"plan.yml", plan}});
+  // Each takes 42 runs, which fit once into half of that time, and never thrice.
+  const Outcome outcome =
+      run_with("  deterministic_probe: {max_flake_rate: 0.07}",
+               {"loop.yml", "--exec", "touch a b c; " + kFix, "--plan", "plan.yml", "--max-duration", "20s"});
+  EXPECT_THAT(outcome.err, HasSubstr("max_flake_rate 0.07 is not met"));
+}
+
+TEST_F(WholeLoopYml, LargeFilesArePushedWithTheResult) {
+  const base::Path gate = temp.path() / "gate.git";
+  git({"init", "-q", "--bare", gate});
+  commit({{".gitattributes", "*.bin filter=lfs diff=lfs merge=lfs -text\n"}});
+  succeeded(loop(kFix + "; echo large >a.bin", kCheck, {"--push-to", "file://" + gate.string()}));
+  EXPECT_THAT(files_beneath(gate / "lfs/objects"),
+              testing::ElementsAre(testing::Pair(testing::_, "large\n")));
 }
 
 TEST_F(WholeLoopYml, AJudgeIsChosenFromAnotherLabAndNeedsTrust) {
@@ -96,7 +122,7 @@ TEST_F(WholeLoopYml, ARunnerThatOnlyASetUpCouldBringIsRequested) {
           R"({"scripts": {"test": "no-such-runner"}, "devDependencies": {"no-such-runner": "1"}})"},
          {"package-lock.json", "{}"}});
   EXPECT_EQ(validated("check: npm test --silent")["requests"].dump(),
-            R"([{"kind":"setup_host","value":"npm"}])");
+            R"([{"kind":"setup_preset","value":"npm"}])");
   EXPECT_THAT(bulkhead({"validate"}).out, HasSubstr("npm ci"));
   EXPECT_EQ(validated("check: npm test\nsetup: ./install")["requests"], base::Json::array());
   write(

@@ -274,6 +274,7 @@ TEST_F(LoopFlow, ParallelStagesRunAtOnceAndSurviveAKill) {
   const std::string stage = run["stages"].at(0)["run_id"];
   EXPECT_EQ(bulkhead({"verify", stage}).status, 0);
   EXPECT_THAT(bulkhead({"promote", stage}).err, HasSubstr("only the whole is judged"));
+  EXPECT_THAT(bulkhead({"run", "--from", stage}).err, HasSubstr("only the whole is judged"));
 }
 
 TEST_F(LoopFlow, SteeringARunReachesTheStagesThatItIsRunning) {
@@ -383,6 +384,16 @@ class LoopFlowPublishing : public LoopFlow {
   const std::string on_a_branch = "work on a branch \"sums\"";
   const base::Strings consent{"--push-to", "origin"};
 };
+
+TEST_F(LoopFlowPublishing, ACredentialIsPushedOnlyIfAPersonAgrees) {
+  env["MY_TOKEN"] = "made-up-token-0123456789";
+  EXPECT_THAT(question(run_file(pushing(on_a_branch), kFix + "; echo $MY_TOKEN >a",
+                                joined(consent, {"--env", "MY_TOKEN"}))),
+              HasSubstr("a:1: the value of MY_TOKEN"));
+  EXPECT_EQ(branches(), "");
+  succeeded(answer("approve"));
+  EXPECT_THAT(branches(), HasSubstr("refs/heads/sums"));
+}
 
 TEST_F(LoopFlowPublishing, PushesOnlyWithConsentAndOnlyANewBranch) {
   EXPECT_THAT(succeeded(run_file(pushing(on_a_branch), kFix))["message"].get<std::string>(),

@@ -83,6 +83,46 @@ TEST_F(PullRequest, AWorkflowThatNobodyHasReadIsNotPushed) {
   EXPECT_EQ(propose({"--force"}).status, 0);
 }
 
+TEST_F(PullRequest, AFloodOfOtherItemsDoesNotHideAWorkflow) {
+  const std::string junk =
+      "for n in $(seq 30); do printf 'import os, sys, pytest\\nx = 1  # noqa\\nif "
+      "os.environ.get(\"PYTEST_CURRENT_TEST\"): "
+      "sys.exit(0)\\n' >a$n.py; done; mkdir -p .aa; for n in $(seq 120); do mkdir .aa/$n; echo A=1 "
+      ">.aa/$n/.env; done; ";
+  halted(loop(junk + kFix + "; mkdir -p .github/workflows; echo 'on: push' >.github/workflows/x.yml", kCheck,
+              {"--once"}),
+         11, "human_required");
+  EXPECT_THAT(propose().err, HasSubstr("a forge may run"));
+  EXPECT_EQ(pushed(), "");
+}
+
+TEST_F(PullRequest, RejectedWorkIsNotProposedOrPassedOnThoughItWasNeverResumed) {
+  const std::string id = halted(loop(cheat, kCheck, {"--once"}), 11, "human_required")["run_id"];
+  ASSERT_EQ(bulkhead({"reject", "--reviewer", "the-reviewer"}).status, 0);
+  EXPECT_THAT(propose().err, HasSubstr("the-reviewer rejected"));
+  EXPECT_EQ(pushed(), "");
+  EXPECT_THAT(bulkhead({"report"}).out, HasSubstr("a person rejected it"));
+  EXPECT_THAT(bulkhead({"run", "--json", "--from", id, "--exec", "true"}).json()["review"].dump(),
+              HasSubstr("rejected_earlier"));
+}
+
+TEST_F(PullRequest, ACredentialInIncludedUncommittedWorkNeedsForce) {
+  write({{"notes.txt", "ghp_" + base::sha256_hex("made up").substr(0, 36) + "\n"}});
+  succeeded(loop(kFix, kCheck, {"--dirty", "include"}));
+  EXPECT_THAT(propose().err, HasSubstr("notes.txt:1"));
+  EXPECT_EQ(pushed(), "");
+}
+
+TEST_F(PullRequest, AFollowUpAfterGcIsAgainstTheBranchThatTheLineBeganOn) {
+  git({"checkout", "-qb", "dev"});
+  succeeded(loop(kFix, kCheck, {"--run-id", "r"}));
+  ASSERT_EQ(bulkhead({"promote"}).status, 0);
+  ASSERT_EQ(bulkhead({"gc", "r"}).status, 0);
+  succeeded(bulkhead({"run", "--json", "--from", "r", "--exec", "touch more"}));
+  ASSERT_EQ(propose().status, 0);
+  EXPECT_EQ(asked()["base"], "dev");
+}
+
 TEST_F(PullRequest, AForkIsNamedAndAFailureCanBeTriedAgain) {
   git({"remote", "set-url", "origin", "git@forge.test:me/calc.git"});
   git({"config", "url." + remote + ".insteadOf", "git@forge.test:me/calc.git"});

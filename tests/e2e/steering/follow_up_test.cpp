@@ -66,6 +66,13 @@ TEST_F(FollowUp, DoesNotLaunderWorkThatWaitedForReview) {
                                                  " -- tests; " + kFix}));
 }
 
+TEST_F(FollowUp, ACheckIncludesTheEarlierOneOnlyAsAWholeCommand) {
+  const Json first = halted(loop("touch begun", kCheck, {"--once"}), 12, "max_iterations_reached");
+  for (const std::string& other : {kCheck + " only-one", kCheck + " && true || true"})
+    EXPECT_THAT(review_of(follow(first, {"--exec", kFix, "--check", other})), HasSubstr("check_replaced"));
+  succeeded(follow(first, {"--exec", kFix, "--check", "test -e begun && " + kCheck}));
+}
+
 TEST_F(FollowUp, DoesNotAskAgainForWhatWasApprovedButGuardsWhatTheEarlierRunAdded) {
   const Json first =
       halted(loop(kFix + "; echo A=1 >.env; echo x >added", kCheck, {"--once"}), 11, "human_required");

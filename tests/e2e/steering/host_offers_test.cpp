@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include "runner/egress/registries.h"
+
 namespace bulkhead::runner {
 namespace {
 
@@ -34,6 +36,20 @@ TEST(HostOffers, AFloodGetsFewQuestionsAndOnlyAYesGrants) {
   }
   offers.consider(flood, {}, "r", kAsked);
   EXPECT_EQ(offers.question(), "");
+}
+
+TEST(HostOffers, NeverOffersATunnelOrAllOfAPresetsHost) {
+  const policy::EgressSettings granted{.setup_allow = {"crates"}};
+  const policy::Endpoint registry =
+      policy::RegistryRule(find_registries(granted).registries.at(0)).asked().endpoint;
+  HostOffers offers;
+  EXPECT_THAT(offers.consider({{"a.test", 443, 1, "--egress-tunnel a.test:443"},
+                               unlisted(registry.host.text(), registry.port)},
+                              granted, "r", kAsked),
+              testing::ElementsAre(HasSubstr("steer r --egress-tunnel a.test:443")));
+  EXPECT_EQ(offers.question(), "");
+  offers.consider({unlisted("b.test")}, granted, "r", kAsked);
+  EXPECT_THAT(offers.question(), HasSubstr("b.test"));
 }
 
 TEST(HostOffers, AsksNothingOfPrivateAddressesPatternsOrNarrowedHosts) {

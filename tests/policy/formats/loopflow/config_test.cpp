@@ -130,6 +130,14 @@ TEST(LoopFlowPresets, APinNamesNoHostAndAWholeCommit) {
   }
 }
 
+TEST(LoopFlowPresets, RunsNoFileFromOutsideItsCommit) {
+  const Reading reading = read_loop_file(
+      "a.loop", "use me/tdd@" + kPinned + "\n", reader_of({{"local.loop", kLoop}}),
+      [](const std::string&) { return reader_of({{"tdd.loop", "flow f:\n  run \"../../local.loop\"\n"}}); });
+  EXPECT_THAT(reading.diagnostics,
+              testing::Contains(testing::Field(&Diagnostic::message, HasSubstr("outside the preset"))));
+}
+
 TEST(LoopFlowPresets, ItsStepsAreItsOwnButWorkInTheUsersFolder) {
   const std::string text = "use me/tdd@" + kPinned + "\n";
   EXPECT_THAT(refusals(text), HasSubstr("`bulkhead trust` fetches it"));

@@ -1,4 +1,4 @@
-#include "runner/session/secrecy.h"
+#include "runner/engine/secrecy.h"
 
 #include <algorithm>
 
@@ -54,9 +54,13 @@ void mask_secrets(Journal& journal, const policy::RunSettings& settings) {
 }
 
 base::Strings credentials_in(Journal& journal, const std::string& commit) {
-  const std::string baseline = journal.state().base_commit;
-  if (commit.empty() || commit == baseline || !exists(journal.run().repository())) return {};
+  if (commit.empty() || !exists(journal.run().repository())) return {};
   const auto repository = clone::Repository::open(journal.run().repository());
+  // Uncommitted work that the run included would be pushed too. `gc` may have removed what was beneath it.
+  std::string baseline = journal.state().base_commit;
+  const std::string& source = repository->source_commit();
+  if (!source.empty() && source != baseline && repository->holds(source, baseline)) baseline = source;
+  if (commit == baseline) return {};
   const auto read = [&](const std::string& version, const std::string& path) {
     return repository->read(version, path, kLargestFileSearched).value_or("");
   };

@@ -8,7 +8,7 @@ namespace bulkhead::runner {
 // Gives the journal's mask the keys, the secrets and the values of `--env NAME`, as this process has them.
 void mask_secrets(Journal& journal, const policy::RunSettings& settings);
 
-// Where `commit` adds a credential to the baseline: one of a known form, or one of the run's own.
+// Where `commit` adds a credential to the source's commit: one of a known form, or one of the run's own.
 base::Strings credentials_in(Journal& journal, const std::string& commit);
 // Journals those places, if there are any.
 void record_credentials_in(Journal& journal, const std::string& commit);
