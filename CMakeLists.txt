@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(bulkhead VERSION 0.2.0 LANGUAGES CXX)
+project(bulkhead VERSION 0.3.0 LANGUAGES CXX)
 
 option(BULKHEAD_TESTS "Build the tests" ON)
 option(BULKHEAD_UNITY "Compile each folder as one unit: a faster full build, a slower rebuild" ON)

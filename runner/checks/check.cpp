@@ -52,7 +52,17 @@ void Check::start_ahead(Workspace& where, const Prelude& prelude) const {
 }
 
 Verdict Check::run(Workspace& where, const std::string& role, const Prelude& prelude) const {
-  Verdict verdict{.commit = where.commit(), .outcome = engine_.command(where, request_for(role, prelude))};
+  return verdict_of(where, request_for(role, prelude));
+}
+
+Verdict Check::run_or_recall(Workspace& where) const {
+  StepRequest request = request_for("check", {});
+  request.may_be_recalled = true;
+  return verdict_of(where, request);
+}
+
+Verdict Check::verdict_of(Workspace& where, const StepRequest& request) const {
+  Verdict verdict{.commit = where.commit(), .outcome = engine_.command(where, request)};
   Outcome& outcome = verdict.outcome;
   verdict.tests = std::exchange(outcome.tests, std::nullopt);
   // A check may ask for a failure, as a stage that writes a failing test does.

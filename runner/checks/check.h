@@ -41,10 +41,14 @@ class Check {
   // One capture gives the verdict and the tests. `role` names the step in the journal.
   Verdict run(Workspace& where, const std::string& role, const Prelude& prelude = {}) const;
 
+  // The same for a baseline, where the step of an earlier run may stand in.
+  Verdict run_or_recall(Workspace& where) const;
+
   // Within an aside: starts what that call is going to ask for.
   void start_ahead(Workspace& where, const Prelude& prelude) const;
 
  private:
+  Verdict verdict_of(Workspace& where, const StepRequest& request) const;
   StepRequest request_for(const std::string& role, const Prelude& prelude) const;
 
   Engine& engine_;

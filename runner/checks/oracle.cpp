@@ -175,7 +175,11 @@ Verdict Oracle::guarded_check(const Check& check, Workspace& where, records::Che
 }
 
 Verdict Oracle::observe(const Check& check, Workspace& where, records::CheckKind kind) {
-  Verdict verdict = check.run(where, "check");
+  // These ask something of the baseline as it is now, or of the files that its check leaves.
+  const bool needs_a_run = settings_.expect_red || settings_.probe.enabled ||
+                           settings_.probe.monitor.enabled || !settings_.failures_command.empty();
+  Verdict verdict =
+      kind == Kind::baseline && !needs_a_run ? check.run_or_recall(where) : check.run(where, "check");
   verdict.partial = kind == Kind::targeted;
   if (verdict.outcome.role == "check" && !settings_.failures_command.empty() &&
       kind != Kind::clean_checkout) {

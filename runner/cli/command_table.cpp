@@ -26,7 +26,7 @@ const std::vector<CommandGroup>& command_groups() {
        {
            {"init", init_command, "Write a loop.yml for this repository"},
            {"validate", validate_command, "Check a loop file, and show how it is understood"},
-           {"trust", trust_command, "Grant the hosts, images and budget that a loop file requests"},
+           {"trust", trust_command, "Grant what a loop file requests, such as hosts and presets"},
            {"schema", schema_command, "Print the JSON Schema of loop.yml, for an editor"},
            {"compile", compile_command,
             "Write a launcher, skill, timer or workflow for a LoopSpec or LoopFlow file"},

@@ -117,7 +117,8 @@ int promote_command(Invocation& call) {
   Promotion wanted;
   add_run_argument(call, id);
   call.option("--to", "BRANCH", set_text(wanted.branch), "The new branch (bulkhead/RUN)");
-  call.flag("--force", wanted.force, "Admit a run that did not succeed");
+  call.flag("--force", wanted.force,
+            "Admit a run that did not succeed, or push what seems to hold a credential");
   call.option("--push-to", "REMOTE", set_text(wanted.remote),
               "Also push the branch there: a remote's name, a URL or a path");
   call.option("--open-pr", "OWNER/NAME", set_text(wanted.forge_repository),

@@ -48,6 +48,8 @@ struct EventLine {
   std::string operator()(const records::Step& step) const {
     const std::string& role = step.role;
     const bool exited = step.ending == zones::Ending::exited;
+    if (role == "check" && step.reused)
+      return line(step.iteration, role, "reused from run " + step.reused->run_id);
     // The verdict that follows says it better.
     if (exited && (role == "check" || role == "failures" || role == "integrity" || role == "probe" ||
                    role == "holdout"))

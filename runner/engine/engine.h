@@ -14,6 +14,7 @@
 #include "runner/engine/effect_log.h"
 #include "runner/engine/gate.h"
 #include "runner/engine/instructor.h"
+#include "runner/engine/setup/baseline_memo.h"
 #include "runner/engine/setup/cache.h"
 #include "runner/engine/stages.h"
 #include "runner/engine/step_runner.h"
@@ -273,6 +274,8 @@ class Engine {
   std::optional<FinishedStep> reuse_setup(Workspace& where, const Checkout& checkout);
   FinishedStep run_setup(Workspace& where, const base::Strings& folders);
   const SetupCache* setup_cache();
+  // Runs the step, unless it is a baseline's check that an earlier run has a memo of.
+  FinishedStep launch_or_recall(Workspace& where, const StepRequest& request);
 
   // In engine_sleep.cpp.
   void wait_for_provider();

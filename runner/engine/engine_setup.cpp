@@ -77,7 +77,33 @@ base::Strings changed_manifests(clone::Repository& repository, const std::string
   return paths;
 }
 
+Workspace::Product product_at(base::Path place, const std::string& made, const Checkout& checkout) {
+  return {std::move(place),
+          base::to_text({made, checkout.commit, checkout.git_settings, checkout.git_history})};
+}
+
 }  // namespace
+
+FinishedStep Engine::launch_or_recall(Workspace& where, const StepRequest& request) {
+  const Workspace::Product* product = where.untouched_product();
+  if (!request.may_be_recalled || product == nullptr || where.commit() != repository().base_commit() ||
+      settings().loop.fresh_setup)
+    return launch(where, request);
+  // The product's place stands for the variables, mounts, services and toolchains.
+  const auto& part = parts_.journal.state().part;
+  const BaselineMemo memo(
+      product->place,
+      base::sha256_hex(
+          base::to_text({product->identity, request.argv, request.env, request.cwd.value_or(subdir()),
+                         part ? part->attempt : 0, policy::settings_to_json({.zones = settings().zones})})));
+  if (auto check = memo.recall(outputs_)) {
+    check->iteration = iteration_;
+    return steps_.stand_in_for(std::move(*check));
+  }
+  FinishedStep finished = launch(where, request);
+  memo.keep(finished.record, run());
+  return finished;
+}
 
 FinishedStep Engine::run_setup(Workspace& where, const base::Strings& folders) {
   StepRequest request = shell_step("setup", settings().loop.setup);
@@ -123,6 +149,7 @@ std::optional<FinishedStep> Engine::reuse_setup(Workspace& where, const Checkout
   setup_is_cached_ = reused.has_value();
   if (!reused) return std::nullopt;
   where.note_reads_of_setup(std::move(reused->reads));
+  where.note_product(product_at(reused->place, reused->entry.made, checkout));
   where.mark_run("setup");
   return steps_.stand_in_for({.iteration = iteration_,
                               .role = "setup",
@@ -158,14 +185,16 @@ FinishedStep Engine::provide_setup(Workspace& where) {
   const bool steered = setup_cache_grants_ != grants_of_setup(settings());
   if (!whole || steered || (settings().loop.fresh_setup && !at_baseline)) return setup;
   try {
-    cache->store({checkout,
-                  before,
-                  {settings().loop.setup, subdir(), where.reads_of_setup()},
-                  began,
-                  run().id(),
-                  at_baseline,
-                  secrets_of(settings().zones),
-                  settings().zones.limits.disk_bytes.value_or(policy::Limits::kDefaultDiskBytes)});
+    base::Path place =
+        cache->store({checkout,
+                      before,
+                      {settings().loop.setup, subdir(), where.reads_of_setup()},
+                      began,
+                      run().id(),
+                      at_baseline,
+                      secrets_of(settings().zones),
+                      settings().zones.limits.disk_bytes.value_or(policy::Limits::kDefaultDiskBytes)});
+    where.note_product(product_at(std::move(place), base::timestamp(began), checkout));
     setup_is_cached_ = !settings().loop.fresh_setup;
   } catch (const std::runtime_error& error) {
     if (at_baseline) log(records::Warning{std::string("set-up's product is not kept: ") + error.what()});

@@ -93,7 +93,7 @@ records::Step Engine::perform(Workspace& where, const StepRequest& request, cons
     log(*failed_setup);
   }
   if (is_turn) where.begin_turn(iteration_, effects_.next_number(), agent_notes());
-  FinishedStep finished = launch(where, request);
+  FinishedStep finished = launch_or_recall(where, request);
   records::Step& record = finished.record;
   settle_tree(where, request, record);
   finished.changed_work = takes_up_work || where.commit() != before;
@@ -182,7 +182,7 @@ void Engine::settle_tree(Workspace& where, const StepRequest& request, records::
       const auto snapshot =
           where.record(snapshot_message(run(), iteration_, parts_.journal.mask().apply(reply)));
       describe_snapshot(snapshot, repository(), settings().paths, record);
-    } else {
+    } else if (!record.reused) {
       record.undone = first_paths(where.tree().undo_tracked_changes());
     }
   } catch (const Halt&) {

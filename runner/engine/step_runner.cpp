@@ -36,11 +36,12 @@ StepRunner::StepRunner(zones::Runtime& runtime, Uplink* uplink, Journal& journal
   if (uplink != nullptr) cancel_.add(uplink->stopped_fd());
 }
 
-FinishedStep StepRunner::stand_in_for(records::Step setup) {
-  console_.begin(
-      fmt::format("iteration {}, setup: reused from run {}", setup.iteration, setup.reused->run_id));
+FinishedStep StepRunner::stand_in_for(records::Step reused) {
+  console_.begin(fmt::format("iteration {}, {}: reused from run {}", reused.iteration, reused.role,
+                             reused.reused.value().run_id));
+  console_.write(journal_.mask().apply(outputs_.printed_by(reused)));
   console_.end();
-  return {std::move(setup)};
+  return {std::move(reused)};
 }
 
 FinishedStep StepRunner::run(const StepRequest& request, zones::Step place, int iteration,

@@ -31,6 +31,7 @@ struct StepRequest {
   std::optional<zones::Apart> apart;
   bool edits = false;              // whether its changes become part of the result
   bool reads_tests = false;        // whether its output is read for a test runner's results
+  bool may_be_recalled = false;    // a baseline's check: see setup/baseline_memo.h
   std::optional<std::string> cwd;  // relative to /work; without it, the folder where the run was started
   std::vector<zones::Mount> mounts;
   std::optional<policy::Duration> timeout;
@@ -61,8 +62,8 @@ class StepRunner {
   // the caller to take.
   FinishedStep run(const StepRequest& request, zones::Step place, int iteration,
                    std::unique_ptr<StepAhead> ahead = nullptr);
-  // For a set-up whose product was reused: says so where its output would be.
-  FinishedStep stand_in_for(records::Step setup);
+  // For a step that an earlier run took in this one's place: says so, with any output that was kept.
+  FinishedStep stand_in_for(records::Step reused);
 
  private:
   zones::Runtime& runtime_;

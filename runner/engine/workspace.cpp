@@ -30,6 +30,7 @@ void Workspace::discard_tree() {
   } else if (dir_) {
     clone::throw_away(dir_->path(), cache_dir());
   }
+  product_.reset();
   tree_.reset();
   dir_.reset();
   needs_setup_ = true;

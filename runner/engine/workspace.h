@@ -66,6 +66,16 @@ class Workspace {
   // A second set-up in one tree may pass over what the first has read, so the two are added up.
   void note_reads_of_setup(Reads reads);
   const Reads& reads_of_setup() const { return *reads_; }
+  // The entry of set-up's cache that the tree was given, or gave.
+  struct Product {
+    base::Path place;
+    std::string identity;  // of that very making, and of the git state that it lies on
+  };
+  void note_product(Product product) { product_ = std::move(product); }
+  // Null once any other step has seen the tree.
+  const Product* untouched_product() const {
+    return product_ && roles_run_ == std::set<std::string>{"setup"} && !ahead_ ? &*product_ : nullptr;
+  }
   // For a line of work that agents edit.
   void watch_products() { watches_products_ = true; }
   bool watches_products() const { return watches_products_; }
@@ -88,6 +98,7 @@ class Workspace {
   bool needs_setup_ = true;
   bool source_changed_ = false;
   std::optional<Reads> reads_;
+  std::optional<Product> product_;
   base::Strings altered_;
   std::string message_;  // of the latest snapshot
   bool watches_products_ = false;

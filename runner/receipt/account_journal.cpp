@@ -41,6 +41,8 @@ class JournalAccount {
     if (const auto* session = event.as<SessionStarted>()) begin_session(*session, entry_for(event));
     if (const auto* step = event.as<Step>()) {
       if (step->role == "setup") add_setup(*step);
+      if (step->role == "check" && step->reused)
+        facts_["baseline_reused"] = clipped({{"run_id", step->reused->run_id}, {"made", step->reused->made}});
       exec_network_attempts_ += step->zone == policy::Zone::exec ? step->network_attempts : 0;
     }
     if (const auto* verdict = event.as<Verdict>()) add_verdict(*verdict, entry_for(event));

@@ -234,7 +234,8 @@ struct StepStarted {
 };
 
 struct Step {
-  // Of a set-up that did not run, because the product of an earlier one was put in its place.
+  // Of a set-up or a baseline's check that did not run, because an earlier one's product was put in its
+  // place.
   struct Reuse {
     string run_id;  // that made it
     string made;

@@ -54,7 +54,8 @@ void add_new(base::Strings& list, const base::Strings& items) {
 
 void add_step(RunState& state, const records::Step& step) {
   forget_step(state);
-  state.duration_ms += step.duration_ms;
+  // A reused check keeps the time that it took in the run that made it.
+  if (!step.reused || step.role == "setup") state.duration_ms += step.duration_ms;
   if (step.role == "agent") state.agent_message = step.reply;
   add_new(state.left_out, step.skipped);
   if (step.cost) add_cost(state.cost, *step.cost);

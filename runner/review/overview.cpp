@@ -150,6 +150,9 @@ std::vector<Fact> overview(const Record& record) {
   for (const Field reused : facts["setups_reused"].items())
     products.insert("what run " + reused["run_id"].text() + " made at " + reused["made"].text());
   all.push_back({"Set-up reused", first_few({products.begin(), products.end()})});
+  if (const Field reused = facts["baseline_reused"]; reused.present())
+    all.push_back({"Baseline reused",
+                   "the check as run " + reused["run_id"].text() + " saw it at " + reused["made"].text()});
   for (const std::string& item : review_items(facts))
     all.push_back({facts["approved_by"].present() ? "Accepted" : "Needs review", item});
   all.push_back({"Flaky", first_few(facts["flaky"].texts())});

@@ -57,7 +57,6 @@ void discard(const base::Path& entry) {
 
 struct Label {
   std::string digest;
-
   std::string made_by;
   std::string began;
   Inputs inputs;
@@ -66,19 +65,12 @@ struct Label {
 
 base::Json to_json(const Label& label) {
   const Inputs& inputs = label.inputs;
-  return {{"digest", label.digest},
-
-          {"made_by", label.made_by},
-          {"began", label.began},
-          {"command", inputs.command},
-          {"subdir", inputs.subdir},
-          {"complete", inputs.reads.complete},
-          {"opened", inputs.reads.files},
-          {"listed", inputs.reads.folders},
-          {"outputs", inputs.outputs},
-          {"files", label.packed.files},
-          {"bytes", label.packed.bytes},
-          {"index_sha256", label.packed.index_sha256}};
+  return {{"digest", label.digest},       {"made_by", label.made_by},
+          {"began", label.began},         {"command", inputs.command},
+          {"subdir", inputs.subdir},      {"complete", inputs.reads.complete},
+          {"opened", inputs.reads.files}, {"listed", inputs.reads.folders},
+          {"outputs", inputs.outputs},    {"files", label.packed.files},
+          {"bytes", label.packed.bytes},  {"index_sha256", label.packed.index_sha256}};
 }
 
 // Nothing for one that is damaged, gone, or of a later release: set-up can always be run instead.
@@ -86,7 +78,6 @@ std::optional<Label> read_label(const base::Path& entry) {
   try {
     const base::Json json = load_json(entry / kLabel);
     return Label{json.at("digest"),
-
                  json.at("made_by"),
                  json.at("began"),
                  {json.at("command"),
@@ -144,12 +135,13 @@ std::optional<SetupCache::Reused> SetupCache::restore(const Checkout& checkout, 
                              "); `resume` runs set-up in its place");
     }
     return Reused{{label->made_by, label->began, label->digest, label->packed.files, label->packed.bytes},
-                  label->inputs.reads};
+                  label->inputs.reads,
+                  entry.path};
   }
   return std::nullopt;
 }
 
-void SetupCache::store(Making making) const {
+base::Path SetupCache::store(Making making) const {
   const base::HeldFolder workshop(state_dir());
   const base::Path entry = workshop.path() / "entry";
   base::make_private_dirs(entry);
@@ -167,12 +159,13 @@ void SetupCache::store(Making making) const {
   store_json(entry / kLabel, to_json(label));
 
   if (making.for_other_runs) collect_setups(kLifetime, kMostBytes - std::min(kMostBytes, label.packed.bytes));
-  const base::Path place = making.for_other_runs ? shelf_ / label.digest : own_;
+  base::Path place = making.for_other_runs ? shelf_ / label.digest : own_;
   discard(place);
   base::make_private_dirs(place.parent_path());
   // Whoever got there first has made the same.
   std::error_code taken;
   std::filesystem::rename(entry, place, taken);
+  return place;
 }
 
 std::uint64_t collect_setups(std::chrono::seconds unused_for, std::uint64_t most_bytes) {

@@ -32,6 +32,7 @@ class SetupCache {
   struct Reused {
     records::Step::Reuse entry;
     Reads reads;
+    base::Path place;
   };
   // Puts a product into the tree and the home beside it, if one was made from what `checkout` has too.
   std::optional<Reused> restore(const Checkout& checkout, clone::WorkTree& tree,
@@ -48,8 +49,8 @@ class SetupCache {
     base::Strings secrets;
     std::uint64_t most_bytes = 0;
   };
-  // Throws std::runtime_error, saying why, if it can't be kept.
-  void store(Making making) const;
+  // Gives its folder. Throws std::runtime_error, saying why, if it can't be kept.
+  base::Path store(Making making) const;
 
  private:
   base::Path shelf_;

@@ -40,6 +40,56 @@ class SetupReuse : public EndToEnd {
   base::Json last;
 };
 
+class BaselineReuse : public SetupReuse {
+ protected:
+  bool reuses(const base::Strings& flags = {}, const std::string& before = "sleep 0.5") {
+    runs_of(copy, flags, before + " && echo $MY_TOKEN");
+    return facts(last).contains("baseline_reused");
+  }
+};
+
+TEST_F(BaselineReuse, ALaterRunStartsFromItButSeesItsOwnGreen) {
+  env["MY_TOKEN"] = "made-up-token-0123456789";
+  const base::Strings flags{"--env", "MY_TOKEN"};
+  EXPECT_FALSE(reuses(flags));
+  const std::string maker = last["run_id"];
+  ASSERT_TRUE(reuses(flags));
+  EXPECT_EQ(facts(last)["baseline_reused"]["run_id"], maker);
+  EXPECT_THAT(last["evidence"].dump(), HasSubstr("1 test that failed now passes"));
+  EXPECT_THAT(bulkhead({"report"}).out, HasSubstr("as run " + maker + " saw it"));
+  EXPECT_THAT(bulkhead({"logs"}).out, HasSubstr("not ok"));
+  EXPECT_EQ(bulkhead({"verify"}).status, 0);
+  const auto memo = base::Json::parse(base::read_file(packs().at(0).parent_path() / "baseline.json"));
+  EXPECT_THAT(base::from_base64(memo["texts"][0].get<std::string>()).value(),
+              testing::AllOf(HasSubstr("not ok"), testing::Not(HasSubstr("made-up-token"))));
+}
+
+TEST_F(BaselineReuse, AnythingThatMayChangeItRunsItAgain) {
+  EXPECT_FALSE(reuses());
+  EXPECT_FALSE(reuses({"--expect-red"}));
+  const base::Path memo = packs().at(0).parent_path() / "baseline.json";
+  const base::Json kept = base::Json::parse(base::read_file(memo));
+  for (const auto& [member, value] :
+       {std::pair{"/step/reused/made", "2020-01-01T00:00:00.000Z"}, {"/texts/0", "b2s="}}) {
+    base::Json damaged = kept;
+    damaged[base::Json::json_pointer(member)] = value;
+    base::write_file(memo, damaged.dump());
+    EXPECT_FALSE(reuses()) << member;
+  }
+  EXPECT_TRUE(reuses());
+  commit({{"notes", "x\n"}});
+  EXPECT_FALSE(reuses());
+  EXPECT_FALSE(reuses({}, "sleep 0.51"));
+  EXPECT_FALSE(reuses({"--fresh-setup"}, "sleep 0.51"));
+}
+
+TEST_F(SetupReuse, AFollowUpsProductServesNoOtherRun) {
+  runs_of(copy, {}, "true", kFix + "; echo 2 >wanted");
+  ASSERT_EQ(packs().size(), 1);
+  succeeded(bulkhead({"run", "--json", "--from", last["run_id"], "--exec", "touch more"}));
+  EXPECT_EQ(packs().size(), 1);
+}
+
 TEST_F(SetupReuse, ServesTheConfirmationAndLaterRunsAndTheReceiptSaysSo) {
   const std::string check = "cmp wanted got.local";
   EXPECT_EQ(runs_of(copy, {}, check), 1);
