@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/json.h"
 #include "runner/cli/commands.h"
 #include "runner/cli/run_choice.h"
@@ -12,9 +14,11 @@ int steer_command(Invocation& call) {
   SteeringRequest request;
   add_run_argument(call, id);
   call.option("--note", "TEXT", request.note, "Add this to the agent's next prompt");
-  // All of `resume`'s, so that one which a live run can't take is refused with the remedy.
-  add_setting_flags(call, request.flags,
-                    [](const policy::Setting& setting) { return setting.is(policy::kResumable); });
+  // But for the help, all of `resume`'s, so that one which a live run can't take is refused with the remedy.
+  const bool lists_flags = std::ranges::count(call.arguments(), "--help-all") > 0;
+  add_setting_flags(call, request.flags, [&](const policy::Setting& setting) {
+    return setting.is(lists_flags ? policy::kLive : policy::kResumable);
+  });
   call.examples(
       "  bulkhead steer --egress-allow docs.example.com\n"
       "  bulkhead steer --budget-usd 25 --note \"Leave the parser alone\"\n");

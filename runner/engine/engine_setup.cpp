@@ -191,7 +191,8 @@ FinishedStep Engine::provide_setup(Workspace& where) {
                       {settings().loop.setup, subdir(), where.reads_of_setup()},
                       began,
                       run().id(),
-                      at_baseline,
+                      // A follow-up's baseline may be an agent's work.
+                      at_baseline && !follows(),
                       secrets_of(settings().zones),
                       settings().zones.limits.disk_bytes.value_or(policy::Limits::kDefaultDiskBytes)});
     where.note_product(product_at(std::move(place), base::timestamp(began), checkout));

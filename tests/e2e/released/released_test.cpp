@@ -35,7 +35,7 @@ TEST_P(Released, ItsRunCanBeReadVerifiedAndResumed) {
   EXPECT_EQ(bulkhead({"verify", "stored"}).status, 0);
 }
 
-INSTANTIATE_TEST_SUITE_P(Releases, Released, testing::Values("0.1.0", "0.2.0"));
+INSTANTIATE_TEST_SUITE_P(Releases, Released, testing::Values("0.1.0", "0.2.0", "0.3.0"));
 
 }  // namespace
 }  // namespace bulkhead::test
