@@ -7,16 +7,21 @@ const seed = Number(process.env.BULKHEAD_SHUFFLE || 0);
 const workers = process.env.BULKHEAD_WORKERS;
 const coverage = process.env.BULKHEAD_COVERAGE;
 
+/** @param {string[]} names */
 function given(...names) {
   return process.argv.some((word) => names.includes(word.split("=")[0]));
 }
 
-// The project's own choice of an option is kept, since a second one is an error.
+/**
+ * The project's own choice of an option is kept, since a second one is an error.
+ * @param {string[]} options
+ */
 function add(...options) {
   const end = process.argv.includes("--") ? process.argv.indexOf("--") : process.argv.length;
   process.argv.splice(end, 0, ...options.filter((option) => !given(option.split("=")[0])));
 }
 
+/** @param {string} program */
 function jest(program) {
   const [major, minor] = require(require.resolve("jest/package.json", { paths: [dirname(program)] }))
     .version.split(".").map(Number);
@@ -30,11 +35,15 @@ function vitest() {
   if (coverage) add("--coverage.enabled", "--coverage.reporter=lcovonly", "--coverage.reportOnFailure", `--coverage.reportsDirectory=${coverage}`);
 }
 
-// Mocha has no such option. The first round reverses, and the later ones rotate.
+/**
+ * Mocha has no such option. The first round reverses, and the later ones rotate.
+ * @param {string} program
+ */
 function mocha(program) {
   if (!seed) return;
   const runner = require(join(dirname(program), "../lib/runner")).prototype;
   const runInOrder = runner.runSuite;
+  /** @type {(suite: {root: boolean, tests: object[], suites: object[]}, ...rest: unknown[]) => unknown} */
   runner.runSuite = function (suite, ...rest) {
     if (suite.root) console.error("bulkhead: tests reordered");
     for (const list of [suite.tests, suite.suites]) {

@@ -7,20 +7,35 @@ import { readFileSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 
+/**
+ * @typedef {Record<string, any>} Data Parsed JSON, such as a run's status.
+ * @typedef {{verb: string, run?: string, words: string[]}} Step
+ * @typedef {object} Context What babysitter gives a process.
+ * @property {(task: typeof stepTask, step: Step) => Promise<any>} task
+ * @property {(payload: Data, options: {label: string}) => Promise<Data | undefined>} breakpoint
+ * @property {(milliseconds: number) => Promise<void>} sleepUntil
+ * @property {() => Date} now
+ */
+
 const STEP_SCRIPT = fileURLToPath(new URL("step.sh", import.meta.url));
 // Below the time that babysitter and its agents allow a shell task.
 const WAIT_SECONDS = "100";
 const LONGEST_SLEEP_MINUTES = 15;
 const WAITS_FOR_A_PERSON = 11;
 
+/** @param {string} word */
 const quote = (word) => `'${word.replaceAll("'", `'"'"'`)}'`;
 
-// Quoted, with every character that could steer a terminal or hide text spelt out.
+/**
+ * Quoted, with every character that could steer a terminal or hide text spelt out.
+ * @param {unknown} text
+ */
 const cite = (text) =>
-  JSON.stringify(String(text)).replace(/[\p{C}\p{Zl}\p{Zp}]/gu, (hidden) => `\\u{${hidden.codePointAt(0).toString(16)}}`);
+  JSON.stringify(String(text)).replace(/[\p{C}\p{Zl}\p{Zp}]/gu, (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`);
 
 const stepTask = {
   id: "bulkhead-step",
+  /** @type {(step: Step, task: {effectId: string}) => Data} */
   build({ verb, run, words }, task) {
     // The effect's id names a new run, so that a task that is carried out twice starts only one.
     const args = [STEP_SCRIPT, WAIT_SECONDS, verb, run ?? `babysitter-${task.effectId}`, ...words];
@@ -36,19 +51,23 @@ const stepTask = {
   },
 };
 
-// The value is the script's output: as text, parsed, or as the `stdout` of a command's result.
+/**
+ * The value is the script's output: as text, parsed, or as the `stdout` of a command's result.
+ * @type {(ctx: Context, verb: string, run?: string, words?: string[]) => Promise<Data>}
+ */
 async function step(ctx, verb, run, words = []) {
   const value = await ctx.task(stepTask, { verb, run, words });
   const output = value?.stdout ?? value;
   if (typeof output !== "string") return output ?? {};
   try {
     // Some harnesses put standard error in the same text.
-    return JSON.parse(output.split("\n").findLast((line) => line.startsWith("{")));
+    return JSON.parse(output.split("\n").findLast((line) => line.startsWith("{")) ?? "");
   } catch {
     return { errors: ["the task's value is not what step.sh printed; `bulkhead list` shows the run"] };
   }
 }
 
+/** @param {Data | undefined} inputs */
 function inputFlags(inputs) {
   const declared = JSON.parse(readFileSync(new URL("loopspec.json", import.meta.url), "utf8")).inputs ?? {};
   return Object.entries(inputs ?? {})
@@ -59,6 +78,7 @@ function inputFlags(inputs) {
     });
 }
 
+/** @type {(ctx: Context, first: Data) => Promise<Data>} */
 async function untilHalted(ctx, first) {
   let status = first;
   for (let minutes = 1; ["queued", "running"].includes(status.phase); minutes *= 2) {
@@ -68,6 +88,7 @@ async function untilHalted(ctx, first) {
   return status;
 }
 
+/** @type {(ctx: Context, status: Data) => Promise<Data>} */
 async function ask(ctx, status) {
   const question = status.gate
     ? `The loop of bulkhead run ${status.run_id} asks: ${cite(status.gate.question)}`
@@ -84,6 +105,7 @@ async function ask(ctx, status) {
   return step(ctx, answer?.approved === true ? "yes" : "no", status.run_id, words);
 }
 
+/** @type {(inputs: Data | undefined, ctx: Context) => Promise<Data>} */
 export async function process(inputs, ctx) {
   let status = await untilHalted(ctx, await step(ctx, "start", undefined, inputFlags(inputs)));
   while (status.exit_status === WAITS_FOR_A_PERSON) status = await untilHalted(ctx, await ask(ctx, status));
