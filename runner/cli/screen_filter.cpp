@@ -130,7 +130,11 @@ bool ScreenFilter::admits_control(std::string_view kind, std::string_view number
 
   if (kind == ">m") return (numbers == "4" || numbers.starts_with("4;")) && undone_by("\x1b[>4m");
   int& keyboards = keyboards_.at(alternate_screen_.empty() ? 0 : 1);
-  if (kind == ">u") return keyboards < kMostKeyboards && ++keyboards > 0;
+  if (kind == ">u") {
+    if (keyboards >= kMostKeyboards) return false;
+    ++keyboards;
+    return true;
+  }
   if (kind == "=u") return keyboards > 0;
   if (kind != "<u") return is_query(kind, numbers);
   // Those beneath the zone's own are the shell's.

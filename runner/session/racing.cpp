@@ -53,6 +53,7 @@ RaceEnd start_race(const NewRun& plan, const NewRace& wanted, const RaceRecorded
   }
   recorded(race);
   std::vector<CrewMember> members;
+  members.reserve(race.attempts.size());
   for (const RunDir& attempt : race.attempts) members.push_back({attempt, stored_settings(attempt)});
   return drive_attempts(race, members);
 }

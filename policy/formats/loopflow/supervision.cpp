@@ -42,7 +42,7 @@ std::optional<Schedule> Schedule::parse(std::string_view text) {
   std::erase(words, '"');
   const auto said = match_any(kScheduleForms, base::trim(words));
   if (!said) return std::nullopt;
-  const Schedule schedule{with_numbers(said->value("cron", "")), said->value("push", false)};
+  Schedule schedule{with_numbers(said->value("cron", "")), said->value("push", false)};
   try {
     if (!schedule.cron.empty()) loopspec::cron_to_calendar(schedule.cron);
   } catch (const loopspec::Error&) {

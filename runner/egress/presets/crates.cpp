@@ -27,7 +27,7 @@ std::map<std::string, std::string> sparse_indexes(const UserSettings& cargo) {
 
 // The name of the registry that stands in for crates.io, which is added to `indexes`; or empty.
 std::string replacement(const UserSettings& cargo, std::map<std::string, std::string>& indexes) {
-  const std::string source = cargo["source.crates-io.replace-with"];
+  std::string source = cargo["source.crates-io.replace-with"];
   const std::string index = cargo["source." + source + ".registry"];
   if (source.empty() || (index.empty() && indexes.contains(source))) return source;
   if (!index.starts_with(kSparse)) {

@@ -24,7 +24,8 @@ HomeLinks::~HomeLinks() {
 void HomeLinks::add(const HomeLink& link) {
   base::Path place = kHomeDir;
   for (const base::Path& name : base::Path(link.name).parent_path()) {
-    if (::mkdir((place /= name).c_str(), 0755) == 0) made_.push_back(place);
+    place /= name;
+    if (::mkdir(place.c_str(), 0755) == 0) made_.push_back(place);
   }
   place /= base::Path(link.name).filename();
   base::Path target = link.target;
