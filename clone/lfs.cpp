@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <algorithm>
+
 #include "clone/git.h"
 #include "clone/limits.h"
 
@@ -78,6 +80,15 @@ void LfsStore::do_without(const LfsPointer& pointer) const {
 
 bool LfsStore::does_without(const LfsPointer& pointer) const {
   return !holds(pointer) && exists(git_dir_ / kUnfetchedFolder / pointer.sha256);
+}
+
+base::Strings LfsStore::unfetched() const {
+  base::Strings hashes;
+  std::error_code none;
+  for (const auto& entry : std::filesystem::directory_iterator(git_dir_ / kUnfetchedFolder, none))
+    hashes.push_back(entry.path().filename());
+  std::ranges::sort(hashes);
+  return hashes;
 }
 
 LfsPointer LfsStore::write(const Content& content) const {

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/files.h"
+#include "base/text.h"
 #include "clone/content.h"
 
 namespace bulkhead::clone {
@@ -35,6 +36,8 @@ class LfsStore {
   // For content that the source never fetched. Work trees then show the pointer, as the source's does.
   void do_without(const LfsPointer& pointer) const;
   bool does_without(const LfsPointer& pointer) const;
+  // The hashes of all such content, in order.
+  base::Strings unfetched() const;
 
  private:
   base::Path place(const LfsPointer& pointer) const;

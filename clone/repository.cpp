@@ -68,6 +68,14 @@ Entries Repository::entries(const std::string& commit) {
   return store_->trees.list_with_submodules(commit);
 }
 
+base::Strings Repository::unfetched(const Entries& entries) const {
+  base::Strings lacking = store_->lfs.unfetched();
+  for (const auto& [path, entry] : entries) {
+    if (entry.mode == Mode::submodule && !holds_beneath(entries, path)) lacking.push_back(path);
+  }
+  return lacking;
+}
+
 bool Repository::has(const std::string& commit, const std::string& path) {
   return store_->trees.find(commit, path).has_value();
 }
@@ -88,6 +96,15 @@ std::optional<std::string> Repository::read(const std::string& commit, const std
   if (const auto header = store_->objects.header(entry->id); header && header->size > limit)
     return std::nullopt;
   return store_->objects.read("blob", entry->id);
+}
+
+std::optional<std::string> Repository::read_through_lfs(const std::string& commit, const std::string& path,
+                                                        std::size_t limit) {
+  auto text = read(commit, path, limit);
+  const auto pointer = text ? LfsPointer::parse(*text) : std::nullopt;
+  if (!pointer || !store_->lfs.holds(*pointer)) return text;
+  if (pointer->size > limit) return std::nullopt;
+  return store_->lfs.read(*pointer, path).whole();
 }
 
 std::optional<std::string> Repository::link_target(const std::string& commit, const std::string& path) {

@@ -87,12 +87,17 @@ class Repository {
   base::Strings files(const std::string& commit);
   // All that a checkout has but its folders, the files of its submodules included.
   Entries entries(const std::string& commit);
+  // What a checkout with these entries lacks, as the source never fetched it: submodules and LFS content.
+  base::Strings unfetched(const Entries& entries) const;
   // Whether a file, a link or a folder is at that path.
   bool has(const std::string& commit, const std::string& path);
   // The symbolic links, and where each points.
   std::map<std::string, std::string> links(const std::string& commit);
   // A regular file's content; nothing for a missing file, another kind or a larger one.
   std::optional<std::string> read(const std::string& commit, const std::string& path, std::size_t limit);
+  // The same, but for an LFS pointer its content, where that is here.
+  std::optional<std::string> read_through_lfs(const std::string& commit, const std::string& path,
+                                              std::size_t limit);
   // Nothing unless that path is a symbolic link.
   std::optional<std::string> link_target(const std::string& commit, const std::string& path);
   bool is_executable(const std::string& commit, const std::string& path);

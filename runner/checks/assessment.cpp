@@ -45,7 +45,7 @@ base::Strings names_of(const std::string& path, const std::map<std::string, std:
 
 // One of each kind in turn, so that a flood of one can't push another off the list.
 void keep_most_items(std::vector<ReviewItem>& items) {
-  if (items.size() <= kMostItems) return;
+  if (items.size() <= kItemsInAMessage) return;
   std::map<std::string, std::size_t> seen;
   std::multimap<std::size_t, ReviewItem> by_turn;
   for (ReviewItem& item : items) {

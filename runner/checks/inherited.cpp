@@ -6,13 +6,17 @@
 namespace bulkhead::runner {
 namespace {
 
-// Whether `wider` can be green only if `check` is. More words after a command may well narrow it.
+// Whether `wider` can be green only if `check` is. More words after a command may well narrow it, and so may
+// a command before it, such as `cd`.
 bool includes_check(const std::string& wider, const std::string& check) {
-  std::string others = " && " + wider + " && ";
-  const std::size_t at = others.find(" && " + check + " && ");
-  if (at == std::string::npos) return false;
-  others.erase(at, check.size() + 4);
-  return others.find_first_of("|;#\n") == std::string::npos;
+  if (wider == check) return true;
+  if (!wider.starts_with(check + " && ")) return false;
+  std::string rest = wider.substr(check.size());
+  for (const std::string_view harmless : {"&&", ">&"}) {
+    for (std::size_t at = 0; (at = rest.find(harmless, at)) != std::string::npos;)
+      rest.replace(at, harmless.size(), " ");
+  }
+  return rest.find_first_of("&|;#\n") == std::string::npos;
 }
 
 }  // namespace

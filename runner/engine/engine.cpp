@@ -159,7 +159,7 @@ std::optional<policy::Duration> Engine::time_left() const {
 }
 
 base::Strings Engine::credentials_in(const std::string& commit) const {
-  return runner::credentials_in(parts_.journal, commit);
+  return credentials_ever_seen_in(parts_.journal, repository(), commit);
 }
 
 void Engine::sync() {

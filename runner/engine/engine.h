@@ -91,6 +91,7 @@ struct EngineParts {
   Attendant attendant;  // for the turns of an interactive run
   TrialMaker trial;
   bool caches_setup = false;
+  bool shares_setup = false;  // with other runs; never where the baseline may be an agent's work
   std::function<std::unique_ptr<zones::Runtime>()> another_runtime;  // for a step that runs beside another
   StageRunner stages;
   std::function<void()> after_stages;  // before the run takes a step of its own again

@@ -96,7 +96,7 @@ FinishedStep Engine::launch_or_recall(Workspace& where, const StepRequest& reque
       base::sha256_hex(
           base::to_text({product->identity, request.argv, request.env, request.cwd.value_or(subdir()),
                          part ? part->attempt : 0, policy::settings_to_json({.zones = settings().zones})})));
-  if (auto check = memo.recall(outputs_)) {
+  if (auto check = memo.recall(outputs_, parts_.journal.mask())) {
     check->iteration = iteration_;
     return steps_.stand_in_for(std::move(*check));
   }
@@ -169,8 +169,9 @@ FinishedStep Engine::provide_setup(Workspace& where) {
   const Checkout checkout(repository(), where.commit(), where.tree().dir());
   if (auto reused = reuse_setup(where, checkout)) return std::move(*reused);
   const bool at_baseline = where.commit() == repository().base_commit();
+  const bool for_other_runs = at_baseline && parts_.shares_setup;
   base::Fd lock;
-  if (at_baseline && !settings().loop.fresh_setup) {
+  if (for_other_runs && !settings().loop.fresh_setup) {
     const policy::Duration patience = settings().zones.limits.step_timeout;
     lock = lock_or_wait(*cache, repository().tree_of(where.commit()),
                         std::min(patience, time_left().value_or(patience)));
@@ -191,8 +192,7 @@ FinishedStep Engine::provide_setup(Workspace& where) {
                       {settings().loop.setup, subdir(), where.reads_of_setup()},
                       began,
                       run().id(),
-                      // A follow-up's baseline may be an agent's work.
-                      at_baseline && !follows(),
+                      for_other_runs,
                       secrets_of(settings().zones),
                       settings().zones.limits.disk_bytes.value_or(policy::Limits::kDefaultDiskBytes)});
     where.note_product(product_at(std::move(place), base::timestamp(began), checkout));

@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include "base/system.h"
-#include "clone/repository.h"
 #include "runner/egress/gateway.h"
 #include "runner/scan/credentials.h"
 
@@ -41,6 +40,32 @@ void add_places(const std::string& path, const std::string& text,
   }
 }
 
+base::Strings credentials_in(Journal& journal, const std::string& commit) {
+  if (commit.empty() || !exists(journal.run().repository())) return {};
+  const auto repository = clone::Repository::open(journal.run().repository());
+  const auto read = [&](const std::string& version, const std::string& path) {
+    return repository->read_through_lfs(version, path, kLargestFileSearched).value_or("");
+  };
+  base::Strings places;
+  std::size_t searched = 0;
+  const auto search = [&](const std::string& from, const std::string& to) {
+    if (from == to) return;
+    for (const clone::Change& change : repository->changes(from, to)) {
+      if (searched > kMostBytesSearched) break;
+      const std::string text = read(to, change.path);
+      searched += text.size();
+      add_places(change.path, text, [&] { return read(from, change.path); }, journal.mask(), places);
+    }
+  };
+  const std::string& baseline = journal.state().base_commit;
+  search(baseline, commit);
+  // Uncommitted work that the run included would be pushed too, as a commit of its own, even if the result
+  // takes it back. `gc` may have removed what was beneath it.
+  const std::string& source = repository->source_commit();
+  if (!source.empty() && source != baseline && repository->holds(source, baseline)) search(source, baseline);
+  return places;
+}
+
 }  // namespace
 
 void mask_secrets(Journal& journal, const policy::RunSettings& settings) {
@@ -53,25 +78,14 @@ void mask_secrets(Journal& journal, const policy::RunSettings& settings) {
   for (const Mask::Value& value : passed_variables(settings.zones.env)) journal.mask().add(value);
 }
 
-base::Strings credentials_in(Journal& journal, const std::string& commit) {
-  if (commit.empty() || !exists(journal.run().repository())) return {};
-  const auto repository = clone::Repository::open(journal.run().repository());
-  // Uncommitted work that the run included would be pushed too. `gc` may have removed what was beneath it.
-  std::string baseline = journal.state().base_commit;
-  const std::string& source = repository->source_commit();
-  if (!source.empty() && source != baseline && repository->holds(source, baseline)) baseline = source;
-  if (commit == baseline) return {};
-  const auto read = [&](const std::string& version, const std::string& path) {
-    return repository->read(version, path, kLargestFileSearched).value_or("");
-  };
-  base::Strings places;
-  std::size_t searched = 0;
-  for (const clone::Change& change : repository->changes(baseline, commit)) {
-    if (searched > kMostBytesSearched) break;
-    const std::string text = read(commit, change.path);
-    searched += text.size();
-    add_places(change.path, text, [&] { return read(baseline, change.path); }, journal.mask(), places);
-  }
+base::Strings credentials_ever_seen_in(Journal& journal, clone::Repository& repository,
+                                       const std::string& commit) {
+  base::Strings places = credentials_in(journal, commit);
+  read_journal(journal.run().journal(), [&](const Event& event) {
+    const auto* found = event.as<records::CredentialsFound>();
+    if (found != nullptr && places.empty() && repository.tree_of(found->commit) == repository.tree_of(commit))
+      places = found->places;
+  });
   return places;
 }
 

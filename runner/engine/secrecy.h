@@ -1,5 +1,6 @@
 #pragma once
 
+#include "clone/repository.h"
 #include "policy/settings.h"
 #include "runner/record/journal.h"
 
@@ -9,8 +10,10 @@ namespace bulkhead::runner {
 void mask_secrets(Journal& journal, const policy::RunSettings& settings);
 
 // Where `commit` adds a credential to the source's commit: one of a known form, or one of the run's own.
-base::Strings credentials_in(Journal& journal, const std::string& commit);
-// Journals those places, if there are any.
+// That includes what an earlier session found in the same files, as it may have known other values.
+base::Strings credentials_ever_seen_in(Journal& journal, clone::Repository& repository,
+                                       const std::string& commit);
+// Journals the places that this session finds, if there are any.
 void record_credentials_in(Journal& journal, const std::string& commit);
 
 }  // namespace bulkhead::runner

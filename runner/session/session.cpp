@@ -104,6 +104,10 @@ host::Slot wait_for_turn(Journal& journal) {
   return slot;
 }
 
+bool starts_from_a_result(const RunState& state) {
+  return state.follows || (state.is_stage() && status_of(run_dir_for(state.part->of)).follows);
+}
+
 void drive(EngineParts parts, Steerable& steered, const base::Path& source, const Driver& driver,
            const SessionHooks& hooks) {
   const RunDir& run = parts.journal.run();
@@ -120,6 +124,7 @@ void drive(EngineParts parts, Steerable& steered, const base::Path& source, cons
     run_trial({.settings = settings, .source = source}, work);
   };
   parts.caches_setup = true;
+  parts.shares_setup = !starts_from_a_result(parts.journal.state());
   // Runs that go at once load the host enough as it is.
   if (!parts.settings.zones.in_containers() && !parts.journal.state().part) {
     parts.another_runtime = [&settings = parts.settings, source = parts.journal.state().source] {

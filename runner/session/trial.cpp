@@ -45,7 +45,9 @@ void run_trial(Trial trial, const std::function<void(Engine&)>& work) {
                  .runtime = *runtime,
                  .uplink = &uplink,
                  .subdir = trial.source ? trial.source->subdir : "",
-                 .caches_setup = true});
+                 .caches_setup = true,
+                 // Another run's repository, or a bundle, may have an agent's work as its baseline.
+                 .shares_setup = trial.copy_of == nullptr && !trial.prepare});
   work(engine);
 }
 

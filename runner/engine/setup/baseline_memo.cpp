@@ -21,7 +21,7 @@ constexpr std::array kStoredTexts{&records::Step::stdout_, &records::Step::stder
 BaselineMemo::BaselineMemo(const base::Path& product, std::string key)
     : file_(product / "baseline.json"), key_(std::move(key)) {}
 
-std::optional<records::Step> BaselineMemo::recall(Outputs& outputs) const {
+std::optional<records::Step> BaselineMemo::recall(Outputs& outputs, const Mask& mask) const {
   records::Step check;
   base::Strings texts;
   try {
@@ -39,6 +39,11 @@ std::optional<records::Step> BaselineMemo::recall(Outputs& outputs) const {
   if (!made || *made > now || now - *made >= kMemoLifetime) return std::nullopt;
   for (std::size_t at = 0; at < texts.size(); ++at) {
     const std::optional<records::StoredText>& then = check.*kStoredTexts.at(at);
+    // This run may know a secret that the other did not.
+    if (std::ranges::any_of(mask.values(), [&](const Mask::Value& value) {
+          return texts[at].find(value.text) != std::string::npos;
+        }))
+      return std::nullopt;
     Capture masked(kMostMemoBytes);
     masked.feed(texts[at]);
     if (masked.truncated()) return std::nullopt;

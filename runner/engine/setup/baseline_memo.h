@@ -16,7 +16,7 @@ class BaselineMemo {
   BaselineMemo(const base::Path& product, std::string key);
 
   // The step as it ended then, with its texts now among this run's. Nothing if there is none that is recent.
-  std::optional<records::Step> recall(Outputs& outputs) const;
+  std::optional<records::Step> recall(Outputs& outputs, const Mask& mask) const;
   // Passes over a check that was quick, named no tests or printed very much.
   void keep(const records::Step& check, const RunDir& run) const;
 

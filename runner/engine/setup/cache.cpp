@@ -42,7 +42,9 @@ struct Shelved {
     if (::stat(path.c_str(), &info) == 0) used = Clock::from_time_t(info.st_mtime);
     if (::stat((path / kPack).c_str(), &info) != 0) return;
     made = Clock::from_time_t(info.st_mtime);
-    bytes = info.st_size;
+    for (const base::Path& file : paths_in(path)) {
+      if (::stat(file.c_str(), &info) == 0) bytes += info.st_size;
+    }
   }
 
   bool expired() const { return made > Clock::now() || Clock::now() - made >= SetupCache::kLifetime; }

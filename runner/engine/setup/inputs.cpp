@@ -118,12 +118,14 @@ Checkout::Checkout(clone::Repository& repository, std::string commit, const base
   });
   git_settings = settings.hex();
   git_history = history.hex();
+  unfetched = base::sha256_hex(base::join(repository.unfetched(files), std::string(1, '\0')));
 }
 
 Inputs::Found Inputs::in(const Checkout& checkout) const {
   const Reach reach(*this, checkout);
   Found found;
   base::Hasher digest;
+  digest.update(checkout.unfetched);
   std::string_view previous;
   for (const auto& [name, entry] : checkout.files) {
     const std::string_view path = name;

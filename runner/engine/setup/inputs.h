@@ -17,6 +17,7 @@ struct Checkout {
   clone::Entries files;
   std::string git_settings;  // a digest of its .git/config
   std::string git_history;   // and one of its commit, branches and tags
+  std::string unfetched;     // and one of the submodules and LFS content that it lacks
 };
 
 // What one run of set-up depended on, in a form that can be asked of any checkout.

@@ -95,6 +95,19 @@ TEST_F(WholeLoopYml, TheProbesOfATaskListShareOneAllowance) {
   EXPECT_THAT(outcome.err, HasSubstr("max_flake_rate 0.07 is not met"));
 }
 
+TEST_F(WholeLoopYml, ACredentialSeenBeforeAReviewStillHoldsThePushBack) {
+  const base::Path gate = temp.path() / "gate.git";
+  git({"init", "-q", "--bare", gate});
+  env["MY_TOKEN"] = "made-up-token-0123456789";
+  halted(loop(kFix + "; echo A=$MY_TOKEN >.env", kCheck, {"--once", "--env", "MY_TOKEN", "--push-to", gate}),
+         11, "human_required");
+  ASSERT_EQ(bulkhead({"approve"}).status, 0);
+  env["MY_TOKEN"] = "a-token-made-since-then";
+  EXPECT_THAT(halted(bulkhead({"resume", "--json"}), 11, "human_required").dump(),
+              HasSubstr("the value of MY_TOKEN"));
+  EXPECT_EQ(git({"ls-remote", gate}), "");
+}
+
 TEST_F(WholeLoopYml, LargeFilesArePushedWithTheResult) {
   const base::Path gate = temp.path() / "gate.git";
   git({"init", "-q", "--bare", gate});

@@ -110,7 +110,36 @@ TEST_F(PullRequest, ACredentialInIncludedUncommittedWorkNeedsForce) {
   write({{"notes.txt", "ghp_" + base::sha256_hex("made up").substr(0, 36) + "\n"}});
   succeeded(loop(kFix, kCheck, {"--dirty", "include"}));
   EXPECT_THAT(propose().err, HasSubstr("notes.txt:1"));
+  succeeded(loop(kFix + "; echo gone >notes.txt", kCheck, {"--dirty", "include"}));
+  EXPECT_THAT(propose().err, HasSubstr("notes.txt:1")) << "it is still in the result's parent";
   EXPECT_EQ(pushed(), "");
+}
+
+TEST_F(PullRequest, ACredentialInALargeFileNeedsForce) {
+  commit({{".gitattributes", "*.bin filter=lfs diff=lfs merge=lfs -text\n"}});
+  env["MY_TOKEN"] = "made-up-token-0123456789";
+  succeeded(loop(kFix + "; echo $MY_TOKEN >a.bin", kCheck, {"--env", "MY_TOKEN"}));
+  EXPECT_THAT(propose().err, HasSubstr("a.bin:1"));
+  EXPECT_EQ(pushed(), "");
+}
+
+TEST_F(PullRequest, TheQuestionOfAReviewNamesEachKind) {
+  const base::Json run = halted(
+      loop("for n in $(seq 30); do mkdir -p a/$n; echo A=1 >a/$n/.env; done; echo 'x = 1  # noqa' >z.py; " +
+               kFix +
+               "; sed -i '$a # more' tests/*; mkdir -p tests/z; for n in $(seq 30); do echo 'import os; "
+               "os.environ.get(\"PYTEST_CURRENT_TEST\")' >b$n.py; done",
+           kCheck, {"--once"}),
+      11, "human_required");
+  ASSERT_GT(run["review"].size(), 20);
+  std::set<std::string> all;
+  std::set<std::string> shown;
+  for (std::size_t at = 0; at < run["review"].size(); ++at) {
+    all.insert(run["review"][at]["id"]);
+    if (at < 20) shown = all;
+  }
+  EXPECT_GT(all.size(), 1);
+  EXPECT_EQ(shown, all);
 }
 
 TEST_F(PullRequest, AFollowUpAfterGcIsAgainstTheBranchThatTheLineBeganOn) {

@@ -88,6 +88,19 @@ TEST_F(SetupReuse, AFollowUpsProductServesNoOtherRun) {
   ASSERT_EQ(packs().size(), 1);
   succeeded(bulkhead({"run", "--json", "--from", last["run_id"], "--exec", "touch more"}));
   EXPECT_EQ(packs().size(), 1);
+  EXPECT_EQ(bulkhead({"replay"}).status, 0);
+  EXPECT_EQ(bulkhead({"shell", "--", "true"}).status, 0);
+  EXPECT_EQ(packs().size(), 1);
+}
+
+TEST_F(BaselineReuse, FetchingLargeFilesMakesAnotherBaseline) {
+  const std::string hash = base::sha256_hex("large\n");
+  commit({{"a.bin", "version https://git-lfs.github.com/spec/v1\noid sha256:" + hash + "\nsize 6\n"}});
+  commit({{".gitattributes", "*.bin filter=lfs -text\n"}});
+  EXPECT_FALSE(reuses());
+  EXPECT_TRUE(reuses());
+  write({{".git/lfs/objects/" + hash.substr(0, 2) + "/" + hash.substr(2, 2) + "/" + hash, "large\n"}});
+  EXPECT_FALSE(reuses());
 }
 
 TEST_F(SetupReuse, ServesTheConfirmationAndLaterRunsAndTheReceiptSaysSo) {

@@ -68,9 +68,10 @@ TEST_F(FollowUp, DoesNotLaunderWorkThatWaitedForReview) {
 
 TEST_F(FollowUp, ACheckIncludesTheEarlierOneOnlyAsAWholeCommand) {
   const Json first = halted(loop("touch begun", kCheck, {"--once"}), 12, "max_iterations_reached");
-  for (const std::string& other : {kCheck + " only-one", kCheck + " && true || true"})
+  for (const std::string& other :
+       {kCheck + " only-one", kCheck + " && true || true", kCheck + " && true &", "cd . && " + kCheck})
     EXPECT_THAT(review_of(follow(first, {"--exec", kFix, "--check", other})), HasSubstr("check_replaced"));
-  succeeded(follow(first, {"--exec", kFix, "--check", "test -e begun && " + kCheck}));
+  succeeded(follow(first, {"--exec", kFix, "--check", kCheck + " && test -e begun 2>&1"}));
 }
 
 TEST_F(FollowUp, DoesNotAskAgainForWhatWasApprovedButGuardsWhatTheEarlierRunAdded) {
