@@ -82,19 +82,27 @@ void enter_own_user_namespace() {
   base::checked("unshare", [] { return ::unshare(CLONE_NEWNS); });
 }
 
-}  // namespace
-
-Identity::Identity(std::optional<base::Owner> stand_in) : stand_in_(stand_in) {
+auto with_remedy(const auto& make) {
   try {
-    if (stand_in_) {
-      zone_namespace_ = make_user_namespace(zone_user_as(*stand_in_));
-    } else {
-      enter_own_user_namespace();
-    }
+    return make();
   } catch (const std::system_error& error) {
     throw std::runtime_error("this host does not allow user namespaces (" + std::string(error.what()) +
                              "): " + user_namespace_remedy());
   }
+}
+
+}  // namespace
+
+Identity::Identity(std::optional<base::Owner> stand_in) : stand_in_(stand_in) {
+  if (!stand_in_) with_remedy(enter_own_user_namespace);
+}
+
+base::Fd Identity::make_zone_namespace() const {
+  return with_remedy([&] { return make_user_namespace(zone_user_as(stand_in_.value())); });
+}
+
+void Identity::prepare_to_assume(base::Fd made) {
+  if (stand_in_ && !zone_namespace_) zone_namespace_ = made ? std::move(made) : make_zone_namespace();
 }
 
 base::Owner Identity::file_owner() const {

@@ -13,7 +13,7 @@ namespace bulkhead::zones {
 // the stand-in. Their mounts and network then belong to the host's user namespace, where they have no rights.
 class Identity {
  public:
-  // Throws, with the remedy, where the host has no user namespaces.
+  // This or make_zone_namespace throws, with the remedy, where the host has no user namespaces.
   explicit Identity(std::optional<base::Owner> stand_in);
 
   bool started_by_root() const { return stand_in_.has_value(); }
@@ -24,6 +24,10 @@ class Identity {
   bool lend(int tree);
   // Makes the id mapping for root's files now, so that no zone has to make its own.
   void prepare_to_lend();
+  // For a launcher that root started.
+  base::Fd make_zone_namespace() const;
+  // Before a zone is made. `made` is from the call above, or empty.
+  void prepare_to_assume(base::Fd made);
   // Turns the calling process into the zones' user, still with capabilities.
   void assume();
 

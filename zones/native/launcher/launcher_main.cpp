@@ -11,7 +11,7 @@
 #include <set>
 
 #include "zones/kernel/cgroups.h"
-#include "zones/native/launcher/early_network.h"
+#include "zones/native/launcher/early_namespaces.h"
 #include "zones/native/launcher/init.h"
 #include "zones/native/launcher/root.h"
 
@@ -28,14 +28,14 @@ void report_failure(const base::Channel& zone, const std::string& text) noexcept
 
 // Like fork. Being born in a cgroup is much faster than moving there, but only clone3 can do that, and
 // container profiles often refuse clone3.
-pid_t fork_init(int unified_cgroup) {
-  constexpr std::uint64_t kFlags = CLONE_NEWNS | CLONE_NEWPID;
-  clone_args arguments{.flags = kFlags | CLONE_INTO_CGROUP,
+pid_t fork_init(int unified_cgroup, bool copy_mounts) {
+  const std::uint64_t flags = CLONE_NEWPID | (copy_mounts ? CLONE_NEWNS : 0);
+  clone_args arguments{.flags = flags | CLONE_INTO_CGROUP,
                        .exit_signal = SIGCHLD,
                        .cgroup = static_cast<std::uint64_t>(unified_cgroup)};
   return static_cast<pid_t>(base::checked("create a zone's mount and pid namespaces", [&] {
     return unified_cgroup >= 0 ? ::syscall(SYS_clone3, &arguments, sizeof arguments)
-                               : ::syscall(SYS_clone, kFlags | SIGCHLD, nullptr, nullptr, nullptr, nullptr);
+                               : ::syscall(SYS_clone, flags | SIGCHLD, nullptr, nullptr, nullptr, nullptr);
   }));
 }
 
@@ -45,7 +45,7 @@ class Launcher {
       : controller_(controller), cgroups_(plan.cgroups) {
     attempt([&] {
       identity_.emplace(plan.stand_in);
-      children_.insert(network_.emplace().maker());
+      children_.insert(early_.emplace(*identity_).maker());
       root_.emplace();
     });
   }
@@ -82,8 +82,13 @@ class Launcher {
     if (!prepared_) return report_failure(zone, failure_);
     try {
       const bool unified = request.unified_cgroup;
-      base::Fd network = network_->take();
-      const pid_t init = fork_init(unified ? fds.at(0).get() : -1);
+      auto [network, users] = early_->take();
+      prepared_->identity.prepare_to_assume(std::move(users));
+      // The only zone needs no copy of the root, and takes the launcher's. No other may ever follow it there.
+      const bool only_zone = prepared_->plan.one_step;
+      if (only_zone && std::exchange(root_taken_, true))
+        throw std::runtime_error("the launcher's one zone is gone");
+      const pid_t init = fork_init(unified ? fds.at(0).get() : -1, !only_zone);
       if (unified) fds.clear();
       if (init == 0) be_init(zone, request.limits, std::move(fds), std::move(network));
       children_.insert(init);
@@ -116,10 +121,11 @@ class Launcher {
   base::Channel& controller_;
   base::Strings cgroups_;
   std::optional<Identity> identity_;
-  std::optional<EarlyNetwork> network_;
+  std::optional<EarlyNamespaces> early_;
   std::optional<NewRoot> root_;
   std::vector<Entry> first_entries_;
   std::optional<Prepared> prepared_;
+  bool root_taken_ = false;
   std::string failure_;
   std::set<pid_t> children_;
 };
