@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <sched.h>
 
-#include <array>
-
 #include "base/files.h"
 #include "zones/native/launcher/network.h"
 #include "zones/native/protocol.h"
@@ -26,12 +24,22 @@ namespace {
   }
 }
 
+// While the controller keeps the other core busy, the kernel queues a new child behind its parent, and is
+// slow to move it once that core is free. It is only a matter of speed, so a refusal is no error.
+void send_to_another_core(pid_t child) {
+  cpu_set_t others;
+  if (::sched_getaffinity(0, sizeof others, &others) != 0 || CPU_COUNT(&others) < 2) return;
+  CPU_CLR(::sched_getcpu(), &others);
+  ::sched_setaffinity(child, sizeof others, &others);
+}
+
 }  // namespace
 
 EarlyNamespaces::EarlyNamespaces(const Identity& identity) {
   auto [ours, theirs] = base::Channel::pair();
   maker_ = base::checked("fork", [] { return ::fork(); });
   if (maker_ == 0) make_namespaces(theirs, identity);
+  send_to_another_core(maker_);
   from_maker_ = std::move(ours);
 }
 
