@@ -33,6 +33,9 @@ class StepServer {
     const int on = 1;
     // Accepted sockets inherit it.
     ::setsockopt(listener.fd(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    // The way to a zone is loopback, where a host's default such as BBR would pace packets for nothing.
+    constexpr std::string_view kUnpaced = "reno";
+    ::setsockopt(listener.fd(), IPPROTO_TCP, TCP_CONGESTION, kUnpaced.data(), kUnpaced.size());
     for (;;) {
       co_await listener.readable();
       for (int count = 0; count < kAcceptsPerTurn; ++count) {
