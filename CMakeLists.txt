@@ -48,7 +48,6 @@ find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-set(ZLIB_USE_STATIC_LIBS ON)
 find_package(ZLIB REQUIRED)
 find_package(Boost 1.81 CONFIG REQUIRED)
 # Upstream describes cpp-httplib to CMake, and Debian to pkg-config.
