@@ -15,7 +15,8 @@ require_enclosure() {
 }
 
 start_containerd() {
-  ip link add pods type bridge
+  # Without an address of its own, a bridge borrows a pod's, and the others lose touch with it when that pod ends.
+  ip link add pods address 02:00:00:00:00:01 type bridge
   ip address add "$node_address/24" dev pods
   ip link set pods up
   mkdir cni
